@@ -1,0 +1,63 @@
+//! What can go wrong, sorted by who can mend it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of any fallible engine call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// An engine error. Each message names the cause and, where there is one, the mend.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The caller's input is wrong or past a limit.
+    #[error("{0}")]
+    Invalid(String),
+    /// The path is not indexed, or the caller may not read it. The two are never told apart.
+    #[error("no indexed file at {0:?}; paths start at the repository's root, as in search results")]
+    NotFound(String),
+    /// Stored bytes fail a checksum or break the format. `file` is empty until a caller that knows
+    /// it calls [`Error::in_file`].
+    #[error("index file {} is damaged: {what}", file.display())]
+    Corrupt { file: PathBuf, what: String },
+    /// The index was written by a later release, and is left alone.
+    #[error(
+        "{} has format version {found}, and this winze reads up to {supported}; \
+         upgrade winze, or choose another index folder",
+        file.display()
+    )]
+    NewerFormat { file: PathBuf, found: u32, supported: u32 },
+    /// The runtime or a model cannot be had or used. Text search is unaffected.
+    #[error("{0}")]
+    Model(String),
+    /// The work tree or its git repository cannot be listed.
+    #[error("{0}")]
+    Source(String),
+    /// The caller withdrew the request.
+    #[error("cancelled")]
+    Cancelled,
+    /// The operating system refused.
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+}
+
+impl Error {
+    /// Damage found by a reader that sees bytes and no file.
+    pub fn corrupt(what: impl Into<String>) -> Self {
+        Self::Corrupt { file: PathBuf::new(), what: what.into() }
+    }
+
+    /// Names the file that a reader found damaged. Other errors pass unchanged.
+    pub fn in_file(mut self, path: &Path) -> Self {
+        if let Self::Corrupt { file, .. } | Self::NewerFormat { file, .. } = &mut self
+            && file.as_os_str().is_empty()
+        {
+            path.clone_into(file);
+        }
+        self
+    }
+
+    /// For `map_err`: an I/O error on `path`.
+    pub fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+}

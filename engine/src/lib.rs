@@ -1,0 +1,10 @@
+//! The winze engine.
+
+pub mod error;
+pub mod storage;
+
+pub mod text;
+
+pub mod search;
+
+pub use error::{Error, Result};

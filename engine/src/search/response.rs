@@ -1,0 +1,96 @@
+//! What a caller gets back. Text here is as it was indexed: front ends make it safe to show.
+
+use std::ops::{Range, RangeInclusive};
+use std::time::SystemTime;
+
+use crate::text::Kind;
+
+/// One page of results.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Response {
+    pub strength: Strength,
+    pub ran: Ran,
+    /// One for each file, best first.
+    pub hits: Vec<Hit>,
+    /// In exact and regex search, every match that the caller may read.
+    pub total: Option<Total>,
+    pub next_offset: Option<usize>,
+    /// Sentences on what was cut, is missing or could be tried next.
+    pub notes: Vec<String>,
+}
+
+/// How likely it is that the results answer the query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strength {
+    Strong,
+    Weak,
+    None,
+}
+
+/// The channels that took part, which are fewer than those asked for while vectors are missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ran {
+    Hybrid,
+    Keyword,
+    Semantic,
+    Exact,
+    Regex,
+}
+
+/// The matches of an exact or regex search.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Total {
+    pub files: u64,
+    pub lines: u64,
+    /// The deadline passed, so these are lower bounds.
+    pub cut_short: bool,
+}
+
+/// A file, and its best unit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hit {
+    pub repo: String,
+    pub path: String,
+    pub lines: RangeInclusive<u32>,
+    pub kind: Kind,
+    pub symbol: Option<String>,
+    /// The unit's heading and the lines that matched, ascending.
+    pub snippet: Vec<Line>,
+    /// From 0 to 1; comparable only within one query.
+    pub score: f32,
+    pub scores: Scores,
+    /// Other matching ranges in the file.
+    pub also: Vec<RangeInclusive<u32>>,
+}
+
+/// The score of each channel that took part.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Scores {
+    /// BM25.
+    pub keyword: Option<f32>,
+    /// Cosine.
+    pub semantic: Option<f32>,
+    /// The cross-encoder's logit.
+    pub rerank: Option<f32>,
+}
+
+/// A line without its line end. In a snippet, a long one is clipped around its match with `…`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    pub number: u32,
+    pub text: String,
+    /// The bytes of `text` that matched, ascending and without overlap.
+    pub matches: Vec<Range<usize>>,
+}
+
+/// Consecutive lines of one file, and where they came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Excerpt {
+    pub kind: Kind,
+    /// Whole lines. They stop short of the range asked for once they pass the byte limit.
+    pub lines: Vec<Line>,
+    pub total_lines: u32,
+    /// The commit that was checked out when this file was indexed.
+    pub revision: Option<String>,
+    pub indexed_at: SystemTime,
+}

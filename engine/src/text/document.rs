@@ -1,0 +1,153 @@
+//! A file as the index sees it. The numbers given to the variants here are stored in segments.
+
+use std::fmt;
+use std::ops::Range;
+
+/// No unit spans more lines than this.
+pub const MAX_UNIT_LINES: u32 = 200;
+
+/// A file's text and its division into units.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Document {
+    /// What `read`, exact and regex search see: the file decoded, with its secrets masked.
+    pub text: String,
+    /// What ranked search and its snippets see, where that is not `text`: a page without its tags,
+    /// a notebook without its outputs. It has as many LFs as `text`, so line numbers agree.
+    pub view: Option<String>,
+    /// A lower-case name such as `rust` or `markdown`; `text` where none is known.
+    pub language: String,
+    pub kind: Kind,
+    /// In order and without overlap. Together they hold every word of [`Document::readable`].
+    pub units: Vec<Unit>,
+}
+
+impl Document {
+    /// The text that the units divide.
+    pub fn readable(&self) -> &str {
+        self.view.as_deref().unwrap_or(&self.text)
+    }
+}
+
+/// One thing that a search can return: a function, a section, a record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unit {
+    /// Where it lies in [`Document::readable`]. Several units may share one long line.
+    pub bytes: Range<u32>,
+    /// Counted from 1.
+    pub start_line: u32,
+    /// Inclusive.
+    pub end_line: u32,
+    /// The line that names it, below any comments and attributes; otherwise `start_line`.
+    pub heading_line: u32,
+    pub role: Role,
+    /// The defined name, heading, record id or page. Empty where there is none.
+    pub name: String,
+    /// What encloses it: `Outer.Inner` in code, `Guide > Setup` in a document.
+    pub scope: String,
+    /// Further names that it defines, as a run of constants, macros or variants does.
+    pub defines: Vec<String>,
+}
+
+/// What sort of thing a unit is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A function or method, from its start.
+    Function = 0,
+    /// A class, struct, interface, enum, trait or module, less the members that are units too.
+    Type = 1,
+    /// The rest of a definition that is too long for one unit. It keeps the name and scope.
+    Continuation = 2,
+    /// Anything between definitions, or a stretch of text with no known structure.
+    Block = 3,
+    /// A section, page or cell of a document.
+    Section = 4,
+    /// A row, array element, YAML document or log entry.
+    Record = 5,
+    /// Numbers and tables, which are searchable by their words but get no card.
+    Data = 6,
+}
+
+impl Role {
+    /// Every role, at the index of its number.
+    pub const ALL: [Self; 7] = [
+        Self::Function,
+        Self::Type,
+        Self::Continuation,
+        Self::Block,
+        Self::Section,
+        Self::Record,
+        Self::Data,
+    ];
+}
+
+/// What a file is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Code = 0,
+    Test = 1,
+    Document = 2,
+    Config = 3,
+    /// Also minified, vendored and lock files.
+    Generated = 4,
+    /// Not a file: an entry of the git history.
+    Commit = 5,
+}
+
+impl Kind {
+    /// Every kind, at the index of its number.
+    pub const ALL: [Self; 6] =
+        [Self::Code, Self::Test, Self::Document, Self::Config, Self::Generated, Self::Commit];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Code => "code",
+            Self::Test => "test",
+            Self::Document => "document",
+            Self::Config => "config",
+            Self::Generated => "generated",
+            Self::Commit => "commit",
+        }
+    }
+}
+
+/// Why a file that the tree lists has no text in the index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Skip {
+    Binary = 0,
+    TooLarge = 1,
+    Unreadable = 2,
+    EnvFile = 3,
+    PrivateKey = 4,
+    ScannedPdf = 5,
+    EncryptedPdf = 6,
+    BrokenPdf = 7,
+}
+
+impl Skip {
+    /// Every reason, at the index of its number.
+    pub const ALL: [Self; 8] = [
+        Self::Binary,
+        Self::TooLarge,
+        Self::Unreadable,
+        Self::EnvFile,
+        Self::PrivateKey,
+        Self::ScannedPdf,
+        Self::EncryptedPdf,
+        Self::BrokenPdf,
+    ];
+}
+
+impl fmt::Display for Skip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Binary => "binary",
+            Self::TooLarge => "over the limit of 64 MB",
+            Self::Unreadable => "unreadable",
+            Self::EnvFile => "an environment file, withheld as a secret",
+            Self::PrivateKey => "a private key, withheld as a secret",
+            Self::ScannedPdf => "a PDF with no text layer",
+            Self::EncryptedPdf => "an encrypted PDF",
+            Self::BrokenPdf => "a PDF that cannot be read",
+        })
+    }
+}
