@@ -2,6 +2,7 @@
 
 pub mod error;
 pub mod storage;
+pub mod vector;
 
 pub mod text;
 

@@ -1,0 +1,46 @@
+//! Nearest neighbours by cosine, among the vectors that a caller may see.
+//!
+//! A [`VectorWriter`] turns int8 vectors into one blob, and a [`VectorIndex`] searches that blob in
+//! place by the cheapest [`Plan`]. Whatever finds a vector, its reported cosine comes from its own
+//! codes and the query's alone.
+//!
+//! ```
+//! use winze_engine::storage::{Mask, Region};
+//! use winze_engine::vector::{Probe, Quantized, VectorIndex, VectorWriter};
+//!
+//! let mut writer = VectorWriter::new(2);
+//! for (id, vector) in [(3, [1.0, 0.0]), (8, [0.0, 1.0])] {
+//!     let Quantized { codes, scale } = Quantized::new(&vector);
+//!     writer.push(id, &codes, scale);
+//! }
+//! let blob = writer.finish(None, &|| false)?;
+//! let index = VectorIndex::open(Region::plain(&blob))?;
+//! let nearest = index.search(&Probe::new(&[0.1, 0.9]), 1, &Mask::full(9))?;
+//! assert_eq!(nearest[0].0, 8);
+//! # Ok::<(), winze_engine::Error>(())
+//! ```
+
+mod best;
+mod build;
+mod check;
+mod graph;
+mod index;
+mod kernel;
+mod layout;
+mod plan;
+mod quantize;
+mod reuse;
+mod rows;
+mod selection;
+mod sketch;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+pub use index::VectorIndex;
+pub use kernel::dot;
+pub use layout::MAX_DIMENSION;
+pub use plan::Plan;
+pub use quantize::{Probe, Quantized};
+pub use reuse::Base;
+pub use writer::VectorWriter;

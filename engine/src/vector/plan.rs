@@ -1,0 +1,70 @@
+//! Choosing how to search. Every tuned figure of a query stands here.
+
+use super::kernel::BLOCK;
+use super::selection::Selection;
+
+/// The fewest vectors that get a graph. Below this the planner would always scan.
+pub(super) const GRAPH_FROM: usize = 50_000;
+
+/// Standard errors of doubt that the sketch gives a row.
+const MARGIN: f32 = 2.0;
+/// The narrowest beam, and what each wanted result adds to it.
+const BEAM: usize = 96;
+const BEAM_PER_RESULT: f32 = 0.5;
+/// The nodes that a walk may score for each place in its beam: several times the usual count.
+const BUDGET_PER_BEAM: usize = 96;
+
+// Costs in nanoseconds at 384 dimensions. Only their ratios matter.
+const EXACT_ROW: f32 = 16.0;
+const SKETCH_START: f32 = 3000.0;
+const SKETCH_ROW: f32 = 1.2;
+const SKETCH_RESULT: f32 = 250.0;
+const GRAPH_BEAM: f32 = 700.0;
+
+/// A way to find the nearest allowed vectors. All give full results and exact cosines.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Plan {
+    /// Computes every allowed cosine.
+    Exact,
+    /// Estimates every allowed cosine from one bit a dimension, and computes those that come
+    /// within `margin` standard errors of winning.
+    Sketch { margin: f32 },
+    /// Walks the graph, keeping the nearest `beam` allowed nodes. It turns into a scan if there is
+    /// no graph, or if the walk meets too few allowed nodes within its budget.
+    Graph { beam: usize },
+}
+
+impl Plan {
+    /// The sketch at its default effort.
+    pub const SKETCH: Self = Self::Sketch { margin: MARGIN };
+
+    /// The graph at its default effort for `k` results.
+    pub fn graph(k: usize) -> Self {
+        Self::Graph { beam: beam(k) }
+    }
+
+    /// Whether a walk beats a scan when `allowed` of `rows` are allowed. Under half, a walk spends
+    /// its time on hidden nodes, all the more as folders are clusters.
+    pub(super) fn walks(k: usize, allowed: usize, rows: usize) -> bool {
+        let walk = beam(k) as f32 * GRAPH_BEAM * rows as f32 / allowed as f32;
+        2 * allowed > rows && walk < sketch_cost(k, allowed)
+    }
+
+    /// The cheaper of the scans.
+    pub(super) fn scan(k: usize, selection: &Selection) -> Self {
+        let sketch = sketch_cost(k, selection.blocks.len() * BLOCK);
+        if sketch < selection.count as f32 * EXACT_ROW { Self::SKETCH } else { Self::Exact }
+    }
+}
+
+fn beam(k: usize) -> usize {
+    BEAM.saturating_add((k as f32 * BEAM_PER_RESULT) as usize).max(k)
+}
+
+fn sketch_cost(k: usize, rows: usize) -> f32 {
+    SKETCH_START + rows as f32 * SKETCH_ROW + k as f32 * SKETCH_RESULT
+}
+
+pub(super) fn budget(beam: usize) -> usize {
+    beam.max(BEAM) * BUDGET_PER_BEAM
+}

@@ -1,0 +1,68 @@
+//! The stored vectors, by row number.
+
+use super::best::Scored;
+use super::kernel::prefetch;
+use super::quantize::Vector;
+use crate::storage::Region;
+use crate::{Error, Result};
+
+/// How many rows are being fetched from memory while an earlier one is scored.
+const AHEAD: usize = 8;
+
+/// Codes are verified row by row, so that a query pays only for the pages that it reads.
+#[derive(Clone, Copy)]
+pub(super) struct Rows<'a> {
+    pub codes: Region<'a>,
+    pub scales: &'a [f32],
+    pub dimension: usize,
+}
+
+impl<'a> Rows<'a> {
+    pub fn len(&self) -> usize {
+        self.scales.len()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: u32) -> Result<Vector<'a>> {
+        let (codes, &scale) = self.locate(row)?;
+        Ok(Vector { codes, scale })
+    }
+
+    #[inline(always)]
+    fn locate(&self, row: u32) -> Result<(&'a [i8], &'a f32)> {
+        let scale = self.scales.get(row as usize).ok_or_else(|| no_such_row(row))?;
+        let start = row as usize * self.dimension;
+        Ok((bytemuck::cast_slice(self.codes.get(start..start + self.dimension)?), scale))
+    }
+
+    /// Scores scattered rows in order, fetching each well before it is needed. `row_of` gives the
+    /// row of an item, and `visit` gets the item back with its cosine.
+    #[inline]
+    pub fn score(
+        &self,
+        query: Vector<'_>,
+        items: &[u32],
+        row_of: impl Fn(u32) -> u32,
+        mut visit: impl FnMut(Scored),
+    ) -> Result<()> {
+        let mut fetched: [(&[i8], &f32); AHEAD] = [(&[], &0.0); AHEAD];
+        for step in 0..items.len() + AHEAD {
+            let (codes, scale) = fetched[step % AHEAD];
+            if let Some(&item) = items.get(step) {
+                let (codes, scale) = self.locate(row_of(item))?;
+                prefetch(codes);
+                prefetch(std::slice::from_ref(scale));
+                fetched[step % AHEAD] = (codes, scale);
+            }
+            if let Some(due) = step.checked_sub(AHEAD) {
+                visit(Scored::new(query.cosine(Vector { codes, scale: *scale }), items[due]));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+pub(super) fn no_such_row(row: u32) -> Error {
+    Error::corrupt(format!("vector {row} is referred to, but not stored"))
+}
