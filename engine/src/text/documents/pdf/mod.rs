@@ -1,0 +1,106 @@
+//! PDF: its text, by page.
+//!
+//! lopdf parses objects and decodes fonts. Pages are walked here, so that every stream inflated
+//! and every form entered is paid for from one [`Budget`].
+
+mod font;
+mod load;
+mod page;
+#[cfg(test)]
+mod tests;
+
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use lopdf::Stream;
+
+use super::outline::Outline;
+use super::parts::lines;
+use super::{Division, has_extension};
+use crate::text::Skip;
+
+const PAGE_BREAK: &str = "\n\x0c";
+/// The most that one stream may inflate to.
+const MAX_STREAM_BYTES: usize = 16 << 20;
+/// The most that all of a file's streams may inflate to, counting each use.
+const MAX_WORK_BYTES: usize = 512 << 20;
+const MAX_TEXT_BYTES: usize = 64 << 20;
+/// A last resort, for work inside the parser that the budget cannot see.
+const DEADLINE: Duration = Duration::from_secs(60);
+
+/// Whether these bytes are a PDF. One that is named so may have a little junk before its header.
+pub fn is_pdf(path: &str, bytes: &[u8]) -> bool {
+    let head = &bytes[..bytes.len().min(1024)];
+    head.starts_with(b"%PDF-")
+        || (has_extension(path, "pdf") && memchr::memmem::find(head, b"%PDF-").is_some())
+}
+
+/// A PDF's text, with an LF and a form feed between pages.
+pub fn pdf_pages(bytes: &[u8]) -> Result<String, Skip> {
+    // On a thread of its own, a panic or a stall in the parser costs this file and no more.
+    let (sender, receiver) = mpsc::channel();
+    let bytes = bytes.to_vec();
+    let thread = std::thread::Builder::new().name("pdf".into()).stack_size(16 << 20);
+    let read = move || sender.send(extract(&bytes, Budget::new(MAX_WORK_BYTES)));
+    thread.spawn(read).map_err(|_| Skip::Unreadable)?;
+    receiver.recv_timeout(DEADLINE).unwrap_or(Err(Skip::BrokenPdf))
+}
+
+fn extract(bytes: &[u8], mut budget: Budget) -> Result<String, Skip> {
+    let document = load::load(bytes, &mut budget)?;
+    let mut reader = page::Reader::new(&document, budget);
+    let mut seen = foldhash::HashSet::default();
+    for id in document.page_iter() {
+        // A tree that contains itself lists its pages again and again.
+        if seen.insert(id) {
+            reader.read_page(id, if seen.len() > 1 { PAGE_BREAK } else { "" })?;
+        }
+    }
+    reader.finish()
+}
+
+/// What is left of the work that one file may cause.
+struct Budget {
+    bytes: usize,
+    deadline: Instant,
+}
+
+impl Budget {
+    fn new(bytes: usize) -> Self {
+        Self { bytes, deadline: Instant::now() + DEADLINE }
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<(), Skip> {
+        self.bytes = self.bytes.checked_sub(bytes).ok_or(Skip::BrokenPdf)?;
+        if Instant::now() < self.deadline { Ok(()) } else { Err(Skip::BrokenPdf) }
+    }
+
+    /// A stream's content, or `None` if it is damaged.
+    fn inflate(&mut self, stream: &Stream) -> Result<Option<Vec<u8>>, Skip> {
+        use lopdf::{DecompressError::MemoryLimitExceeded, Error::Decompress};
+        let content = match stream.get_plain_content_with_limit(MAX_STREAM_BYTES) {
+            Err(Decompress(MemoryLimitExceeded { .. })) => return Err(Skip::BrokenPdf),
+            content => content.ok(),
+        };
+        // Even an empty stream costs something, or forms could call each other for free.
+        self.spend(256 + stream.content.len().max(content.as_ref().map_or(0, Vec::len)))?;
+        Ok(content)
+    }
+}
+
+/// Divides what [`pdf_pages`] returned.
+pub fn divide(text: &str) -> Option<Division> {
+    let mut outline = Outline::default();
+    let mut page = 0;
+    let mut after_gap = false;
+    for (at, line) in lines(text) {
+        if at == 0 || text[at..].starts_with('\x0c') {
+            page += 1;
+            outline.heading(at, at, 1, &format!("page {page}"));
+        } else {
+            outline.seam(at, !after_gap);
+        }
+        after_gap = line.is_empty();
+    }
+    outline.parts(text).divide(text)
+}
