@@ -6,6 +6,8 @@ pub mod vector;
 
 pub mod text;
 
+pub mod model;
+
 pub mod search;
 
 pub use error::{Error, Result};

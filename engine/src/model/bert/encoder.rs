@@ -1,0 +1,219 @@
+//! The graph of a BERT-family encoder, for one unpadded text, with its products in 8-bit integers.
+//!
+//! The operators were chosen by profile. The runtime's `QAttention` and `SkipLayerNormalization`
+//! look like the ones to use, and are slower on a CPU than the steps that stand here instead.
+
+use ort::editor::Model;
+use ort::operator::Attribute;
+
+use super::Head;
+use super::builder::Builder;
+use super::config::{Architecture, Family};
+use super::weights::{Linear, WORDS, Weights};
+use crate::Result;
+
+/// Without VNNI, x86-64 adds pairs of u8 × i8 products in 16 bits, and saturates. Weights this
+/// small never get there (2 × 255 × 64 < 2¹⁵), so every CPU takes its fastest path and is right.
+const WEIGHT_RANGE: f32 = 64.0;
+/// A floor for a channel's expected size, so that dividing by it is safe.
+const SMALLEST_SPREAD: f32 = 0.01;
+/// ONNX's code for `f32`.
+const FLOAT: i64 = 1;
+
+const IDS: &str = "input_ids";
+const POSITIONS: &str = "position_ids";
+const TYPES: &str = "token_type_ids";
+
+pub(super) fn build(weights: &Weights, architecture: &Architecture, head: Head) -> Result<Model> {
+    let (_, width) = weights.shape(WORDS)?;
+    let graph = Builder::new(&[IDS, POSITIONS, TYPES])?;
+    let mut encoder = Encoder { graph, weights, architecture, width };
+    let mut states = encoder.embeddings()?;
+    let bias = match architecture.family {
+        Family::Mpnet => Some(encoder.distance_bias()?),
+        _ => None,
+    };
+    for index in 0..architecture.layers {
+        states = encoder.layer(index, &states, bias.as_deref())?;
+    }
+    match head {
+        Head::States => encoder.graph.finish(&states.name, &[1, -1, width as i64]),
+        Head::Logits => {
+            let (logits, labels) = encoder.classifier(&states.name)?;
+            encoder.graph.finish(&logits, &[1, labels as i64])
+        }
+    }
+}
+
+struct Encoder<'a> {
+    graph: Builder,
+    weights: &'a Weights,
+    architecture: &'a Architecture,
+    width: usize,
+}
+
+/// The result of a layer norm, and how large its gain and bias make each channel.
+struct Normed {
+    name: String,
+    spread: Vec<f32>,
+}
+
+impl Encoder<'_> {
+    fn embeddings(&mut self) -> Result<Normed> {
+        let Architecture { first_position, max_tokens, .. } = *self.architecture;
+        let mut sum = self.words()?;
+        let types = "embeddings.token_type_embeddings.weight";
+        if self.weights.has(types) {
+            let types = self.look_up(types, 0..self.weights.shape(types)?.0, TYPES)?;
+            sum = self.graph.op("Add", &[&sum, &types])?;
+        }
+        let table = "embeddings.position_embeddings.weight";
+        let positions =
+            self.look_up(table, first_position..first_position + max_tokens, POSITIONS)?;
+        self.add_and_norm(&sum, &positions, "embeddings.LayerNorm")
+    }
+
+    /// The word table is most of a small model, so it is kept in bytes too.
+    fn words(&mut self) -> Result<String> {
+        const ROWS_AT_ONCE: usize = 1024;
+        let (count, width) = self.weights.shape(WORDS)?;
+        let (mut table, mut scales) = (Vec::with_capacity(count * width), Vec::new());
+        for start in (0..count).step_by(ROWS_AT_ONCE) {
+            let rows = self.weights.rows(WORDS, start..count.min(start + ROWS_AT_ONCE), width)?;
+            scales.extend(rows.chunks_exact(width).map(|row| quantize(row, 127.0, &mut table)));
+        }
+        let graph = &mut self.graph;
+        let table = graph.constant(&[count, width], &table)?;
+        let scales = graph.constant(&[count, 1], &scales)?;
+        let rows = graph.op("Gather", &[&table, IDS])?;
+        let rows = graph.op_with("Cast", &[&rows], [Attribute::new("to", FLOAT)?])?;
+        let scales = graph.op("Gather", &[&scales, IDS])?;
+        graph.op("Mul", &[&rows, &scales])
+    }
+
+    fn look_up(
+        &mut self,
+        table: &str,
+        rows: std::ops::Range<usize>,
+        input: &str,
+    ) -> Result<String> {
+        let values = self.weights.rows(table, rows.clone(), self.width)?;
+        let table = self.graph.constant(&[rows.len(), self.width], &values)?;
+        self.graph.op("Gather", &[&table, input])
+    }
+
+    /// MPNet adds to each head's attention a bias for the distance from query to key.
+    fn distance_bias(&mut self) -> Result<String> {
+        let Architecture { heads, max_tokens, .. } = *self.architecture;
+        let buckets = self.weights.rows("encoder.relative_attention_bias.weight", 0..32, heads)?;
+        // `Gather` counts negative indices from the end.
+        let reach = max_tokens as i64;
+        let distances = (0..reach).chain(-reach..0);
+        let table: Vec<_> = (0..heads)
+            .flat_map(|head| distances.clone().map(move |d| distance_bucket(d) * heads + head))
+            .map(|index| buckets[index])
+            .collect();
+        let table = self.graph.constant(&[1, heads, 2 * max_tokens], &table)?;
+        let queries = self.graph.op("Transpose", &[POSITIONS])?;
+        let distances = self.graph.op("Sub", &[POSITIONS, &queries])?;
+        self.graph.op_with("Gather", &[&table, &distances], [Attribute::new("axis", 2_i64)?])
+    }
+
+    fn layer(&mut self, index: usize, input: &Normed, bias: Option<&str>) -> Result<Normed> {
+        let Self { weights, architecture, width, .. } = *self;
+        let names = architecture.family.layer_names();
+        let name = |part| format!("{}.{index}.{part}", names.stack);
+
+        let all = weights.linear(&names.query_key_value.map(name), width)?;
+        let all = self.project_normed(input, all)?;
+        let [query, key, value] =
+            self.graph.node("Split", &[&all], [Attribute::new("axis", 2_i64)?])?;
+        let mut inputs: Vec<&str> = vec![&query, &key, &value];
+        inputs.extend(bias.into_iter().flat_map(|bias| ["", "", bias]));
+        let heads = Attribute::new("num_heads", architecture.heads as i64)?;
+        let attended = self.graph.op_with("MultiHeadAttention", &inputs, [heads])?;
+        let attended = self.project(&attended, &weights.linear(&[name(names.attended)], width)?)?;
+        let middle = self.add_and_norm(&attended, &input.name, &name(names.attended_norm))?;
+
+        let up = weights.linear(&[name(names.up)], width)?;
+        let down = weights.linear(&[name(names.down)], up.bias.len())?;
+        let wide = self.project_normed(&middle, up)?;
+        let wide = self.graph.op(architecture.activation, &[&wide])?;
+        let narrow = self.project(&wide, &down)?;
+        self.add_and_norm(&narrow, &middle.name, &name(names.down_norm))
+    }
+
+    /// Returns the logits and their number. It reads one token, so it can afford `f32`.
+    fn classifier(&mut self, states: &str) -> Result<(String, usize)> {
+        let [first, activation, last] = self.architecture.family.classifier();
+        let last = self.weights.linear(&[last], self.width)?;
+        let first = self.weights.linear(&[first], self.width)?;
+        let zero = self.graph.constant(&[], &[0_i64])?;
+        let token =
+            self.graph.op_with("Gather", &[states, &zero], [Attribute::new("axis", 1_i64)?])?;
+        let hidden = self.project_exactly(&token, &first)?;
+        let hidden = self.graph.op(activation, &[&hidden])?;
+        Ok((self.project_exactly(&hidden, &last)?, last.bias.len()))
+    }
+
+    fn add_and_norm(&mut self, left: &str, right: &str, norm: &str) -> Result<Normed> {
+        let [gain, bias] = self.weights.norm(norm, self.width)?;
+        let spread = gain.iter().zip(&bias).map(|(g, b)| (g.abs() + b.abs()).max(SMALLEST_SPREAD));
+        let sum = self.graph.op("Add", &[left, right])?;
+        let inputs = [&*sum, &self.graph.vector(&gain)?, &self.graph.vector(&bias)?];
+        let epsilon = Attribute::new("epsilon", self.architecture.epsilon)?;
+        let name = self.graph.op_with("LayerNormalization", &inputs, [epsilon])?;
+        Ok(Normed { name, spread: spread.collect() })
+    }
+
+    /// An input is quantized with one scale, and a norm makes a few channels so large that they
+    /// would leave the others few steps. So their size is moved from the input into the weights.
+    fn project_normed(&mut self, input: &Normed, mut linear: Linear) -> Result<String> {
+        for row in linear.weights.chunks_exact_mut(linear.inputs) {
+            row.iter_mut().zip(&input.spread).for_each(|(weight, spread)| *weight *= spread);
+        }
+        let shrink: Vec<_> = input.spread.iter().map(|spread| spread.recip()).collect();
+        let shrink = self.graph.vector(&shrink)?;
+        let even = self.graph.op("Mul", &[&input.name, &shrink])?;
+        self.project(&even, &linear)
+    }
+
+    /// A linear layer in integers, with a scale for each output.
+    fn project(&mut self, input: &str, linear: &Linear) -> Result<String> {
+        let Linear { inputs, weights, bias } = linear;
+        let mut rows = Vec::with_capacity(weights.len());
+        let scales =
+            weights.chunks_exact(*inputs).map(|row| quantize(row, WEIGHT_RANGE, &mut rows));
+        let scales = self.graph.vector(&scales.collect::<Vec<_>>())?;
+        let columns: Vec<_> = (0..*inputs)
+            .flat_map(|column| rows[column..].iter().step_by(*inputs))
+            .copied()
+            .collect();
+        let columns = self.graph.constant(&[*inputs, bias.len()], &columns)?;
+        let bias = self.graph.vector(bias)?;
+        self.graph.op("DynamicQuantizeMatMul", &[input, &columns, &scales, "", &bias])
+    }
+
+    fn project_exactly(&mut self, input: &str, linear: &Linear) -> Result<String> {
+        let weights = self.graph.constant(&[linear.bias.len(), linear.inputs], &linear.weights)?;
+        let bias = self.graph.vector(&linear.bias)?;
+        self.graph.op_with("Gemm", &[input, &weights, &bias], [Attribute::new("transB", 1_i64)?])
+    }
+}
+
+/// Appends `values` as integers within ±`range`, and returns the scale that restores them.
+fn quantize(values: &[f32], range: f32, integers: &mut Vec<i8>) -> f32 {
+    let largest = values.iter().fold(0.0_f32, |largest, value| largest.max(value.abs()));
+    let scale = (largest / range).max(f32::MIN_POSITIVE);
+    integers.extend(values.iter().map(|value| (value / scale).round() as i8));
+    scale
+}
+
+/// MPNet's 32 buckets: 16 for each direction, exact below 8, then two for each doubling.
+fn distance_bucket(distance: i64) -> usize {
+    let bucket = match distance.unsigned_abs() {
+        near @ ..8 => near as usize,
+        far => (2 + (far * far).ilog2() as usize).min(15),
+    };
+    if distance > 0 { bucket + 16 } else { bucket }
+}

@@ -1,0 +1,43 @@
+//! Scores a passage against a query by reading both together.
+
+use super::bert::Head;
+use super::fetch::ModelFiles;
+use super::network::Network;
+use super::unusable;
+use crate::Result;
+
+/// A query and a passage are cut to this many tokens together, the longer of the two first.
+pub const PAIR_TOKENS: usize = 256;
+
+/// A loaded cross-encoder. Each call runs on the calling thread alone and waits for no other.
+pub struct Reranker {
+    name: String,
+    network: Network,
+}
+
+impl Reranker {
+    pub(super) fn load(files: &ModelFiles<'_>) -> Result<Self> {
+        let reranker =
+            Self { name: files.name.into(), network: Network::load(files, Head::Logits)? };
+        // A model that cannot score should fail here, not in the middle of a search.
+        reranker.score("a", "a")?;
+        Ok(reranker)
+    }
+
+    /// The name or folder that the model was configured by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The logit that `passage` answers `query`. The time grows with their length.
+    pub fn score(&self, query: &str, passage: &str) -> Result<f32> {
+        let Network { tokenizer, session, config, .. } = &self.network;
+        let tokens = tokenizer.pair(query, passage, PAIR_TOKENS.min(config.max_tokens()))?;
+        let logit = match session.run(&tokens)?.values[..] {
+            [logit] => logit,
+            [no, yes] => yes - no,
+            _ => return Err(unusable("it gives many numbers where a reranker gives a score")),
+        };
+        if logit.is_finite() { Ok(logit) } else { Err(unusable("it gives no finite score")) }
+    }
+}
