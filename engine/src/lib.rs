@@ -2,6 +2,7 @@
 
 pub mod error;
 pub mod storage;
+pub mod trigram;
 pub mod vector;
 
 pub mod text;
