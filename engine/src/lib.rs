@@ -10,5 +10,6 @@ pub mod text;
 pub mod model;
 
 pub mod search;
+pub mod source;
 
 pub use error::{Error, Result};

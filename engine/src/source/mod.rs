@@ -1,0 +1,21 @@
+//! What there is to index: the files of a work tree as git sees them, its history, and word of
+//! changes to either.
+//!
+//! Nothing here writes into a tree, follows a link in it, or runs a program that it configures.
+
+mod disk;
+mod git;
+mod history;
+mod listing;
+mod rules;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod walk;
+mod watch;
+
+pub use disk::MAX_FILE_BYTES;
+pub use history::Commit;
+pub use listing::{Entry, Listing, Scope};
+pub use tree::{Tree, find_root};
+pub use watch::{Change, Watcher};

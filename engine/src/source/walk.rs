@@ -1,0 +1,322 @@
+//! Lists a tree in parallel.
+//!
+//! Every scan starts at the top of the work tree and takes the same decisions on its way down. A
+//! narrow scope, or a root in a subfolder, only prunes the branches that it does not lead through.
+//! Git is asked for nothing but its settings and its tracked paths.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use rayon::slice::ParallelSliceMut;
+use rustix::fs::{AtFlags, CWD, FileType, statat};
+
+use super::disk::{self, Links};
+use super::git::{Git, Tracked, TrackedCache};
+use super::listing::{Entry, Listing, Scope, Wanted};
+use super::rules::{Attributes, GITATTRIBUTES, GITIGNORE, Ignores, RuleFile, WINZEIGNORE};
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub(super) struct Findings {
+    pub listing: Listing,
+    /// Why paths that the scope names, or leads through, were left out.
+    pub omitted: Vec<String>,
+}
+
+/// A work tree met on the way.
+struct Repository {
+    git: Git,
+    /// The length of its top's path within the walk, with the last slash.
+    base: usize,
+    ignore_case: bool,
+    /// Needed only once a rule ignores something, which spares most small scans from reading it.
+    tracked: OnceLock<Arc<Tracked>>,
+}
+
+/// What a folder inherits from those above it.
+#[derive(Clone, Default)]
+struct Rules {
+    repository: Option<Arc<Repository>>,
+    git: Ignores,
+    winze: Ignores,
+    attributes: Attributes,
+    /// The rule by which git ignores this folder. Only tracked files are listed in it.
+    ignored_by: Option<Arc<str>>,
+}
+
+pub(super) struct Walk<'a> {
+    top: &'a Path,
+    /// The root's path from `top`. Paths start at `top` until they are reported.
+    prefix: &'a str,
+    excluded: &'a [String],
+    cache: &'a TrackedCache,
+    findings: Mutex<Findings>,
+    failure: OnceLock<Error>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(
+        top: &'a Path,
+        prefix: &'a str,
+        excluded: &'a [String],
+        cache: &'a TrackedCache,
+    ) -> Self {
+        Self { top, prefix, excluded, cache, findings: Mutex::default(), failure: OnceLock::new() }
+    }
+
+    pub fn run(self, scope: &Scope) -> Result<Findings> {
+        let from_top = |path: &String| {
+            let names = path.split('/').filter(|name| !matches!(*name, "" | "."));
+            self.prefix.to_owned() + &names.collect::<Vec<_>>().join("/")
+        };
+        let paths = match scope {
+            Scope::All => vec![self.prefix.to_owned()],
+            Scope::Paths(paths) => paths.iter().map(from_top).collect(),
+        };
+        let wanted = Wanted::of(&paths.iter().map(String::as_str).collect::<Vec<_>>());
+        let top = disk::open_folder(CWD, self.top).map_err(Error::io(self.top))?;
+        // Tasks, not recursion, so that no depth of folders can overflow a stack.
+        rayon::in_place_scope(|tasks| self.visit(tasks, top, "", Rules::default(), &wanted))?;
+        if let Some(error) = self.failure.into_inner() {
+            return Err(error);
+        }
+        let mut findings = self.findings.into_inner().unwrap_or_else(PoisonError::into_inner);
+        findings.listing.entries.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        // A folder that changes while it is read can give a name twice.
+        findings.listing.entries.dedup_by(|a, b| a.path == b.path);
+        findings.listing.folders.sort_unstable();
+        findings.listing.warnings.sort_unstable();
+        Ok(findings)
+    }
+
+    /// `at` is the folder's path: empty, or with a last slash.
+    fn visit<'s>(
+        &'s self,
+        tasks: &rayon::Scope<'s>,
+        folder: OwnedFd,
+        at: &str,
+        mut rules: Rules,
+        wanted: &Wanted<'s>,
+    ) -> Result<()> {
+        let children = disk::read_children(&folder).map_err(|cause| self.io(at, cause))?;
+        let has =
+            |name: &str| children.iter().any(|(child, _)| child.to_bytes() == name.as_bytes());
+        if has(".git") && !self.enter_repository(at, &mut rules, wanted)? {
+            return Ok(());
+        }
+        self.read_rules(&folder, at, &mut rules, has)?;
+
+        let (folder, mut entries) = (Arc::new(folder), Vec::new());
+        for (name, kind) in &children {
+            let Ok(name) = name.to_str() else {
+                let path = format!("{at}{}", name.to_string_lossy());
+                if matches!(wanted, Wanted::All) && self.judge(&path, *kind, &rules).is_ok() {
+                    self.warn(&path, "is left out: its name is not UTF-8");
+                }
+                continue;
+            };
+            let Some(inner) = wanted.within(name) else { continue };
+            let path = [at, name].concat();
+            match self.judge(&path, *kind, &rules) {
+                Err(why) => self.omit(&path, &why, matches!(wanted, Wanted::Only(_))),
+                Ok(ignored_by) if *kind == FileType::Directory => {
+                    let (parent, name_start) = (Arc::clone(&folder), at.len());
+                    let rules = Rules { ignored_by, ..rules.clone() };
+                    tasks.spawn(move |tasks| {
+                        let opened = disk::open_folder(parent, &path[name_start..]);
+                        let visited =
+                            opened.map_err(|cause| self.io(&path, cause)).and_then(|folder| {
+                                self.visit(tasks, folder, &format!("{path}/"), rules, &inner)
+                            });
+                        visited.unwrap_or_else(|error| self.trouble(&path, error));
+                    });
+                }
+                Ok(_) if matches!(inner, Wanted::All) => {
+                    entries.extend(self.entry(&folder, path, at.len(), &rules));
+                }
+                Ok(_) => self.omit(&path, "is a file, not a folder", true),
+            }
+        }
+        let listing = &mut self.findings().listing;
+        listing.entries.append(&mut entries);
+        if matches!(wanted, Wanted::All) {
+            listing.folders.push(at[self.prefix.len()..].trim_end_matches('/').to_owned());
+        }
+        Ok(())
+    }
+
+    /// Whether to list or enter `path`, and if git ignores it though it is tracked, by what rule.
+    fn judge(&self, path: &str, kind: FileType, rules: &Rules) -> Result<Option<Arc<str>>, String> {
+        let is_folder = kind == FileType::Directory;
+        let inside = path.strip_prefix(self.prefix);
+        if path.rsplit('/').next() == Some(".git") {
+            return Err("is git's own data".into());
+        } else if kind == FileType::Symlink {
+            return Err("is a symbolic link, and links are not followed".into());
+        } else if !is_folder && kind != FileType::RegularFile {
+            return Err("is a pipe, a socket or a device".into());
+        } else if self.excluded.iter().any(|excluded| Some(&**excluded) == inside) {
+            return Err("holds winze's own data".into());
+        } else if let Some(rule) = rules.winze.rule_against(path, is_folder) {
+            return Err(format!("is ignored by {rule}"));
+        }
+        let Some(repository) = &rules.repository else { return Ok(None) };
+        let own = &path[repository.base..];
+        // A binary search is cheaper than the rules.
+        if !is_folder && repository.tracked.get().is_some_and(|tracked| tracked.has(own)) {
+            return Ok(None);
+        }
+        let rule = || rules.git.rule_against(path, is_folder).map(Arc::from);
+        let Some(rule) = rules.ignored_by.clone().or_else(rule) else { return Ok(None) };
+        let tracked = self.tracked(repository);
+        if tracked.has(own) || (is_folder && tracked.has_any_under(own)) {
+            return Ok(Some(rule));
+        }
+        Err(format!("is ignored by {rule}, and git does not track it"))
+    }
+
+    fn entry(
+        &self,
+        folder: &OwnedFd,
+        mut path: String,
+        name: usize,
+        rules: &Rules,
+    ) -> Option<Entry> {
+        let stat = statat(folder, &path[name..], AtFlags::SYMLINK_NOFOLLOW)
+            .map_err(|cause| self.trouble(&path, self.io(&path, cause.into())))
+            .ok()
+            .filter(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile)?;
+        let generated = rules.attributes.generated(&path);
+        path.drain(..self.prefix.len());
+        Some(Entry {
+            path,
+            size: stat.st_size as u64,
+            stamp: disk::stamp(&stat, generated.map_or(0, |set| 1 + u64::from(set))),
+            changed: disk::change_time(&stat),
+            generated,
+        })
+    }
+
+    /// Starts git's rules afresh if a work tree starts at `at`. False if the folder is left out.
+    fn enter_repository(&self, at: &str, rules: &mut Rules, wanted: &Wanted<'_>) -> Result<bool> {
+        let Some(git) = Git::at(&self.top.join(at)) else { return Ok(true) };
+        if rules.repository.is_some() && git.is_linked() {
+            self.omit(at.trim_end_matches('/'), "is a linked worktree; search it by itself", true);
+            return Ok(false);
+        }
+        // To git, a folder whose `.git` file points nowhere is an ordinary one.
+        if !at.is_empty() && !git.own_dir.exists() {
+            return Ok(true);
+        }
+        let (ignore_case, excludes) = (git.ignores_case()?, git.excludes_file()?);
+        *rules = Rules { winze: std::mem::take(&mut rules.winze), ..Rules::default() };
+        let read = |path: &Path| {
+            let bytes = self.read_optional(CWD, path, path, Links::Follow);
+            RuleFile { name: path.display().to_string(), base: at.len(), ignore_case, bytes }
+        };
+        for path in excludes.into_iter().chain([git.common_dir.join("info/exclude")]) {
+            rules.git.push(&read(&path))?;
+        }
+        rules.attributes.push_override(&read(&git.common_dir.join("info/attributes")))?;
+        let repository = Repository { git, base: at.len(), ignore_case, tracked: OnceLock::new() };
+        if matches!(wanted, Wanted::All) || !self.prefix.is_empty() {
+            self.tracked(&repository);
+        }
+        rules.repository = Some(Arc::new(repository));
+        Ok(true)
+    }
+
+    fn read_rules(
+        &self,
+        folder: &OwnedFd,
+        at: &str,
+        rules: &mut Rules,
+        has: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        let ignore_case = rules.repository.as_ref().is_some_and(|found| found.ignore_case);
+        let file = |name: &str, bytes| RuleFile {
+            name: [at, name].concat(),
+            base: at.len(),
+            ignore_case,
+            bytes,
+        };
+        if has(WINZEIGNORE) {
+            // It can only hide files, so a link to it is safe, and going on without it is not.
+            match disk::read_file(folder, Path::new(WINZEIGNORE), Links::Follow) {
+                Ok(bytes) => rules.winze.push(&file(WINZEIGNORE, bytes))?,
+                Err(cause) if disk::is_absent(&cause) => {}
+                Err(cause) => return Err(self.io(&[at, WINZEIGNORE].concat(), cause)),
+            }
+        }
+        let read = |name: &str| {
+            let shown = Path::new(at).join(name);
+            file(name, self.read_optional(folder, Path::new(name), &shown, Links::Refuse))
+        };
+        if rules.repository.is_some() && has(GITIGNORE) {
+            rules.git.push(&read(GITIGNORE))?;
+        }
+        if has(GITATTRIBUTES) {
+            rules.attributes.push(&read(GITATTRIBUTES))?;
+        }
+        Ok(())
+    }
+
+    /// As in git, a file of rules that is missing or forbidden is empty.
+    fn read_optional(&self, folder: impl AsFd, name: &Path, shown: &Path, links: Links) -> Vec<u8> {
+        disk::read_file(folder, name, links).unwrap_or_else(|cause| {
+            if cause.kind() == io::ErrorKind::PermissionDenied {
+                self.warn(&shown.to_string_lossy(), &format!("is not applied: {cause}"));
+            } else if !disk::is_absent(&cause) {
+                let _ = self.failure.set(Error::Io { path: self.top.join(shown), cause });
+            }
+            Vec::new()
+        })
+    }
+
+    fn tracked<'r>(&self, repository: &'r Repository) -> &'r Tracked {
+        repository.tracked.get_or_init(|| {
+            self.cache.get(&repository.git).unwrap_or_else(|error| {
+                let _ = self.failure.set(error);
+                Arc::default()
+            })
+        })
+    }
+
+    /// What is forbidden is left out with a warning. Any other failure may pass, and must not look
+    /// as if files had been deleted.
+    fn trouble(&self, path: &str, error: Error) {
+        let inside = path.starts_with(self.prefix);
+        match &error {
+            Error::Io { cause, .. } if inside && disk::is_absent(cause) => {}
+            Error::Io { cause, .. }
+                if inside && cause.kind() == io::ErrorKind::PermissionDenied =>
+            {
+                self.warn(path, &format!("is left out: {}", error.to_string().escape_debug()));
+            }
+            _ => drop(self.failure.set(error)),
+        }
+    }
+
+    fn omit(&self, path: &str, why: &str, asked_for: bool) {
+        match path.strip_prefix(self.prefix) {
+            Some(path) if asked_for => self.findings().omitted.push(format!("{path:?} {why}")),
+            Some(_) => {}
+            None => self.warn(path, &format!("holds the root, and {why}")),
+        }
+    }
+
+    fn warn(&self, path: &str, what: &str) {
+        let path = path.strip_prefix(self.prefix).unwrap_or(path);
+        self.findings().listing.warnings.push(format!("{path:?} {what}"));
+    }
+
+    fn io(&self, path: &str, cause: io::Error) -> Error {
+        Error::Io { path: self.top.join(path), cause }
+    }
+
+    fn findings(&self) -> MutexGuard<'_, Findings> {
+        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
