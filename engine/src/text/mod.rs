@@ -1,6 +1,19 @@
 //! From a file's bytes to searchable text: decoding, secrets, kinds, units, tokens and cards.
 
+mod analyze;
 mod document;
 pub mod documents;
+mod generated;
+mod guess;
+mod kind;
+mod language;
+mod path;
+mod secrets;
+mod syntax;
+mod units;
 
+pub use analyze::{MAX_FILE_BYTES, analyze};
 pub use document::{Document, Kind, MAX_UNIT_LINES, Role, Skip, Unit};
+pub use language::language_named;
+pub use secrets::{mask_secrets, withheld_by_name};
+pub use units::MAX_UNIT_BYTES;

@@ -1,0 +1,76 @@
+//! The one place where a file's bytes become a [`Document`].
+
+use std::borrow::Cow;
+
+use super::generated::{self, Origin};
+use super::units::{self, Outline};
+use super::{Document, Kind, Skip, Unit, documents, guess, kind, language, secrets, syntax};
+
+/// Larger files are not indexed.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// As in git, a NUL among this many leading bytes makes a file binary.
+const BINARY_PROBE_BYTES: usize = 8000;
+
+/// Decodes, masks, classifies and divides one file. The result depends on the arguments alone.
+///
+/// `marked_generated` is what `.gitattributes` says of the path, and overrules detection either way.
+pub fn analyze(path: &str, bytes: &[u8], marked_generated: Option<bool>) -> Result<Document, Skip> {
+    if let Some(reason) = secrets::withheld_by_name(path) {
+        return Err(reason);
+    }
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(Skip::TooLarge);
+    }
+    let (text, language) = if documents::is_pdf(path, bytes) {
+        (documents::pdf_pages(bytes)?, "pdf")
+    } else if decode(&bytes[..bytes.len().min(BINARY_PROBE_BYTES)]).contains('\0') {
+        return Err(Skip::Binary);
+    } else {
+        let text = decode(bytes).into_owned();
+        let language = language::detect(path, &text);
+        (text, language)
+    };
+    if secrets::is_key_file(path, &text) {
+        return Err(Skip::PrivateKey);
+    }
+    let text = secrets::mask_secrets(text);
+
+    let origin = match marked_generated {
+        Some(false) => Origin::Written,
+        Some(true) => generated::origin(path, language, &text).max(Origin::Generated),
+        None => generated::origin(path, language, &text),
+    };
+    let kind = match origin {
+        Origin::Written => kind::of(path, language, &text),
+        Origin::Generated | Origin::Data => Kind::Generated,
+    };
+    let (view, units) = divide(path, language, origin, &text);
+    Ok(Document { text, view, language: language.to_owned(), kind, units })
+}
+
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+fn divide(path: &str, language: &str, origin: Origin, text: &str) -> (Option<String>, Vec<Unit>) {
+    if origin == Origin::Data {
+        return (None, units::from_data(text));
+    }
+    if origin == Origin::Written
+        && let Some(division) = documents::divide(path, language, text)
+    {
+        // Undoing escapes can reveal a secret that the file's own text did not show.
+        let view = division.view.map(secrets::mask_secrets);
+        let units = units::within_limits(view.as_deref().unwrap_or(text), division.units);
+        return (view, units);
+    }
+    let outline = match origin {
+        _ if !language::has_definitions(language) => Outline::default(),
+        Origin::Written => {
+            syntax::outline(path, language, text).unwrap_or_else(|| guess::outline(language, text))
+        }
+        Origin::Generated | Origin::Data => guess::outline(language, text),
+    };
+    (None, units::from_outline(text, language, outline))
+}

@@ -1,0 +1,202 @@
+//! The walk over a syntax tree, which is the same for every grammar.
+
+use std::rc::Rc;
+
+use tree_sitter::{Node, Tree};
+
+use super::{Grammar, c, rules, script};
+use crate::text::units::{Definition, Outline, Weight};
+use crate::text::{MAX_UNIT_LINES, Role};
+
+/// Nothing that lies deeper in a tree is worth a name.
+const MAX_DEPTH: u32 = 64;
+
+/// What a node means for the outline.
+pub(super) enum Meaning<'t> {
+    Nothing,
+    /// It belongs to the definition that follows it.
+    Attribute,
+    /// Definitions may lie inside.
+    Container,
+    /// It is a definition's first part, as `export` or `template <...>` is.
+    Wrapper,
+    /// An anonymous function: the functions inside count, its variables do not.
+    Closure,
+    /// It defines this name, and is never a unit.
+    Name(Node<'t>),
+    /// Each child is a name, or has one.
+    Members,
+    Defines(Found<'t>),
+}
+
+pub(super) struct Found<'t> {
+    pub name: Node<'t>,
+    /// What the definition says that it belongs to: a receiver, or a qualifier.
+    pub owner: Option<Node<'t>>,
+    pub role: Role,
+    pub weight: Weight,
+}
+
+impl<'t> Meaning<'t> {
+    fn defines(name: Option<Node<'t>>, role: Role, weight: Weight) -> Self {
+        name.map_or(Self::Container, |name| {
+            Self::Defines(Found { name, owner: None, role, weight })
+        })
+    }
+
+    pub fn function(name: Option<Node<'t>>) -> Self {
+        Self::defines(name, Role::Function, Weight::Always)
+    }
+
+    /// A method without a body, in an interface or as an overload.
+    pub fn signature(name: Option<Node<'t>>) -> Self {
+        Self::defines(name, Role::Function, Weight::Lines(4))
+    }
+
+    pub fn class(name: Option<Node<'t>>) -> Self {
+        Self::defines(name, Role::Type, Weight::Always)
+    }
+
+    pub fn alias(name: Option<Node<'t>>) -> Self {
+        Self::defines(name, Role::Type, Weight::Lines(3))
+    }
+
+    /// A constant, variable or property.
+    pub fn value(name: Option<Node<'t>>) -> Self {
+        Self::defines(name, Role::Block, Weight::Lines(8))
+    }
+
+    pub fn scope(name: Option<Node<'t>>) -> Self {
+        Self::defines(name, Role::Block, Weight::Scope)
+    }
+
+    pub fn name(name: Option<Node<'t>>) -> Self {
+        name.map_or(Self::Nothing, Self::Name)
+    }
+
+    pub fn owned_by(self, owner: Option<Node<'t>>) -> Self {
+        match self {
+            Self::Defines(found) => Self::Defines(Found { owner, ..found }),
+            other => other,
+        }
+    }
+}
+
+pub(super) fn child_of_kind<'t>(node: Node<'t>, kinds: &[&str]) -> Option<Node<'t>> {
+    node.named_children(&mut node.walk()).find(|child| kinds.contains(&child.kind()))
+}
+
+pub(super) fn text_of<'a>(node: Node, text: &'a str) -> &'a str {
+    text.get(node.byte_range()).unwrap_or("")
+}
+
+/// A node whose children are still to be read.
+#[derive(Clone)]
+struct Pending<'t> {
+    node: Node<'t>,
+    scope: Rc<str>,
+    depth: u32,
+    /// Inside a function.
+    is_local: bool,
+    /// Where the wrappers around it start.
+    wrapped_from: Option<usize>,
+}
+
+pub(super) fn outline(grammar: Grammar, text: &str, tree: &Tree) -> Outline {
+    let mut outline = Outline::default();
+    let mut cursor = tree.walk();
+    let root = tree.root_node();
+    let mut pending = vec![Pending {
+        node: root,
+        scope: "".into(),
+        depth: 0,
+        is_local: false,
+        wrapped_from: None,
+    }];
+    while let Some(parent) = pending.pop() {
+        let mut lead = parent.wrapped_from;
+        for node in parent.node.named_children(&mut cursor) {
+            if node.kind().ends_with("comment") || parent.depth > MAX_DEPTH {
+                continue;
+            }
+            let start = lead.unwrap_or(node.start_byte());
+            let inside =
+                || Pending { node, depth: parent.depth + 1, wrapped_from: None, ..parent.clone() };
+            let meaning = match grammar {
+                _ if node.is_error() => Meaning::Container,
+                Grammar::C | Grammar::Cpp => c::meaning(node),
+                Grammar::JavaScript | Grammar::TypeScript | Grammar::Tsx => {
+                    script::meaning(node, text)
+                }
+                _ => rules::meaning(grammar, node, text),
+            };
+            // A wrapper's own parts, such as template parameters, come before what it wraps.
+            let is_part = matches!(meaning, Meaning::Nothing) && parent.wrapped_from.is_some();
+            lead = (is_part || matches!(meaning, Meaning::Attribute)).then_some(start);
+            match meaning {
+                Meaning::Nothing | Meaning::Attribute => {}
+                Meaning::Container => pending.push(inside()),
+                Meaning::Wrapper => pending.push(Pending { wrapped_from: Some(start), ..inside() }),
+                Meaning::Closure => pending.push(Pending { is_local: true, ..inside() }),
+                Meaning::Members => {
+                    for member in node.named_children(&mut node.walk()).filter(|m| !m.is_extra()) {
+                        let name = member.child_by_field_name("name").unwrap_or(member);
+                        outline.names.push(name.byte_range());
+                    }
+                }
+                Meaning::Name(_) if parent.is_local => {}
+                Meaning::Name(name) => outline.names.push(name.byte_range()),
+                Meaning::Defines(found) if parent.is_local && found.role == Role::Block => {
+                    pending.push(inside());
+                }
+                Meaning::Defines(found) => {
+                    let Some(definition) =
+                        define(&found, start..node.end_byte(), &parent.scope, text)
+                    else {
+                        continue;
+                    };
+                    // A function stays whole if it can. If not, its inner functions are the seams.
+                    let lines = node.end_position().row - node.start_position().row;
+                    let is_local = found.role == Role::Function;
+                    if !is_local || lines >= MAX_UNIT_LINES as usize {
+                        let is_local =
+                            is_local || found.role == Role::Block && found.weight != Weight::Scope;
+                        pending.push(Pending {
+                            scope: definition.inner_scope().into(),
+                            is_local,
+                            ..inside()
+                        });
+                    }
+                    outline.definitions.push(definition);
+                }
+            }
+        }
+    }
+    outline
+}
+
+fn define(
+    found: &Found,
+    bytes: std::ops::Range<usize>,
+    scope: &str,
+    text: &str,
+) -> Option<Definition> {
+    let spell = |node| {
+        let spelt = text_of(node, text);
+        let is_name = spelt.len() <= 200 && !spelt.contains('\n');
+        if is_name { spelt.trim_matches(['"', '\'', '`', ':']) } else { "" }
+    };
+    let name = Some(spell(found.name)).filter(|name| !name.is_empty())?;
+    let owner = found.owner.map_or("", spell);
+    let owner = owner.split(['<', '[']).next().unwrap_or(owner).replace("::", ".");
+    let owner = owner.trim_end_matches(".prototype");
+    let dot = if scope.is_empty() || owner.is_empty() { "" } else { "." };
+    Some(Definition {
+        bytes: bytes.start..bytes.end.min(text.len()),
+        heading: found.name.start_byte(),
+        name: name.to_owned(),
+        scope: format!("{scope}{dot}{owner}"),
+        role: found.role,
+        weight: found.weight,
+    })
+}

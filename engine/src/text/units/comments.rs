@@ -1,0 +1,87 @@
+//! Finding the comments and attributes that belong to the definition below them.
+
+/// How a language writes what may stand above a definition.
+#[derive(Clone, Copy)]
+pub(super) struct Comments {
+    line: &'static [&'static str],
+    block: Option<(&'static str, &'static str)>,
+}
+
+impl Comments {
+    pub(super) fn of(language: &str) -> Self {
+        let (line, block): (&[&str], _) = match language {
+            "python" | "cython" | "ruby" | "bash" | "perl" | "r" | "julia" | "nim" | "crystal"
+            | "make" | "cmake" | "starlark" | "kconfig" | "tcl" | "awk" | "fish" | "gdscript" => {
+                (&["#", "@", "sig "], None)
+            }
+            "elixir" => (&["#", "@doc", "@spec", "@impl", "@typedoc"], Some(("@doc", "\"\"\""))),
+            "graphql" | "hcl" | "nix" => (&["#", "//"], Some(("/*", "*/"))),
+            "powershell" => (&["#"], Some(("<#", "#>"))),
+            "haskell" | "elm" | "purescript" | "lean" => (&["--"], Some(("{-", "-}"))),
+            "lua" => (&["--"], Some(("--[[", "]]"))),
+            "sql" | "ada" | "vhdl" => (&["--"], Some(("/*", "*/"))),
+            "ocaml" | "fsharp" | "pascal" => (&["//", "[<"], Some(("(*", "*)"))),
+            "lisp" | "scheme" | "clojure" => (&[";"], None),
+            "erlang" => (&["%", "-spec"], None),
+            "fortran" => (&["!"], None),
+            "rust" | "php" => (&["//", "#"], Some(("/*", "*/"))),
+            _ => (&["//", "@"], Some(("/*", "*/"))),
+        };
+        Self { line, block }
+    }
+
+    /// Given all that lies between the previous definition and this one, where this one's unit
+    /// starts: at the comments that touch it, or one blank line below a documentation comment.
+    pub(super) fn start(self, before: &str, begins_line: bool) -> usize {
+        let line_start = |end: usize| match before[..end].rfind('\n') {
+            Some(newline) => Some(newline + 1),
+            None => begins_line.then_some(0),
+        };
+        let Some(own_line) = line_start(before.len()) else { return before.len() };
+        // On a crowded line, what precedes the definition is not its own.
+        if before.len() - own_line > 120 {
+            return before.len();
+        }
+        let (mut start, mut at) = (own_line, own_line);
+        while let Some(above) = at.checked_sub(1).and_then(line_start) {
+            let line = before[above..at].trim_ascii();
+            let skipped_blank = at != start;
+            if line.is_empty() && at == own_line {
+                at = above;
+                continue;
+            }
+            let block =
+                self.block.filter(|(_, close)| line.ends_with(close)).and_then(|(open, _)| {
+                    let opening = before[..at].rfind(open)?;
+                    let first = line_start(opening)?;
+                    before[first..opening].trim_ascii().is_empty().then_some(first)
+                });
+            at = match block {
+                // At the top of a file, a comment that stands apart is about the file.
+                Some(first)
+                    if !skipped_blank || first > 0 && is_documentation(&before[first..]) =>
+                {
+                    first
+                }
+                None if !skipped_blank && self.is_line(line) => above,
+                _ => break,
+            };
+            start = at;
+            // A line that only ends like a block comment sent the search all the way up.
+            if block.is_none() && self.block.is_some_and(|(_, close)| line.ends_with(close)) {
+                break;
+            }
+        }
+        start
+    }
+
+    fn is_line(self, line: &str) -> bool {
+        self.line.iter().any(|opener| line.starts_with(opener))
+            && !["#!", "//!"].iter().any(|about_file| line.starts_with(about_file))
+    }
+}
+
+fn is_documentation(comment: &str) -> bool {
+    let comment = comment.trim_ascii_start();
+    comment.starts_with("/*") && !comment.starts_with("/***")
+}
