@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::Division;
-use super::parts::{Part, Parts, lines, offset_in};
+use super::parts::{Part, Parts, lines};
 use super::record::Tally;
 use super::tree::{self, Child, Node, Shape};
 use crate::text::Role;
@@ -31,6 +31,10 @@ pub fn divide_lines(text: &str) -> Option<Division> {
         if let Some(record) = record.flatten() {
             records += 1;
             tree::push_element(text, &record, "", &mut parts);
+        } else if line.starts_with("{\"") && line.ends_with('}') {
+            // Python writes `NaN`, which is not JSON.
+            records += 1;
+            parts.push(Part::new(at, Role::Record));
         } else {
             others += 1;
             parts.push(Part::new(at, Role::Block));
@@ -110,7 +114,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn span(self) -> Range<usize> {
-        let start = offset_in(self.source, self.raw);
+        let start = self.raw.as_ptr().addr() - self.source.as_ptr().addr();
         start..start + self.raw.len()
     }
 

@@ -1,9 +1,10 @@
 //! Logs, by entry. An entry starts at a line with a time or a level, and takes in what follows.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
-use regex::bytes::Regex;
+use regex::Regex;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Division;
@@ -13,33 +14,53 @@ use crate::text::Role;
 /// How far into a line its time may stand. A web server puts the client's address first.
 const PREFIX_BYTES: usize = 120;
 
-static STARTS_ENTRY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r#"(?x-u)
-        ^(?:[^\s].*?)?? \d:\d\d:\d\d
-        | ^\[? (?: \d{4}[-/.]\d\d[-/.]\d\d | \d\d?[-/.]\d\d?[-/.]\d{4} | \d{10} | \x20*\d+\.\d{3,}\] )
-        | ^\[? (?i: trace|debug|info|notice|warn|warning|error|severe|fatal|critical ) [\]:\s]
+/// A time or a date, a structured line, or the first line of a crash.
+static STAMPED: LazyLock<Regex> = LazyLock::new(|| {
+    compile(
+        r#"^(?:\S.*)? \d:\d\d:\d\d
+        | ^\[? (?: \d{4}[-/.]\d\d[-/.]\d\d | \d\d?[-/.]\d\d?[-/.]\d{4} | \d{10} )
+        | ^\[ \x20* \d+\.\d{3,} \]
         | ^(?: \{" | level= | ts= | panic:\x20 | Exception\x20in\x20thread\x20 )"#,
     )
-    .expect("valid")
+});
+
+static LEVELLED: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"^\[? (?i: trace|debug|info|notice|warn|warning|error|severe|fatal|critical ) [\]:\s]")
 });
 
 /// Lines of a stack trace that may hold a time: in an exception's message, or because a
-/// collector such as Docker or journald stamps every line.
-static CONTINUES_TRACE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r#"(?x-u)
-        ^[\w.$]+ (?:Exception|Error) :
-        | (?:^|\s) (?: Caused\x20by:\x20 | Traceback\x20\(most | \.\.\.\x20\d+\x20more$ )
-        | (?:\t|\x20\x20|\#011) (?: at\x20[\w.$/<>]+\x20?\( | File\x20" | /\S+\.go:\d )"#,
+/// collector such as Docker or journald stamps every frame.
+static TRACE: LazyLock<Regex> = LazyLock::new(|| {
+    compile(
+        r"^(?: [[:word:].$]* (?:Exception|Error) | Caused\x20by ) :
+        | (?:\t|\x20\x20|\#011) (?: at\x20[[:word:].$/<>]+\x20?\( | \.\.\.\x20\d+\x20more$ )",
     )
-    .expect("valid")
 });
 
+static COLOUR: LazyLock<Regex> = LazyLock::new(|| compile(r"\x1b \[ [0-9;]* [mK]"));
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(&format!("(?x){}", pattern.replace(r"\d", "[0-9]")))
+        .expect("the pattern is a tested constant")
+}
+
 pub fn divide(text: &str) -> Option<Division> {
+    // A colour code would stick to the word after it, as in `31mERROR`.
+    match COLOUR.replace_all(text, "") {
+        Cow::Borrowed(_) => entries(text)?.divide(text),
+        Cow::Owned(view) => entries(&view)?.divide_view(view),
+    }
+}
+
+fn entries(text: &str) -> Option<Parts> {
+    // Where entries begin with times, a line with only a level is part of a message.
+    let mut has_times = false;
     let starts = lines(text).filter(|(_, line)| {
-        let prefix = &line.as_bytes()[..line.len().min(PREFIX_BYTES)];
-        STARTS_ENTRY.is_match(prefix) && !CONTINUES_TRACE.is_match(prefix)
+        let prefix = &line[..line.floor_char_boundary(PREFIX_BYTES)];
+        let is_marked = STAMPED.is_match(prefix) || (!has_times && LEVELLED.is_match(prefix));
+        let starts = is_marked && !TRACE.is_match(prefix);
+        has_times |= starts && prefix.bytes().take(2).any(|b| b.is_ascii_digit());
+        starts
     });
     let mut starts = starts.map(|(at, _)| at).peekable();
     starts.peek()?;
@@ -55,5 +76,5 @@ pub fn divide(text: &str) -> Option<Division> {
         let role = if seen.insert(xxh3_64(&wording)) { Role::Record } else { Role::Data };
         parts.push(Part::new(start, role));
     }
-    parts.divide(text)
+    Some(parts)
 }

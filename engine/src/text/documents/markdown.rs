@@ -27,6 +27,8 @@ pub enum Block<'a> {
 
 /// Reports each block that starts a line, with that line's offset.
 pub fn scan(text: &str, mut visit: impl FnMut(usize, Block<'_>)) {
+    // The parser does not end every kind of block at a lone CR.
+    let text = if text.contains('\n') { text } else { &text.replace('\r', "\n") };
     let line_start = |at: usize| text[..at].trim_end_matches([' ', '\t']).len();
     let mut depth = 0;
     let mut heading = None;

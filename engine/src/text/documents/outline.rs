@@ -71,7 +71,7 @@ impl Outline {
             let scope = trail.enter(level, &title);
             let part = |start, role| Part::new(start, role).named(&title).within(&scope);
             parts.push(Part { heading: title_at, ..part(start, Role::Section) });
-            if !Size::of(&text[start..end]).fits(Size::COMFORTABLE) {
+            if !Size::of(text[start..end].trim()).fits(Size::LIMIT) {
                 let first = self.seams.partition_point(|seam| seam.at <= title_at);
                 let last = self.seams.partition_point(|seam| seam.at < end).max(first);
                 let seams = &mut self.seams[first..last];

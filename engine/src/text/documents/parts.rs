@@ -15,7 +15,7 @@ pub struct Size {
 }
 
 impl Size {
-    /// What reads well as one result. Longer text is split where it has a seam.
+    /// What reads well as one result, and so the size of the pieces of a long text.
     pub const COMFORTABLE: Self = Self { lines: 120, bytes: 8_000 };
     /// Text beyond this will be cut somewhere, so even a poor seam is worth taking.
     pub const LIMIT: Self = Self { lines: crate::text::MAX_UNIT_LINES as usize - 1, bytes: 16_000 };
@@ -175,11 +175,14 @@ pub fn line_feeds(text: &str) -> usize {
 }
 
 /// Each line's offset, and the line without the white space that ends it.
+///
+/// A lone CR ends a line here, as it does for a format's structure, though it numbers none.
 pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
-    text.split_inclusive('\n').map(move |line| (offset_in(text, line), line.trim_end()))
-}
-
-/// Where `slice`, which was cut from `text`, begins.
-pub fn offset_in(text: &str, slice: &str) -> usize {
-    slice.as_ptr() as usize - text.as_ptr() as usize
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let (start, rest) = (at, text.get(at..).filter(|rest| !rest.is_empty())?);
+        let length = memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len());
+        at += length + if rest[length..].starts_with("\r\n") { 2 } else { 1 };
+        Some((start, rest[..length].trim_end()))
+    })
 }

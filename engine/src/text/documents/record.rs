@@ -98,6 +98,10 @@ impl Tally {
         self.numbers += other.numbers;
     }
 
+    pub fn has_words(&self) -> bool {
+        self.words > 0
+    }
+
     /// Measurements with at most a label, whose meaning no embedding would capture.
     pub fn is_data(&self) -> bool {
         self.words <= 2 && self.numbers >= 4 * self.words

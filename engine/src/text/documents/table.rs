@@ -24,6 +24,9 @@ pub fn divide(text: &str, expect_tabs: bool) -> Option<Division> {
     let columns: Vec<_> =
         header.iter().flat_map(|row| row.cells()).map(|name| (label(name), fold(name))).collect();
     let body = first + usize::from(header.is_some());
+    // Among tickets, one with a terse title is a ticket too.
+    let numeric_rows = sample[body..].iter().filter(|row| row.tally().is_data()).count();
+    let is_numeric = numeric_rows * 2 > sample.len() - body;
 
     let mut view = View::new(text);
     let mut parts = Parts::new();
@@ -31,12 +34,11 @@ pub fn divide(text: &str, expect_tabs: bool) -> Option<Division> {
         view.advance_to(row.span.start);
         view.separate();
         let start = view.text().len();
-        let mut tally = Tally::default();
-        row.cells().for_each(|cell| tally.add(cell));
+        let tally = row.tally();
         let mut names = &columns[..0];
         if index < first {
             parts.push_to_run(view.text(), start, Role::Block, "");
-        } else if index < body || tally.is_data() {
+        } else if index < body || !tally.has_words() || (is_numeric && tally.is_data()) {
             parts.push_to_run(view.text(), start, Role::Data, "");
         } else {
             parts.push(row.record(start, &columns));
@@ -99,20 +101,27 @@ impl Dialect {
             .flexible(true)
             .from_reader(&text.as_bytes()[self.start..]);
         let mut end = self.start;
-        let rows = std::iter::from_fn(move || {
+        std::iter::from_fn(move || {
             let mut cells = StringRecord::new();
-            reader.read_record(&mut cells).ok().filter(|more| *more)?;
-            let start = text.len() - text.get(end..)?.trim_start_matches(['\r', '\n']).len();
-            end = self.start + reader.position().byte() as usize;
-            Some(Row { cells, span: start.min(end)..end })
-        });
-        rows.filter(|row| row.cells().any(|cell| !cell.is_empty()))
+            let above = text.get(..end)?.trim_end_matches(['\r', '\n']).len();
+            loop {
+                reader.read_record(&mut cells).ok().filter(|more| *more)?;
+                let start = text.len() - text.get(end..)?.trim_start_matches(['\r', '\n']).len();
+                end = self.start + reader.position().byte() as usize;
+                if cells.iter().any(|cell| !cell.trim().is_empty()) {
+                    let follows_gap = !matches!(text.get(above..start)?, "\n" | "\r\n" | "\r");
+                    return Some(Row { cells, span: start.min(end)..end, follows_gap });
+                }
+            }
+        })
     }
 }
 
 struct Row {
     cells: StringRecord,
     span: Range<usize>,
+    /// An empty row or line stands above it.
+    follows_gap: bool,
 }
 
 impl Row {
@@ -123,6 +132,18 @@ impl Row {
     /// Up to its last cell that is not empty: spreadsheets pad a title to the table's width.
     fn width(&self) -> usize {
         self.cells().enumerate().filter(|(_, c)| !c.is_empty()).last().map_or(0, |(at, _)| at + 1)
+    }
+
+    fn names_an_id(&self) -> bool {
+        let mut naming = Naming::default();
+        self.cells().for_each(|cell| naming.offer(&fold(cell), cell, false));
+        naming.has_id()
+    }
+
+    fn tally(&self) -> Tally {
+        let mut tally = Tally::default();
+        self.cells().for_each(|cell| tally.add(cell));
+        tally
     }
 
     fn record(&self, start: usize, columns: &[(String, String)]) -> Part {
@@ -164,7 +185,13 @@ fn first_table_row(sample: &[Row]) -> Option<usize> {
     let widths: Vec<_> = sample.iter().map(Row::width).filter(|width| *width > 1).collect();
     let (_, usual) = commonest(&widths)?;
     let filled = |row: &Row| row.cells().filter(|cell| !cell.is_empty()).count();
-    sample.iter().position(|row| row.width() >= usual && filled(row) > 1)
+    let is_full = |row: &Row| row.width() >= usual && filled(row) > 1;
+    let first = sample.iter().position(is_full)?;
+    // Notes such as `Exported,2026-01-04` may be as wide as a narrow table, but are set off by a gap.
+    let below_notes = (first + 1..sample.len().min(first + 8))
+        .find(|&at| sample[at].follows_gap && is_full(&sample[at]))
+        .filter(|&at| sample[at].names_an_id() && !sample[first].names_an_id());
+    below_notes.or(Some(first))
 }
 
 /// Names are short, are mostly not numbers, and do not look like the ids below them.

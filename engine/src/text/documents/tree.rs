@@ -64,7 +64,8 @@ pub fn push_element<'a>(
     parts: &mut Parts,
 ) {
     let start = element.span.start;
-    if element.node.tally().is_data() {
+    let tally = element.node.tally();
+    if tally.is_data() && !(tally.has_words() && naming(element).has_id()) {
         parts.push_to_run(text, start, Role::Data, scope);
     } else if element.node.shape() == Shape::Scalar && element.span.len() < 40 {
         parts.push_to_run(text, start, Role::Block, scope);
@@ -112,7 +113,7 @@ fn descend<'a, N: Node<'a>>(
             descend(text, &child, &inner, depth + 1, parts);
         } else if child.node.shape() == Shape::Scalar || (size.lines < 4 && size.bytes < 80) {
             parts.push_to_run(text, start, Role::Block, scope);
-        } else if child.node.tally().is_data() {
+        } else if child.node.shape() == Shape::List && child.node.tally().is_data() {
             parts.push_to_run(text, start, Role::Data, scope);
         } else {
             let section = Part::new(start, Role::Section).named(&child.key).within(scope);
