@@ -31,7 +31,7 @@ pub fn divide_lines(text: &str) -> Option<Division> {
         if let Some(record) = record.flatten() {
             records += 1;
             tree::push_element(text, &record, "", &mut parts);
-        } else if line.starts_with("{\"") && line.ends_with('}') {
+        } else if line.starts_with("{\"") && line.ends_with('}') && line.contains("NaN") {
             // Python writes `NaN`, which is not JSON.
             records += 1;
             parts.push(Part::new(at, Role::Record));

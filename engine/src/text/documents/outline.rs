@@ -85,14 +85,15 @@ impl Outline {
     }
 }
 
-/// Binds a heading to its first block, a lead-in to what it announces, and steps to each other,
-/// even where unindented listings stand between them.
+/// Binds a heading to its first block, a lead-in or listing to its neighbour, and steps to each
+/// other, even where unindented listings stand between them.
 fn bind(text: &str, titled: bool, seams: &mut [Seam]) {
     let (mut last_step, mut previous) = (None, seams.first().map_or(0, |seam| seam.at));
     for index in 0..seams.len() {
         let at = seams[index].at;
         seams[index].inner |=
             (titled && index == 0) || text[previous..at].trim_end().ends_with(':');
+        seams[index].inner |= text[at..].starts_with("```") || text[at..].starts_with("~~~");
         previous = at;
         if let Some(number) = step_number(&text[at..]) {
             if let Some(last) = last_step.filter(|_| number > 1) {
