@@ -14,19 +14,46 @@ pub fn divide(text: &str) -> Option<Division> {
         outline.heading(0, at, 1, title);
     }
     scan(&text[body..], |at, block| match block {
-        Block::Heading { level, title } => outline.heading(body + at, body + at, level, title),
+        Block::Heading { level, title } => outline.heading(body + at, body + at, level, &title),
         Block::Other { inner } => outline.seam(body + at, inner),
     });
     outline.parts(text).divide(text)
 }
 
-pub enum Block<'a> {
-    Heading { level: usize, title: &'a str },
+#[derive(Debug, PartialEq)]
+pub enum Block {
+    Heading { level: usize, title: String },
     Other { inner: bool },
 }
 
 /// Reports each block that starts a line, with that line's offset.
-pub fn scan(text: &str, mut visit: impl FnMut(usize, Block<'_>)) {
+pub fn scan(text: &str, visit: impl FnMut(usize, Block)) {
+    // The parser's tree can be fifty times the size of its input.
+    scan_in_windows(text, 1 << 20, visit);
+}
+
+pub fn scan_in_windows(text: &str, window: usize, mut visit: impl FnMut(usize, Block)) {
+    let mut start = 0;
+    while start < text.len() {
+        let mut end = text.floor_char_boundary(start + window);
+        let mut blocks = Vec::new();
+        scan_whole(&text[start..end], |at, block| blocks.push((start + at, block)));
+        // The last block may be cut short, and may then look like two. Both are read again.
+        let outer = blocks.iter().rev().filter(|(_, b)| !matches!(b, Block::Other { inner: true }));
+        if end < text.len() {
+            end = outer
+                .take(2)
+                .map(|(at, _)| *at)
+                .filter(|at| *at > start + window / 4)
+                .last()
+                .unwrap_or(end);
+        }
+        blocks.into_iter().filter(|(at, _)| *at < end).for_each(|(at, block)| visit(at, block));
+        start = end;
+    }
+}
+
+fn scan_whole(text: &str, mut visit: impl FnMut(usize, Block)) {
     // The parser does not end every kind of block at a lone CR.
     let text = if text.contains('\n') { text } else { &text.replace('\r', "\n") };
     let line_start = |at: usize| text[..at].trim_end_matches([' ', '\t']).len();
@@ -52,7 +79,7 @@ pub fn scan(text: &str, mut visit: impl FnMut(usize, Block<'_>)) {
             Event::End(_) => {
                 depth -= 1;
                 if let Some((at, level, title)) = heading.take_if(|_| depth == 0) {
-                    visit(at, Block::Heading { level, title: without_anchor(&title) });
+                    visit(at, Block::Heading { level, title: without_anchor(&title).to_owned() });
                 }
             }
             Event::Text(words) | Event::Code(words) => {

@@ -37,9 +37,9 @@ pub fn divide(text: &str) -> Option<Division> {
         if cell.get("cell_type").is_some_and(|kind| kind.scalar() == "markdown") {
             markdown::scan(whole.trim_start(), |at, block| {
                 if let Block::Heading { level, title } = block {
-                    let scope = trail.enter(level, title);
+                    let scope = trail.enter(level, &title);
                     if at == 0 {
-                        (part.name, part.scope) = (label(title), scope);
+                        (part.name, part.scope) = (label(&title), scope);
                     }
                 }
             });

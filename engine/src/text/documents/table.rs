@@ -14,6 +14,8 @@ use crate::text::Role;
 /// How many rows decide the separator and the header.
 const SAMPLE_ROWS: usize = 50;
 const SAMPLE_BYTES: usize = 256 << 10;
+/// As many as a spreadsheet has. Further columns go unnamed.
+const MAX_NAMED_COLUMNS: usize = 16_384;
 const MAX_COLUMN_NAME_BYTES: usize = 80;
 
 pub fn divide(text: &str, expect_tabs: bool) -> Option<Division> {
@@ -21,8 +23,11 @@ pub fn divide(text: &str, expect_tabs: bool) -> Option<Division> {
     let sample: Vec<_> = dialect.rows(text).take(SAMPLE_ROWS).collect();
     let first = first_table_row(&sample)?;
     let header = is_header(&sample[first], sample.get(first + 1)).then(|| &sample[first]);
-    let columns: Vec<_> =
-        header.iter().flat_map(|row| row.cells()).map(|name| (label(name), fold(name))).collect();
+    let columns: Vec<_> = header
+        .iter()
+        .flat_map(|row| row.cells().take(MAX_NAMED_COLUMNS))
+        .map(|name| (label(name), fold(name)))
+        .collect();
     let body = first + usize::from(header.is_some());
     // Among tickets, one with a terse title is a ticket too.
     let numeric_rows = sample[body..].iter().filter(|row| row.tally().is_data()).count();

@@ -1,6 +1,7 @@
 //! YAML, by document. Aliases are never expanded, so they cost nothing.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -14,7 +15,9 @@ use super::tree::{self, Child, MAX_DEPTH, Node, Shape};
 use crate::text::Role;
 
 /// A file with more values than this is left to the plain chunker.
-const MAX_VALUES: usize = 4_000_000;
+const MAX_VALUES: usize = 2_000_000;
+/// The parser holds every token of a `[...]` that might yet be a key, at some 70 times its size.
+const MAX_LOOKAHEAD_CHARS: usize = 2 << 20;
 /// A lone document this short is one unit, unless it lists records.
 const SHORT: Size = Size { lines: 60, bytes: 4_000 };
 
@@ -67,11 +70,16 @@ impl Value {
 
 /// The stream as a list of its documents, and whether any string may hold escaped letters.
 fn parse(text: &str) -> Option<(Value, bool)> {
-    let mut cursor = Cursor { text, offset: 0, line: 1, column: 0 };
+    let mut cursor = Cursor { text, offset: 0, line: 1, column: 0, entry: 0 };
     // Each open collection, with the key that awaits its value.
     let mut open = vec![(Value::new(Shape::List, (0, 0)), None::<Value>)];
     let (mut document_start, mut values, mut has_escapes) = (0, 0, false);
-    for event in Parser::new_from_str(text) {
+    let ahead = Cell::new(0);
+    let input = text.chars().take_while(|_| ahead.replace(ahead.get() + 1) < MAX_LOOKAHEAD_CHARS);
+    for event in Parser::new_from_iter(input) {
+        if ahead.take() > MAX_LOOKAHEAD_CHARS {
+            return None;
+        }
         let (event, span) = event.ok()?;
         let mut begin = |shape| Value::new(shape, cursor.entry_at(span.start));
         let mut value = match event {
@@ -114,10 +122,6 @@ fn parse(text: &str) -> Option<(Value, bool)> {
             };
             (value.key, value.start, value.heading) = (key.scalar, key.start, key.heading);
         }
-        if depth > 1 && parent.children.is_empty() && parent.heading >= value.start {
-            // A block collection begins where its first entry does, and took that one's comments.
-            value.start = value.start.min(parent.start);
-        }
         parent.tally.merge(value.tally);
         // Below the deepest record lie the fields that name it.
         if depth <= MAX_DEPTH + 3 {
@@ -138,6 +142,8 @@ struct Cursor<'a> {
     offset: usize,
     line: usize,
     column: usize,
+    /// Where the latest entry starts.
+    entry: usize,
 }
 
 impl Cursor<'_> {
@@ -154,21 +160,18 @@ impl Cursor<'_> {
                 (self.line, self.column) = (self.line + 1, 0);
             }
         }
-        let before = self.text[..self.offset].trim_end_matches([' ', '-']);
-        if !before.is_empty() && !before.ends_with('\n') {
-            return (self.offset, self.offset);
+        let passed = self.text[previous..self.offset].trim_end_matches([' ', '-']);
+        if passed.ends_with('\n') {
+            let belongs = |line: &&str| {
+                let indent = line.len() - line.trim_start().len();
+                indent <= self.column && (line[indent..].starts_with('#') || line.trim() == "-")
+            };
+            let above = passed.split_inclusive('\n').rev().take_while(belongs);
+            self.entry = previous + passed.len() - above.map(str::len).sum::<usize>();
+        } else if !passed.is_empty() {
+            self.entry = self.offset;
         }
-        let mut start = before.len();
-        let passed = self.text.get(previous..start).unwrap_or_default();
-        for line in passed.split_inclusive('\n').rev() {
-            let indent = line.len() - line.trim_start().len();
-            let belongs = line.trim_start().starts_with('#') || line.trim() == "-";
-            if !belongs || indent > self.column {
-                break;
-            }
-            start -= line.len();
-        }
-        (start, self.offset)
+        (self.entry, self.offset)
     }
 }
 

@@ -1,5 +1,6 @@
 use super::{outline, pieces, sample};
 use crate::text::Role;
+use crate::text::documents::markdown::scan_in_windows;
 
 #[test]
 fn markdown_sections_have_their_trail() {
@@ -13,6 +14,20 @@ fn markdown_sections_have_their_trail() {
             "29-31 Payments runbook > GET /refunds/{id} times out",
         ]
     );
+}
+
+#[test]
+fn markdown_read_in_windows_is_read_as_it_is_whole() {
+    let text = format!("{}\n", sample("runbook.md")).repeat(20);
+    let blocks = |window| {
+        let mut blocks = Vec::new();
+        scan_in_windows(&text, window, |at, block| blocks.push((at, block)));
+        blocks
+    };
+    let whole = blocks(text.len());
+    for window in 700..1200 {
+        assert_eq!(blocks(window), whole, "window of {window}");
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use super::{Piece, outline, pieces, sample};
+use super::{Piece, outline, pieces, sample, try_pieces};
 use crate::text::Role;
 
 fn records(language: &str, text: &str) -> Vec<Piece> {
@@ -79,6 +79,13 @@ fn yaml_aliases_are_not_expanded() {
     let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9));
     let bomb = "a0: &a0 [lol]\n".to_owned() + &(1..40).map(level).collect::<String>();
     assert_eq!(outline(&pieces("yaml", &bomb)), ["1-40"]);
+}
+
+#[test]
+fn yaml_that_the_parser_would_hold_whole_is_left_as_text() {
+    let list = |items| format!("[{}]", format!("{},", "a".repeat(999)).repeat(items));
+    assert_eq!(records("yaml", &list(100)).len(), 100);
+    assert!(try_pieces("yaml", &list(2200)).is_none());
 }
 
 #[test]
