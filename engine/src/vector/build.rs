@@ -16,6 +16,11 @@ use crate::storage::Region;
 
 /// The beam of the search for a new node's neighbours.
 const BEAM: usize = 128;
+/// The most links that are chosen at once. The free places spare a thinning at each new link.
+const CHOSEN: usize = DEGREE - 6;
+/// How much shorter a step must be to make a link needless. Some redundant links help queries that
+/// lie off the data. Short links get almost no slack, or near copies would fill each other's links.
+const SLACK: f32 = 0.2;
 /// The nodes of a batch cannot see each other, so it is at most this part of those that came before.
 const BATCH_SHARE: usize = 16;
 const MAX_BATCH: usize = 1024;
@@ -108,7 +113,7 @@ impl<'a> Draft<'a> {
                 let entries: Vec<u32> = entries.chain([anchor]).collect();
                 let mut near = self.layer().nearest(vector, &entries, BEAM)?;
                 near.retain(|near| near.row() != node);
-                Ok((node, self.diverse(&[], &near, DEGREE)?))
+                Ok((node, self.diverse(&[], &near, CHOSEN)?))
             });
             self.connect(found.collect::<Result<_>>()?)?;
             done += size;
@@ -146,7 +151,7 @@ impl<'a> Draft<'a> {
             return Ok(padded(all));
         }
         proceed(self.stop)?;
-        self.diverse(&[], &self.ranked(node, &all)?, DEGREE)
+        self.diverse(&[], &self.ranked(node, &all)?, CHOSEN)
     }
 
     /// `others`, nearest to `node` first.
@@ -169,8 +174,10 @@ impl<'a> Draft<'a> {
                 break;
             }
             let vector = self.nodes.vector(candidate.row())?;
+            let distance = 1.0 - candidate.cosine();
+            let shorter = distance * (1.0 - SLACK * distance);
             let mut nearer = chosen.iter().filter(|(link, _)| *link > candidate);
-            if nearer.all(|(_, link)| link.cosine(vector) <= candidate.cosine()) {
+            if nearer.all(|(_, link)| 1.0 - link.cosine(vector) >= shorter) {
                 chosen.push((candidate, vector));
             }
         }

@@ -117,10 +117,14 @@ impl<'a> VectorIndex<'a> {
         let ids = self.ids()?;
         let walks = |count| self.has_graph() && Plan::walks(k, count, ids.len());
         if walks(fewest_allowed(ids, allowed)) {
-            return Ok((Plan::graph(k), None));
+            return Ok((Plan::graph(k, ids.len()), None));
         }
         let selection = Selection::new(ids, allowed);
-        let plan = if walks(selection.count) { Plan::graph(k) } else { Plan::scan(k, &selection) };
+        let plan = if walks(selection.count) {
+            Plan::graph(k, ids.len())
+        } else {
+            Plan::scan(k, &selection)
+        };
         Ok((plan, Some(selection)))
     }
 

@@ -28,6 +28,38 @@ pub fn dot(a: &[i8], b: &[i8]) -> i32 {
     i8::dot(a, b).map_or(0, |product| product as i32)
 }
 
+/// As [`dot`], for loops over many rows. Where it can, it multiplies bytes as they are; SimSIMD
+/// widens them first, which takes twice the steps.
+#[inline(always)]
+pub(super) fn dot_in_scan(a: &[i8], b: &[i8]) -> i32 {
+    #[cfg(target_arch = "x86_64")]
+    if let ((a, []), (b, [])) = (a.as_chunks(), b.as_chunks())
+        && is_x86_feature_detected!("avx512vnni")
+    {
+        // SAFETY: the feature was just detected.
+        return unsafe { x86::dot_vnni(a, b) };
+    }
+    dot(a, b)
+}
+
+/// Flags of zero or one, as bits.
+#[inline(always)]
+pub(super) fn pack(flags: [u8; 64]) -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the feature was just detected.
+        return unsafe { x86::pack_avx2(flags) };
+    }
+    pack_portable(flags)
+}
+
+#[inline(always)]
+fn pack_portable(flags: [u8; 64]) -> u64 {
+    // The product gathers the low bit of each byte in the top byte.
+    let eight = |flags| u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rfold(0, |bits, &flags| bits << 8 | eight(flags))
+}
+
 /// Starts loading `items` into the cache.
 #[inline]
 pub(super) fn prefetch<T>(items: &[T]) {
@@ -90,8 +122,6 @@ fn sum_portable(strips: &[Strip], tables: &[Tables]) -> [u16; BLOCK] {
     })
 }
 
-/// Both kernels add pairs of bytes as 16-bit words, and the odd bytes again by themselves. Taking
-/// the second sum out of the first leaves the even bytes' sum, which saves a mask in the loop.
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;
@@ -110,6 +140,30 @@ mod x86 {
         work()
     }
 
+    /// The instruction wants one side unsigned, so `a` is raised by 128, and what that adds is
+    /// taken away again.
+    #[inline]
+    #[target_feature(enable = "avx512vnni")]
+    pub fn dot_vnni(a: &[[i8; 64]], b: &[[i8; 64]]) -> i32 {
+        let raise = _mm512_set1_epi8(i8::MIN);
+        let [mut raised, mut excess] = [_mm512_setzero_si512(); 2];
+        for (&a, &b) in a.iter().zip(b) {
+            raised = _mm512_dpbusd_epi32(raised, _mm512_xor_si512(cast(a), raise), cast(b));
+            excess = _mm512_dpbusd_epi32(excess, raise, cast(b));
+        }
+        _mm512_reduce_add_epi32(_mm512_sub_epi32(raised, excess))
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn pack_avx2(flags: [u8; 64]) -> u64 {
+        let [low, high]: [__m256i; 2] = cast(flags);
+        let bits = |flags| _mm256_movemask_epi8(_mm256_slli_epi16::<7>(flags));
+        cast([bits(low), bits(high)])
+    }
+
+    /// Adds pairs of bytes as 16-bit words, and the odd bytes again by themselves. Taking the
+    /// second sum out of the first leaves the even bytes' sum, which saves a mask in the loop.
     #[inline]
     #[target_feature(enable = "avx512bw")]
     pub fn sum_avx512(strips: &[Strip], tables: &[Tables]) -> [u16; BLOCK] {
@@ -198,6 +252,15 @@ mod tests {
             let scalar: i32 = pairs.iter().map(|&(a, b)| i32::from(a) * i32::from(b)).sum();
             let (a, b): (Vec<i8>, Vec<i8>) = pairs.into_iter().unzip();
             prop_assert_eq!(dot(&a, &b), scalar);
+            prop_assert_eq!(dot_in_scan(&a, &b), scalar);
+            let whole = ..a.len() / 64 * 64;
+            prop_assert_eq!(dot_in_scan(&a[whole], &b[whole]), dot(&a[whole], &b[whole]));
+        }
+
+        #[test]
+        fn packing_keeps_each_flag(bits: u64) {
+            let flags = std::array::from_fn(|i| (bits >> i & 1) as u8);
+            prop_assert_eq!([pack(flags), pack_portable(flags)], [bits; 2]);
         }
 
         #[test]

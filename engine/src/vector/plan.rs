@@ -3,23 +3,22 @@
 use super::kernel::BLOCK;
 use super::selection::Selection;
 
-/// The fewest vectors that get a graph. Below this the planner would always scan.
-pub(super) const GRAPH_FROM: usize = 50_000;
+/// The fewest vectors that get a graph. Below this a scan is as quick, and misses less.
+pub(super) const GRAPH_FROM: usize = 65_536;
 
 /// Standard errors of doubt that the sketch gives a row.
-const MARGIN: f32 = 2.0;
-/// The narrowest beam, and what each wanted result adds to it.
-const BEAM: usize = 96;
-const BEAM_PER_RESULT: f32 = 0.5;
+const MARGIN: f32 = 1.75;
+/// The narrowest beam that is chosen.
+const MIN_BEAM: usize = 64;
 /// The nodes that a walk may score for each place in its beam: several times the usual count.
-const BUDGET_PER_BEAM: usize = 96;
+const BUDGET_PER_BEAM: usize = 64;
 
-// Costs in nanoseconds at 384 dimensions. Only their ratios matter.
-const EXACT_ROW: f32 = 16.0;
+// Costs in nanoseconds at 384 dimensions, out of cache. Only their ratios matter.
+const EXACT_ROW: f32 = 25.0;
 const SKETCH_START: f32 = 3000.0;
-const SKETCH_ROW: f32 = 1.2;
-const SKETCH_RESULT: f32 = 250.0;
-const GRAPH_BEAM: f32 = 700.0;
+const SKETCH_ROW: f32 = 2.0;
+const SKETCH_RESULT: f32 = 400.0;
+const GRAPH_BEAM: f32 = 800.0;
 
 /// A way to find the nearest allowed vectors. All give full results and exact cosines.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,16 +37,16 @@ impl Plan {
     /// The sketch at its default effort.
     pub const SKETCH: Self = Self::Sketch { margin: MARGIN };
 
-    /// The graph at its default effort for `k` results.
-    pub fn graph(k: usize) -> Self {
-        Self::Graph { beam: beam(k) }
+    /// The graph at its default effort for the best `k` of `rows` vectors.
+    pub fn graph(k: usize, rows: usize) -> Self {
+        Self::Graph { beam: beam(k, rows) }
     }
 
     /// Whether a walk beats a scan when `allowed` of `rows` are allowed. Under half, a walk spends
     /// its time on hidden nodes, all the more as folders are clusters.
     pub(super) fn walks(k: usize, allowed: usize, rows: usize) -> bool {
-        let walk = beam(k) as f32 * GRAPH_BEAM * rows as f32 / allowed as f32;
-        2 * allowed > rows && walk < sketch_cost(k, allowed)
+        let walk = || beam(k, rows) as f32 * GRAPH_BEAM * (rows as f32 / allowed as f32).powi(2);
+        2 * allowed > rows && walk() < sketch_cost(k, allowed)
     }
 
     /// The cheaper of the scans.
@@ -57,8 +56,9 @@ impl Plan {
     }
 }
 
-fn beam(k: usize) -> usize {
-    BEAM.saturating_add((k as f32 * BEAM_PER_RESULT) as usize).max(k)
+/// Equal recall takes a wider beam in a larger graph: about 200 at 100,000 rows.
+fn beam(k: usize, rows: usize) -> usize {
+    ((2.0 * (rows as f32).powf(0.4)) as usize).max(MIN_BEAM).max(k.saturating_mul(2))
 }
 
 fn sketch_cost(k: usize, rows: usize) -> f32 {
@@ -66,5 +66,5 @@ fn sketch_cost(k: usize, rows: usize) -> f32 {
 }
 
 pub(super) fn budget(beam: usize) -> usize {
-    beam.max(BEAM) * BUDGET_PER_BEAM
+    beam.max(MIN_BEAM) * BUDGET_PER_BEAM
 }

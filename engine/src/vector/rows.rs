@@ -1,7 +1,7 @@
 //! The stored vectors, by row number.
 
 use super::best::Scored;
-use super::kernel::prefetch;
+use super::kernel::{dot_in_scan, prefetch};
 use super::quantize::Vector;
 use crate::storage::Region;
 use crate::{Error, Result};
@@ -32,11 +32,12 @@ impl<'a> Rows<'a> {
     fn locate(&self, row: u32) -> Result<(&'a [i8], &'a f32)> {
         let scale = self.scales.get(row as usize).ok_or_else(|| no_such_row(row))?;
         let start = row as usize * self.dimension;
-        Ok((bytemuck::cast_slice(self.codes.get(start..start + self.dimension)?), scale))
+        let codes = self.codes.slice(start..start + self.dimension)?.all()?;
+        Ok((bytemuck::cast_slice(codes), scale))
     }
 
     /// Scores scattered rows in order, fetching each well before it is needed. `row_of` gives the
-    /// row of an item, and `visit` gets the item back with its cosine.
+    /// row of an item, and `visit` gets the item back with its cosine, as [`Vector::cosine`] has it.
     #[inline]
     pub fn score(
         &self,
@@ -55,7 +56,8 @@ impl<'a> Rows<'a> {
                 fetched[step % AHEAD] = (codes, scale);
             }
             if let Some(due) = step.checked_sub(AHEAD) {
-                visit(Scored::new(query.cosine(Vector { codes, scale: *scale }), items[due]));
+                let cosine = dot_in_scan(codes, query.codes) as f32 * (query.scale * scale);
+                visit(Scored::new(cosine, items[due]));
             }
         }
         Ok(())

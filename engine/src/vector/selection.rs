@@ -12,6 +12,10 @@ pub(super) struct Selection {
 
 impl Selection {
     pub fn new(ids: &[u32], allowed: &Mask) -> Self {
+        if fewest_allowed(ids, allowed) == ids.len() {
+            let blocks = (0..).zip(ids.chunks(BLOCK).map(all_bits)).collect();
+            return Self { blocks, count: ids.len() };
+        }
         let mut blocks = Vec::new();
         let mut block = 0;
         while let Some(members) = ids.chunks(BLOCK).nth(block) {
@@ -23,7 +27,7 @@ impl Selection {
                 continue;
             }
             let bits = if allows_all(allowed, first, last) {
-                u64::MAX >> (BLOCK - members.len())
+                all_bits(members)
             } else {
                 members.iter().rfold(0, |bits, &id| bits << 1 | u64::from(allowed.contains(id)))
             };
@@ -60,6 +64,10 @@ pub(super) fn ones(mut bits: u64) -> impl Iterator<Item = u32> {
         bits &= bits.wrapping_sub(1);
         position
     })
+}
+
+fn all_bits(block: &[u32]) -> u64 {
+    u64::MAX >> (BLOCK - block.len())
 }
 
 fn next_allowed(allowed: &Mask, from: u32) -> Option<u32> {

@@ -239,15 +239,11 @@ fn between(selection: &Selection, estimates: &[Estimates], low: f32, high: f32) 
         #[inline(always)]
         || {
             for (&(block, _), estimates) in selection.blocks.iter().zip(estimates) {
-                let mut hits = 0;
-                for (half, estimates) in estimates.as_chunks::<32>().0.iter().enumerate() {
-                    let mut bits = 0u32;
-                    for (i, &estimate) in estimates.iter().enumerate() {
-                        bits |= u32::from((estimate >= low) & (estimate < high)) << i;
-                    }
-                    hits |= u64::from(bits) << (32 * half);
+                let mut hits = [0u8; BLOCK];
+                for (hit, &estimate) in hits.iter_mut().zip(estimates) {
+                    *hit = u8::from((estimate >= low) & (estimate < high));
                 }
-                for slot in ones(hits) {
+                for slot in ones(kernel::pack(hits)) {
                     found.push(Scored::new(estimates[slot as usize], block * BLOCK as u32 + slot));
                 }
             }

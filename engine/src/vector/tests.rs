@@ -166,7 +166,7 @@ fn vectors_without_a_direction_score_zero() {
     let blob = build(2, &(0..).zip(vectors.map(|vector| Quantized::new(&vector))).collect());
     let index = open(&blob);
     index.check().unwrap();
-    for plan in [Plan::Exact, Plan::SKETCH, Plan::graph(3)] {
+    for plan in [Plan::Exact, Plan::SKETCH, Plan::graph(3, 3)] {
         let search =
             |query| index.search_with(plan, &Probe::new(query), 3, &Mask::full(3)).unwrap();
         assert_eq!(search(&[f32::MAX, 0.0]), [(2, 1.0), (0, 0.0), (1, 0.0)]);
@@ -207,7 +207,7 @@ fn recall_holds_for_every_plan_and_folder_size() {
     for part in [1000, 100, 10, 2, 1] {
         let start = world.rng.u32(..=bound - bound / part);
         let allowed = Mask::from_ranges(bound, std::iter::once(start..start + bound / part));
-        for plan in [None, Some(Plan::SKETCH), Some(Plan::graph(10))] {
+        for plan in [None, Some(Plan::SKETCH), Some(Plan::graph(10, 5000))] {
             let recall = recall(&index, plan, &probes, &allowed);
             assert!(recall >= 0.95, "{plan:?} has recall {recall} on 1/{part}");
         }
@@ -239,7 +239,7 @@ fn the_plan_follows_the_filter() {
     let plan = |end| open(&blob).plan(10, &Mask::from_ranges(200_000, std::iter::once(0..end)));
     assert_eq!(plan(100).unwrap(), Plan::Exact);
     assert_eq!(plan(20_000).unwrap(), Plan::SKETCH);
-    assert_eq!(plan(199_000).unwrap(), Plan::graph(10));
+    assert_eq!(plan(199_000).unwrap(), Plan::graph(10, 200_000));
 }
 
 #[test]
@@ -290,7 +290,7 @@ fn recall_survives_merges() {
 #[test]
 #[ignore = "takes about a minute"]
 fn recall_survives_merges_at_full_size() {
-    churn(384, 100_000, Plan::graph(10));
+    churn(384, 100_000, Plan::graph(10, 100_000));
 }
 
 #[test]
