@@ -53,6 +53,11 @@ impl Git {
         self.own_dir != self.common_dir || (!self.own_dir.exists() && orphan())
     }
 
+    /// Whether it has the parts without which git sees an ordinary folder.
+    pub fn is_whole(&self) -> bool {
+        ["objects", "refs"].iter().all(|part| self.common_dir.join(part).is_dir())
+    }
+
     /// The user's own ignore file, which need not exist.
     pub fn excludes_file(&self) -> Result<Option<PathBuf>> {
         if let Some(path) = self.ask(&["config", "--type=path", "--get", "core.excludesFile"])? {

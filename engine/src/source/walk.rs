@@ -28,8 +28,8 @@ pub(super) struct Findings {
 /// A work tree met on the way.
 struct Repository {
     git: Git,
-    /// The length of its top's path within the walk, with the last slash.
-    base: usize,
+    /// Its top's path within the walk: empty, or with a last slash.
+    at: String,
     ignore_case: bool,
     /// Needed only once a rule ignores something, which spares most small scans from reading it.
     tracked: OnceLock<Arc<Tracked>>,
@@ -163,7 +163,7 @@ impl<'a> Walk<'a> {
             return Err(format!("is ignored by {rule}"));
         }
         let Some(repository) = &rules.repository else { return Ok(None) };
-        let own = &path[repository.base..];
+        let own = &path[repository.at.len()..];
         // A binary search is cheaper than the rules.
         if !is_folder && repository.tracked.get().is_some_and(|tracked| tracked.has(own)) {
             return Ok(None);
@@ -206,11 +206,11 @@ impl<'a> Walk<'a> {
             self.omit(at.trim_end_matches('/'), "is a linked worktree; search it by itself", true);
             return Ok(false);
         }
-        // To git, a folder whose `.git` file points nowhere is an ordinary one.
-        if !at.is_empty() && !git.own_dir.exists() {
+        if !at.is_empty() && !git.is_whole() {
             return Ok(true);
         }
-        let (ignore_case, excludes) = (git.ignores_case()?, git.excludes_file()?);
+        let (ignore_case, excludes) =
+            self.answer(at, git.ignores_case().and_then(|case| Ok((case, git.excludes_file()?))));
         *rules = Rules { winze: std::mem::take(&mut rules.winze), ..Rules::default() };
         let read = |path: &Path| {
             let bytes = self.read_optional(CWD, path, path, Links::Follow);
@@ -220,7 +220,7 @@ impl<'a> Walk<'a> {
             rules.git.push(&read(&path))?;
         }
         rules.attributes.push_override(&read(&git.common_dir.join("info/attributes")))?;
-        let repository = Repository { git, base: at.len(), ignore_case, tracked: OnceLock::new() };
+        let repository = Repository { git, at: at.into(), ignore_case, tracked: OnceLock::new() };
         if matches!(wanted, Wanted::All) || !self.prefix.is_empty() {
             self.tracked(&repository);
         }
@@ -276,11 +276,21 @@ impl<'a> Walk<'a> {
     }
 
     fn tracked<'r>(&self, repository: &'r Repository) -> &'r Tracked {
-        repository.tracked.get_or_init(|| {
-            self.cache.get(&repository.git).unwrap_or_else(|error| {
+        repository
+            .tracked
+            .get_or_init(|| self.answer(&repository.at, self.cache.get(&repository.git)))
+    }
+
+    /// Git's failure fails the scan, unless it is in a nested repository, such as a clone that
+    /// another user owns. Git itself works around those, and the ignore files there still apply.
+    fn answer<T: Default>(&self, at: &str, answer: Result<T>) -> T {
+        answer.unwrap_or_else(|error| {
+            if at.is_empty() {
                 let _ = self.failure.set(error);
-                Arc::default()
-            })
+            } else {
+                self.warn(at, &format!("is listed as if git tracked nothing in it: {error}"));
+            }
+            T::default()
         })
     }
 

@@ -243,3 +243,32 @@ fn inherited_git_variables_are_ignored() {
         .unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"));
 }
+
+#[test]
+fn a_broken_nested_repository_does_not_hide_the_rest() {
+    let sandbox = Sandbox::repository();
+    sandbox.git("init nested");
+    sandbox.write("nested/.gitignore", ".*\n*.o");
+    sandbox.write("copied/.git", "gitdir: ../.git/modules/gone");
+    sandbox.files("nested/.git/index nested/a nested/a.o fixture/.git/HEAD fixture/b copied/c");
+    let tree = sandbox.tree("");
+    assert_eq!(listed(&tree), ["copied/c", "fixture/b", "nested/a"]);
+    let warnings = tree.scan(&Scope::All).unwrap().warnings;
+    assert!(matches!(&warnings[..], [only] if only.contains("git ls-files failed")));
+}
+
+#[test]
+fn a_forbidden_folder_is_a_warning_and_a_forbidden_root_an_error() {
+    if rustix::process::geteuid().is_root() {
+        return eprintln!("skipped: nothing is forbidden to root");
+    }
+    let sandbox = Sandbox::plain();
+    sandbox.files("open shut/file");
+    let mode = |bits| fs::set_permissions(sandbox.at("shut"), fs::Permissions::from_mode(bits));
+    mode(0).unwrap();
+    let [whole, shut] = ["", "shut"].map(|root| sandbox.tree(root).scan(&Scope::All));
+    mode(0o700).unwrap();
+    let whole = whole.unwrap();
+    assert_eq!((whole.entries.len(), whole.warnings.len()), (1, 1));
+    assert!(shut.is_err());
+}
