@@ -66,7 +66,11 @@ pub(super) fn outline(language: &str, text: &str) -> Outline {
                 name: name.to_owned(),
                 scope: format!("{scope}{dot}{owner}"),
                 role,
-                weight: Weight::Lines(if role == Role::Block { 6 } else { 3 }),
+                weight: Weight::Lines(match role {
+                    Role::Block => 6,
+                    Role::Function if indent == 0 => 2,
+                    _ => 3,
+                }),
             });
         }
     }

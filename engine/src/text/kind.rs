@@ -9,7 +9,7 @@ pub(super) fn of(path: &str, language: &str, text: &str) -> Kind {
     let name = file_name(&lower);
     let in_tests = in_test_folder(&lower);
     match family(language) {
-        Family::Code if in_tests || is_named_as_test(path) => Kind::Test,
+        Family::Code if in_tests || is_named_as_test(path, language, text) => Kind::Test,
         Family::Code if is_tool_settings(name) => Kind::Config,
         Family::Code => Kind::Code,
         _ if in_tests && !name.starts_with("readme") => Kind::Test,
@@ -47,7 +47,7 @@ fn is_package_root(path: &str, folder: &str) -> bool {
     matches!(parents.rsplit('/').nth(1), Some("packages" | "apps" | "crates" | "libs" | "services"))
 }
 
-fn is_named_as_test(path: &str) -> bool {
+fn is_named_as_test(path: &str, language: &str, text: &str) -> bool {
     const ENDINGS: &[&str] = &[
         "_test",
         "_tests",
@@ -69,11 +69,20 @@ fn is_named_as_test(path: &str) -> bool {
         lower.ends_with("_spec") && !matches!(&*extension, "rb" | "lua" | "cr" | "js");
     matches!(&*lower, "tests" | "conftest")
         || matches!(&*extension, "bats" | "t")
-        || lower.starts_with("test_") && extension != "bash"
+        || lower.starts_with("test_") && holds_tests(language, text)
         || ENDINGS.iter().any(|end| lower.ends_with(end)) && !is_specification
         || camel("Test")
         || camel("Tests")
         || camel("Spec") && matches!(&*extension, "scala" | "hs" | "groovy")
+}
+
+/// `test_client.py` may as well be a library's help for its users' tests.
+fn holds_tests(language: &str, text: &str) -> bool {
+    match language {
+        "python" => text.contains("def test"),
+        "rust" => text.contains("test]"),
+        _ => true,
+    }
 }
 
 /// Settings that happen to be written in a programming language.

@@ -10,6 +10,8 @@ mod language;
 mod path;
 mod secrets;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod units;
 
 pub use analyze::{MAX_FILE_BYTES, analyze};

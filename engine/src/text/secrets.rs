@@ -20,7 +20,7 @@ pub fn withheld_by_name(path: &str) -> Option<Skip> {
     if is_env && !name.split(['.', '-', '_']).any(|part| EXAMPLES.contains(&part)) {
         return Some(Skip::EnvFile);
     }
-    let is_key = matches!(name, "id_rsa" | "id_dsa" | "id_ecdsa" | "id_ed25519")
+    let is_key = matches!(name, "id_rsa" | "id_dsa" | "id_ecdsa" | "id_ed25519" | "master.key")
         || matches!(extension(name), "ppk" | "p12" | "pfx" | "jks" | "keystore");
     is_key.then_some(Skip::PrivateKey)
 }
@@ -227,7 +227,9 @@ fn url_password(text: &[u8], start: usize) -> Option<Range<usize>> {
 /// or commented out. Returns the place where it stopped reading.
 fn key_body(text: &[u8], start: usize, found: &mut Vec<Range<usize>>) -> usize {
     /// No word of a header or of code is this long.
-    const LINE: usize = 40;
+    const FULL_LINE: usize = 60;
+    /// Nor this long, with digits in it.
+    const LINE: usize = 32;
     /// Right below the marker, less is convincing.
     const FIRST_LINE: usize = 16;
     /// Room for headers before the body, and for quotes and indentation between its lines.
@@ -255,7 +257,12 @@ fn key_body(text: &[u8], start: usize, found: &mut Vec<Range<usize>>) -> usize {
             while text[end..].starts_with(b"\\/") {
                 end = run_end(text, end + 1, BASE64);
             }
-            let is_line = end - at >= if adjoins_marker { FIRST_LINE } else { LINE };
+            let is_line = match end - at {
+                FULL_LINE.. => true,
+                FIRST_LINE.. if adjoins_marker => true,
+                LINE.. => in_body || text[at..end].iter().any(u8::is_ascii_digit),
+                _ => false,
+            };
             let is_word = text[at..end].iter().any(u8::is_ascii_alphanumeric) && end - at > 1;
             // The last line is short, so whatever word follows a full line goes too.
             if is_line || is_word && (after_line || in_body && text[end - 1] == b'=') {

@@ -5,19 +5,24 @@ mod rules;
 mod script;
 mod skeleton;
 mod statements;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::cell::{Cell, RefCell};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use tree_sitter::{Language, ParseOptions, Parser, Tree};
 
 use super::path::extension;
-use super::units::Outline;
+use super::units::{Definition, Outline};
 use skeleton::Skeleton;
 
 /// A tree takes up to a few hundred times the memory of its text.
 const MAX_PARSED_BYTES: usize = 1 << 20;
+
+/// Each level of macros within macros parses its text once more.
+const MAX_MACRO_DEPTH: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Grammar {
@@ -91,20 +96,79 @@ pub(super) fn outline(path: &str, language: &str, text: &str) -> Option<Outline>
 }
 
 fn plain_outline(grammar: Grammar, text: &str) -> Option<Outline> {
-    Some(walk::outline(grammar, text, &parse(grammar, text)?))
+    let tree = parse(grammar, text)?;
+    let (mut outline, mut unparsed) = walk::outline(grammar, text, &tree, "".into());
+    // A dialect that the grammar cannot follow at all is better served by a guess.
+    if outline.definitions.is_empty() && tree.root_node().is_error() {
+        return None;
+    }
+    for _ in 0..MAX_MACRO_DEPTH {
+        for (bytes, scope) in std::mem::take(&mut unparsed) {
+            let Some(inside) = text.get(bytes.clone()) else { continue };
+            let Some(tree) = parse(grammar, inside) else { continue };
+            let (found, deeper) = walk::outline(grammar, inside, &tree, scope);
+            let shift = |range: Range<usize>| bytes.start + range.start..bytes.start + range.end;
+            outline.names.extend(found.names.into_iter().map(shift));
+            outline.definitions.extend(found.definitions.into_iter().map(|definition| {
+                Definition {
+                    bytes: shift(definition.bytes),
+                    heading: bytes.start + definition.heading,
+                    ..definition
+                }
+            }));
+            unparsed.extend(deeper.into_iter().map(|(range, scope)| (shift(range), scope)));
+        }
+    }
+    Some(outline)
 }
 
-/// The budget counts work and not time, so a file is divided alike on every machine.
+/// Whether the grammar's hand-written scanner would overrun the 1 KB in which it saves its state,
+/// which aborts the process. Ruby's keeps the words of open heredocs, each length in one byte;
+/// Python's keeps two bytes for each level of indentation.
+fn overruns_scanner(grammar: Grammar, text: &str) -> bool {
+    let heredoc_bytes = |rest: &str| {
+        let rest = rest.trim_start_matches(['-', '~']);
+        let mut word = rest.chars().take(256);
+        match word.next() {
+            Some(quote @ ('"' | '\'' | '`')) => 4 + word.take_while(|&c| c != quote).count(),
+            Some(first) if !first.is_whitespace() => {
+                5 + word.take_while(|&c| c.is_alphanumeric() || c == '_').count()
+            }
+            _ => 0,
+        }
+    };
+    match grammar {
+        Grammar::Ruby => text.split_inclusive('\n').any(|line| {
+            let start = line.as_ptr().addr() - text.as_ptr().addr();
+            let openers = line.match_indices('<').filter(|&(at, _)| line[at..].starts_with("<<"));
+            openers.map(|(at, _)| heredoc_bytes(&text[start + at + 2..])).sum::<usize>() > 250
+        }),
+        Grammar::Python => {
+            let indent = |line: &str| {
+                let blanks = line.bytes().take_while(|b| matches!(b, b' ' | b'\t'));
+                blanks.map(|b| if b == b'\t' { 8 } else { 1 }).sum::<usize>()
+            };
+            text.lines().map(indent).collect::<foldhash::HashSet<_>>().len() > 300
+        }
+        _ => false,
+    }
+}
+
 fn parse(grammar: Grammar, text: &str) -> Option<Tree> {
+    if text.len() > MAX_PARSED_BYTES || overruns_scanner(grammar, text) {
+        return None;
+    }
+    parse_within(500 + text.len() / 16, grammar, text)
+}
+
+/// The budget counts work and not time, so a file is divided alike on every machine. One step is
+/// a hundred parser operations, or a piece of text read.
+fn parse_within(steps: usize, grammar: Grammar, text: &str) -> Option<Tree> {
     /// Text is handed over in small pieces, so that a lexer which keeps rereading it is noticed.
     const PIECE: usize = 512;
     thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
 
-    if text.len() > MAX_PARSED_BYTES {
-        return None;
-    }
-    // One step is a piece read or a hundred parser operations. Real code takes one in 100 bytes.
-    let steps_left = Cell::new(500 + text.len() / 16);
+    let steps_left = Cell::new(steps);
     let spend = || steps_left.set(steps_left.get().saturating_sub(1));
     let mut read = |at: usize, _| {
         spend();

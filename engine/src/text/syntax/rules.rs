@@ -14,7 +14,7 @@ pub(super) fn meaning<'t>(grammar: Grammar, node: Node<'t>, text: &str) -> Meani
         Grammar::Php => php(node),
         Grammar::Python => python(node),
         Grammar::Ruby => ruby(node, text),
-        Grammar::Rust => rust(node),
+        Grammar::Rust => rust(node, text),
         _ => Meaning::Nothing,
     }
 }
@@ -111,14 +111,12 @@ fn java_or_csharp(node: Node) -> Meaning {
         | "event_field_declaration"
         | "variable_declaration"
         | "namespace_declaration"
+        | "file_scoped_namespace_declaration"
         | "declaration_list"
         | "enum_member_declaration_list"
         | "global_statement"
         | "extension_declaration"
-        | "extension_body"
-        | "preproc_if"
-        | "preproc_elif"
-        | "preproc_else" => Meaning::Container,
+        | "extension_body" => Meaning::Container,
         _ => Meaning::Nothing,
     }
 }
@@ -191,6 +189,7 @@ fn python(node: Node) -> Meaning {
 fn ruby<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
     match node.kind() {
         "method" | "singleton_method" => Meaning::function(name(node)),
+        "module" if is_namespace(node) => Meaning::scope(name(node)),
         "class" | "module" => {
             let owner = name(node).and_then(|name| name.child_by_field_name("scope"));
             Meaning::class(name(node).map(bare_type)).owned_by(owner)
@@ -214,8 +213,20 @@ fn ruby<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
     }
 }
 
-fn rust(node: Node) -> Meaning {
+/// A module that only wraps classes is reopened by every file of a gem, and defined by none.
+fn is_namespace(module: Node) -> bool {
+    module.child_by_field_name("body").is_some_and(|body| {
+        child_of_kind(body, &["class", "module"]).is_some()
+            && child_of_kind(body, &["method", "singleton_method"]).is_none()
+    })
+}
+
+fn rust<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
     match node.kind() {
+        // Macros with braces mostly wrap items, to configure them or to derive something.
+        "macro_invocation" => child_of_kind(node, &["token_tree"])
+            .filter(|&tree| text_of(tree, text).starts_with('{'))
+            .map_or(Meaning::Nothing, Meaning::Unparsed),
         "attribute_item" => Meaning::Attribute,
         "function_item" | "macro_definition" => Meaning::function(name(node)),
         "function_signature_item" => Meaning::signature(name(node)),
@@ -225,7 +236,9 @@ fn rust(node: Node) -> Meaning {
         "enum_variant" | "associated_type" => Meaning::name(name(node)),
         "impl_item" => Meaning::scope(node.child_by_field_name("type").map(bare_type)),
         "mod_item" if node.child_by_field_name("body").is_some() => Meaning::scope(name(node)),
-        "declaration_list" | "enum_variant_list" | "foreign_mod_item" => Meaning::Container,
+        "expression_statement" | "declaration_list" | "enum_variant_list" | "foreign_mod_item" => {
+            Meaning::Container
+        }
         _ => Meaning::Nothing,
     }
 }

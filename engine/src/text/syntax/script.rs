@@ -105,6 +105,10 @@ fn bound<'t>(name: Node<'t>, value: Option<Node<'t>>, text: &str) -> Meaning<'t>
         _ if source.starts_with("require(") || source.starts_with("await import(") => {
             Meaning::Nothing
         }
+        // `var join = path.join` is an import too.
+        "member_expression" if source.rsplit('.').next() == Some(text_of(name, text)) => {
+            Meaning::Nothing
+        }
         "call_expression" if wraps_function() => Meaning::signature(Some(name)),
         _ => Meaning::value(Some(name)),
     }
@@ -132,7 +136,11 @@ fn assignment<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
     if name.kind().ends_with("identifier")
         && (is_definition || is_export && value.kind() != "identifier")
     {
+        // `app.del = app.delete = function`.
+        let alias =
+            right.child_by_field_name("left").and_then(|left| left.child_by_field_name("property"));
         bound(name, Some(value), text)
+            .also_named(alias)
             .owned_by(owner.filter(|owner| !is_export && owner.kind() != "this"))
     } else {
         Meaning::Container

@@ -113,15 +113,8 @@ impl<'a> Skeleton<'a> {
         for definition in &mut outline.definitions {
             definition.bytes = self.in_source(definition.bytes.clone());
             definition.heading = self.in_source(definition.heading..definition.heading + 1).start;
-            // `TEST(Stack, pops) {...}` defines what its arguments say.
-            let rest = self.source.get(definition.heading + definition.name.len()..).unwrap_or("");
-            let is_first = definition.bytes.start == definition.heading;
-            if definition.role == Role::Function
-                && is_upper(&definition.name)
-                && (is_first || definition.name.contains("DEFINE"))
-                && let Some(name) = first_argument(rest)
-            {
-                definition.name = name.to_owned();
+            if definition.role == Role::Function {
+                name_by_arguments(definition, self.source);
             }
         }
         for name in &mut outline.names {
@@ -311,8 +304,29 @@ impl<'a> Skeleton<'a> {
     }
 }
 
+/// `SYSCALL_DEFINE1(close, ...) {` and `TEST(Stack, pops) {` define what their arguments say.
+fn name_by_arguments(definition: &mut Definition, source: &str) {
+    let is_test = definition.name.contains("TEST");
+    let Some(parens) = source.get(definition.heading + definition.name.len()..) else { return };
+    if is_upper(&definition.name)
+        && (is_test || definition.name.contains('_'))
+        && let Some(first) = first_argument(parens)
+    {
+        let rest = parens[1..].trim_ascii_start()[first.len()..].strip_prefix(',');
+        match rest.and_then(argument).filter(|_| is_test) {
+            Some(second) => (definition.scope, definition.name) = (first.into(), second.into()),
+            None => definition.name = first.into(),
+        }
+    }
+}
+
 fn first_argument(parens: &str) -> Option<&str> {
-    let inside = parens.strip_prefix('(')?.trim_ascii_start();
+    argument(parens.strip_prefix('(')?)
+}
+
+/// The next argument, if it is a bare name.
+fn argument(text: &str) -> Option<&str> {
+    let inside = text.trim_ascii_start();
     let end = inside.find(|c: char| !c.is_alphanumeric() && c != '_')?;
     let is_name = end > 0 && inside[end..].starts_with([',', ')']) && !is_keyword(&inside[..end]);
     is_name.then(|| &inside[..end])

@@ -1,5 +1,6 @@
 //! The walk over a syntax tree, which is the same for every grammar.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use tree_sitter::{Node, Tree};
@@ -24,6 +25,8 @@ pub(super) enum Meaning<'t> {
     Closure,
     /// It defines this name, and is never a unit.
     Name(Node<'t>),
+    /// Braces around source text that the grammar leaves unparsed, as a Rust macro's are.
+    Unparsed(Node<'t>),
     /// Each child is a name, or has one.
     Members,
     Defines(Found<'t>),
@@ -33,6 +36,8 @@ pub(super) struct Found<'t> {
     pub name: Node<'t>,
     /// What the definition says that it belongs to: a receiver, or a qualifier.
     pub owner: Option<Node<'t>>,
+    /// A second name for the same thing.
+    pub alias: Option<Node<'t>>,
     pub role: Role,
     pub weight: Weight,
 }
@@ -40,7 +45,7 @@ pub(super) struct Found<'t> {
 impl<'t> Meaning<'t> {
     fn defines(name: Option<Node<'t>>, role: Role, weight: Weight) -> Self {
         name.map_or(Self::Container, |name| {
-            Self::Defines(Found { name, owner: None, role, weight })
+            Self::Defines(Found { name, owner: None, alias: None, role, weight })
         })
     }
 
@@ -50,7 +55,7 @@ impl<'t> Meaning<'t> {
 
     /// A method without a body, in an interface or as an overload.
     pub fn signature(name: Option<Node<'t>>) -> Self {
-        Self::defines(name, Role::Function, Weight::Lines(4))
+        Self::defines(name, Role::Function, Weight::Lines(5))
     }
 
     pub fn class(name: Option<Node<'t>>) -> Self {
@@ -72,6 +77,13 @@ impl<'t> Meaning<'t> {
 
     pub fn name(name: Option<Node<'t>>) -> Self {
         name.map_or(Self::Nothing, Self::Name)
+    }
+
+    pub fn also_named(self, alias: Option<Node<'t>>) -> Self {
+        match self {
+            Self::Defines(found) => Self::Defines(Found { alias, ..found }),
+            other => other,
+        }
     }
 
     pub fn owned_by(self, owner: Option<Node<'t>>) -> Self {
@@ -102,17 +114,21 @@ struct Pending<'t> {
     wrapped_from: Option<usize>,
 }
 
-pub(super) fn outline(grammar: Grammar, text: &str, tree: &Tree) -> Outline {
+/// A stretch of text that may hold definitions, and the scope that it is in.
+pub(super) type Unparsed = (Range<usize>, Rc<str>);
+
+pub(super) fn outline(
+    grammar: Grammar,
+    text: &str,
+    tree: &Tree,
+    scope: Rc<str>,
+) -> (Outline, Vec<Unparsed>) {
     let mut outline = Outline::default();
+    let mut unparsed = Vec::new();
     let mut cursor = tree.walk();
     let root = tree.root_node();
-    let mut pending = vec![Pending {
-        node: root,
-        scope: "".into(),
-        depth: 0,
-        is_local: false,
-        wrapped_from: None,
-    }];
+    let mut pending =
+        vec![Pending { node: root, scope, depth: 0, is_local: false, wrapped_from: None }];
     while let Some(parent) = pending.pop() {
         let mut lead = parent.wrapped_from;
         for node in parent.node.named_children(&mut cursor) {
@@ -138,6 +154,12 @@ pub(super) fn outline(grammar: Grammar, text: &str, tree: &Tree) -> Outline {
                 Meaning::Container => pending.push(inside()),
                 Meaning::Wrapper => pending.push(Pending { wrapped_from: Some(start), ..inside() }),
                 Meaning::Closure => pending.push(Pending { is_local: true, ..inside() }),
+                Meaning::Unparsed(braces) => {
+                    unparsed.push((
+                        braces.start_byte() + 1..braces.end_byte() - 1,
+                        parent.scope.clone(),
+                    ));
+                }
                 Meaning::Members => {
                     for member in node.named_children(&mut node.walk()).filter(|m| !m.is_extra()) {
                         let name = member.child_by_field_name("name").unwrap_or(member);
@@ -167,20 +189,16 @@ pub(super) fn outline(grammar: Grammar, text: &str, tree: &Tree) -> Outline {
                             ..inside()
                         });
                     }
+                    outline.names.extend(found.alias.map(|alias| alias.byte_range()));
                     outline.definitions.push(definition);
                 }
             }
         }
     }
-    outline
+    (outline, unparsed)
 }
 
-fn define(
-    found: &Found,
-    bytes: std::ops::Range<usize>,
-    scope: &str,
-    text: &str,
-) -> Option<Definition> {
+fn define(found: &Found, bytes: Range<usize>, scope: &str, text: &str) -> Option<Definition> {
     let spell = |node| {
         let spelt = text_of(node, text);
         let is_name = spelt.len() <= 200 && !spelt.contains('\n');

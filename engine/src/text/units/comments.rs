@@ -5,6 +5,8 @@
 pub(super) struct Comments {
     line: &'static [&'static str],
     block: Option<(&'static str, &'static str)>,
+    /// Whether a macro on a line of its own is an attribute.
+    has_macros: bool,
 }
 
 impl Comments {
@@ -27,7 +29,7 @@ impl Comments {
             "rust" | "php" => (&["//", "#"], Some(("/*", "*/"))),
             _ => (&["//", "@"], Some(("/*", "*/"))),
         };
-        Self { line, block }
+        Self { line, block, has_macros: matches!(language, "c" | "cpp") }
     }
 
     /// Given all that lies between the previous definition and this one, where this one's unit
@@ -76,8 +78,13 @@ impl Comments {
     }
 
     fn is_line(self, line: &str) -> bool {
-        self.line.iter().any(|opener| line.starts_with(opener))
-            && !["#!", "//!"].iter().any(|about_file| line.starts_with(about_file))
+        let word =
+            line.split_once('(').filter(|_| line.ends_with(')')).map_or(line, |(word, _)| word);
+        let is_macro = word.contains('_')
+            && word.bytes().all(|b| matches!(b, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+        self.has_macros && is_macro
+            || self.line.iter().any(|opener| line.starts_with(opener))
+                && !["#!", "//!"].iter().any(|about_file| line.starts_with(about_file))
     }
 }
 

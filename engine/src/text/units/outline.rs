@@ -74,6 +74,9 @@ pub fn from_outline(text: &str, language: &str, outline: Outline) -> Vec<Unit> {
             newlines.nth(least.saturating_sub(2) as usize).is_some()
         };
         match definition.weight {
+            Weight::Scope if !text[definition.heading.min(end)..end].contains('\n') => {
+                floor = definition.bytes.start
+            }
             Weight::Lines(least) if !has_lines(least) => {
                 names.push((definition.heading, &definition.name));
                 floor = definition.bytes.start;
@@ -162,7 +165,7 @@ impl Layout<'_> {
 fn join_scraps<'a>(text: &str, spans: Vec<Span<'a>>, names: &[(usize, &str)]) -> Vec<Span<'a>> {
     let mut joined: Vec<Span> = Vec::with_capacity(spans.len());
     let mut spans = spans.into_iter().peekable();
-    while let Some(span) = spans.next() {
+    while let Some(mut span) = spans.next() {
         let body = &text[span.bytes.clone()];
         let next_name = names.get(names.partition_point(|(at, _)| *at < span.bytes.start));
         let is_scrap = !span.is_head
@@ -177,16 +180,25 @@ fn join_scraps<'a>(text: &str, spans: Vec<Span<'a>>, names: &[(usize, &str)]) ->
         if !has_word(body) {
             continue;
         }
-        let touches_previous =
-            body.lines().next().is_some_and(|line| !line.trim_ascii().is_empty())
-                && span.of.is_none_or(|of| of.bytes.start < span.bytes.start);
-        let previous = joined.last_mut().filter(|previous| previous.is_head);
-        match (previous, spans.peek_mut().filter(|next| next.is_head)) {
-            (Some(previous), next) if touches_previous || next.is_none() && body.len() < 40 => {
-                previous.bytes.end = span.bytes.end;
-            }
-            (_, Some(next)) => next.bytes.start = span.bytes.start,
-            _ => joined.push(span),
+        // What touches the definition above is its tail, up to a line that opens something new.
+        let is_tail = |line: &&str| {
+            let line = line.trim_ascii();
+            !line.is_empty() && !line.ends_with(['{', ':']) && !line.starts_with("#if")
+        };
+        let follows = span.of.is_none_or(|of| of.bytes.start < span.bytes.start);
+        let next = spans.peek_mut().filter(|next| next.is_head);
+        if let Some(previous) = joined.last_mut().filter(|previous| previous.is_head && follows) {
+            span.bytes.start += if next.is_none() && body.len() < 40 {
+                body.len()
+            } else {
+                body.split_inclusive('\n').take_while(is_tail).map(str::len).sum()
+            };
+            previous.bytes.end = span.bytes.start;
+        }
+        match next {
+            _ if !has_word(&text[span.bytes.clone()]) => {}
+            Some(next) => next.bytes.start = span.bytes.start,
+            None => joined.push(span),
         }
     }
     joined
