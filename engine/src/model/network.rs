@@ -51,7 +51,7 @@ fn open_session(
     // The runtime comes first: without it, the far larger weights would be fetched for nothing.
     let environment = fetch::environment(files.cache)?;
     let graph = find_graph(files, config, head)?;
-    let session = SharedSession::open(&environment, &graph.path, graph.origin, head.outputs())?;
+    let session = SharedSession::open(&environment, &graph.path, graph.origin, head)?;
     Ok((session, graph.fingerprint))
 }
 

@@ -1,5 +1,7 @@
 //! Scores a passage against a query by reading both together.
 
+use crossbeam::channel::{Receiver, Sender, bounded};
+
 use super::bert::Head;
 use super::fetch::ModelFiles;
 use super::network::Network;
@@ -9,16 +11,24 @@ use crate::Result;
 /// A query and a passage are cut to this many tokens together, the longer of the two first.
 pub const PAIR_TOKENS: usize = 256;
 
-/// A loaded cross-encoder. Each call runs on the calling thread alone and waits for no other.
+/// A run needs several megabytes, and the runtime keeps the most that it ever needed at once.
+const RUNS_AT_ONCE: usize = 8;
+
+/// A loaded cross-encoder. Each call runs on the calling thread alone, up to eight at once.
 pub struct Reranker {
     name: String,
     network: Network,
+    /// Holds an item for each run in progress.
+    running: (Sender<()>, Receiver<()>),
 }
 
 impl Reranker {
     pub(super) fn load(files: &ModelFiles<'_>) -> Result<Self> {
-        let reranker =
-            Self { name: files.name.into(), network: Network::load(files, Head::Logits)? };
+        let reranker = Self {
+            name: files.name.into(),
+            network: Network::load(files, Head::Logits)?,
+            running: bounded(RUNS_AT_ONCE),
+        };
         // A model that cannot score should fail here, not in the middle of a search.
         reranker.score("a", "a")?;
         Ok(reranker)
@@ -33,7 +43,11 @@ impl Reranker {
     pub fn score(&self, query: &str, passage: &str) -> Result<f32> {
         let Network { tokenizer, session, config, .. } = &self.network;
         let tokens = tokenizer.pair(query, passage, PAIR_TOKENS.min(config.max_tokens()))?;
-        let logit = match session.run(&tokens)?.values[..] {
+        // Neither call can fail, since `self` holds both ends.
+        let _ = self.running.0.send(());
+        let logits = session.run(&tokens);
+        let _ = self.running.1.recv();
+        let logit = match logits?.values[..] {
             [logit] => logit,
             [no, yes] => yes - no,
             _ => return Err(unusable("it gives many numbers where a reranker gives a score")),

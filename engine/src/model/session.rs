@@ -16,6 +16,7 @@ use ort::session::Session;
 use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
 use ort::value::{DynValue, Tensor};
 
+use super::bert::Head;
 use super::tokens::Tokens;
 use super::unusable;
 use crate::Result;
@@ -72,13 +73,12 @@ impl Input {
     }
 }
 
-/// Options for a session that starts no thread and keeps no memory between runs.
+/// Options for a session that starts no thread.
 pub(super) fn options(environment: &Environment, origin: Origin) -> Result<SessionBuilder> {
     let options = Session::builder(environment)?
         .with_intra_threads(1)?
         .with_inter_threads(1)?
-        .with_memory_pattern(false)?
-        .with_execution_providers([ort::ep::CPU::default().with_arena_allocator(false).build()])?;
+        .with_memory_pattern(false)?;
     Ok(match origin {
         Origin::Converted => options.with_optimization_level(GraphOptimizationLevel::Disable)?,
         // Exported weights use all 8 bits, whose products overflow on x86-64 without VNNI.
@@ -87,14 +87,18 @@ pub(super) fn options(environment: &Environment, origin: Origin) -> Result<Sessi
 }
 
 impl SharedSession {
-    /// Opens a graph, to compute the first of `outputs` that it has, or else its own first.
     pub fn open(
         environment: &Environment,
         graph: &Path,
         origin: Origin,
-        outputs: &[&str],
+        head: Head,
     ) -> Result<Self> {
-        let session = options(environment, origin)?.commit_from_file(graph)?;
+        // `malloc` keeps a run's buffers for each thread that ever ran one, and the runtime's arena
+        // shares them behind a lock. Cards are small and come from every core; pairs are large.
+        let cpu = ort::ep::CPU::default().with_arena_allocator(matches!(head, Head::Logits));
+        let session = options(environment, origin)?
+            .with_execution_providers([cpu.build()])?
+            .commit_from_file(graph)?;
         let inputs = session.inputs().iter().map(|input| {
             let name = input.name();
             let known = Input::ALL.into_iter().find(|k| k.name().to_bytes() == name.as_bytes());
@@ -102,9 +106,10 @@ impl SharedSession {
         });
         let inputs = inputs.collect::<Result<_>>()?;
         let offered: Vec<_> = session.outputs().iter().map(|output| output.name()).collect();
-        let output = (outputs.iter().find(|name| offered.contains(name)).or(offered.first()))
-            .and_then(|&name| CString::new(name).ok())
-            .ok_or_else(|| unusable("its graph has no output"))?;
+        let output =
+            (head.outputs().iter().find(|name| offered.contains(name)).or(offered.first()))
+                .and_then(|&name| CString::new(name).ok())
+                .ok_or_else(|| unusable("its graph has no output"))?;
         Ok(Self { session, inputs, output })
     }
 
@@ -116,7 +121,7 @@ impl SharedSession {
         let names: Vec<_> = self.inputs.iter().map(|input| input.name().as_ptr()).collect();
         let mut output = ptr::null_mut();
         // SAFETY: ONNX Runtime allows concurrent calls of `Run` on a session of the CPU provider,
-        // the only one that `options` registers, and nothing else touches the session after `open`.
+        // the only one registered, and nothing else touches the session after `open`.
         // `names` and `values` have the same length, and they and what they point to outlive the
         // call. One output is asked for, and `output` has room for one. The status is ours to free.
         unsafe {

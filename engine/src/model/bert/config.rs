@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::PAIR_TOKENS;
+/// No text that winze gives a model is longer, so later positions are left out of the graph.
+const MAX_TOKENS: usize = 256;
 
 /// Kept loose, since a model in ONNX may be of any kind and name its settings as it likes.
 #[derive(Deserialize)]
@@ -50,7 +51,7 @@ impl Config {
     /// The most tokens that winze gives this model.
     pub fn max_tokens(&self) -> usize {
         let positions = self.count(&["max_position_embeddings"]).unwrap_or(usize::MAX);
-        positions.saturating_sub(self.first_position()).min(PAIR_TOKENS)
+        positions.saturating_sub(self.first_position()).min(MAX_TOKENS)
     }
 
     /// `Err` says why winze cannot build this model's graph.
