@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::bert::Head;
 use super::fetch::ModelFiles;
 use super::network::Network;
 use super::recipe::Recipe;
+use super::session::Head;
 use super::unusable;
 use crate::Result;
 

@@ -27,6 +27,8 @@ mod slot;
 #[cfg(test)]
 mod tests;
 mod tokens;
+#[cfg(target_arch = "x86_64")]
+mod vnni;
 
 use std::fmt::Display;
 use std::path::PathBuf;

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::bert::{self, Config, Head};
+use super::bert::{self, Config};
 use super::fetch::{self, ModelFiles};
-use super::session::{Origin, SharedSession};
+use super::session::{Head, Origin, SharedSession};
 use super::tokens::Tokenizer;
 use super::unusable;
 use crate::Result;

@@ -2,9 +2,9 @@
 
 use crossbeam::channel::{Receiver, Sender, bounded};
 
-use super::bert::Head;
 use super::fetch::ModelFiles;
 use super::network::Network;
+use super::session::Head;
 use super::unusable;
 use crate::Result;
 

@@ -16,7 +16,6 @@ use ort::session::Session;
 use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
 use ort::value::{DynValue, Tensor};
 
-use super::bert::Head;
 use super::tokens::Tokens;
 use super::unusable;
 use crate::Result;
@@ -27,6 +26,25 @@ pub(super) enum Origin {
     /// Built by [`super::bert`], in its final form.
     Converted,
     Exported,
+}
+
+/// What a graph ends in.
+#[derive(Clone, Copy)]
+pub(super) enum Head {
+    /// The last layer's state of each token.
+    States,
+    /// A classifier over the first token.
+    Logits,
+}
+
+impl Head {
+    /// What exporters call this output, the best first.
+    fn outputs(self) -> &'static [&'static str] {
+        match self {
+            Self::States => &["sentence_embedding", "last_hidden_state", "token_embeddings"],
+            Self::Logits => &["logits"],
+        }
+    }
 }
 
 pub(super) struct SharedSession {
@@ -74,11 +92,13 @@ impl Input {
 }
 
 /// Options for a session that starts no thread.
-pub(super) fn options(environment: &Environment, origin: Origin) -> Result<SessionBuilder> {
+fn options(environment: &Environment, origin: Origin) -> Result<SessionBuilder> {
     let options = Session::builder(environment)?
         .with_intra_threads(1)?
         .with_inter_threads(1)?
         .with_memory_pattern(false)?;
+    #[cfg(target_arch = "x86_64")]
+    let options = options.with_operators(super::vnni::domain()?)?;
     Ok(match origin {
         Origin::Converted => options.with_optimization_level(GraphOptimizationLevel::Disable)?,
         // Exported weights use all 8 bits, whose products overflow on x86-64 without VNNI.
@@ -121,7 +141,7 @@ impl SharedSession {
         let names: Vec<_> = self.inputs.iter().map(|input| input.name().as_ptr()).collect();
         let mut output = ptr::null_mut();
         // SAFETY: ONNX Runtime allows concurrent calls of `Run` on a session of the CPU provider,
-        // the only one registered, and nothing else touches the session after `open`.
+        // the only one registered, our own operator has no state, and nothing else touches the session after `open`.
         // `names` and `values` have the same length, and they and what they point to outlive the
         // call. One output is asked for, and `output` has room for one. The status is ours to free.
         unsafe {

@@ -58,8 +58,8 @@ impl Config {
     pub fn architecture(&self) -> Result<Architecture, String> {
         let family = self.family()?;
         let activation = match self.text(&["hidden_act", "activation"]).unwrap_or("gelu") {
-            "gelu" => "Gelu",
-            "gelu_new" | "gelu_fast" | "gelu_pytorch_tanh" => "FastGelu",
+            "gelu" => "com.microsoft:Gelu",
+            "gelu_new" | "gelu_fast" | "gelu_pytorch_tanh" => "com.microsoft:FastGelu",
             other => return Err(format!("winze cannot build its activation {other:?}")),
         };
         if let Some(kind) = self.text(&["position_embedding_type"]).filter(|&k| k != "absolute") {
@@ -111,6 +111,7 @@ impl Config {
 impl Architecture {
     pub(super) fn fingerprint(&self) -> String {
         let Self { family, layers, heads, epsilon, activation, first_position, max_tokens } = *self;
+        let activation = activation.trim_start_matches("com.microsoft:");
         let (family, epsilon) = (family as u8, epsilon.to_bits());
         format!("{family} {layers} {heads} {epsilon} {activation} {first_position} {max_tokens}")
     }

@@ -3,30 +3,37 @@
 //! The operators were chosen by profile. The runtime's `QAttention` and `SkipLayerNormalization`
 //! look like the ones to use, and are slower on a CPU than the steps that stand here instead.
 
-use ort::editor::Model;
-use ort::operator::Attribute;
+use std::ops::Range;
+use std::path::Path;
 
-use super::Head;
-use super::builder::Builder;
+use super::builder::Attribute::{Float, Int};
+use super::builder::{Builder, Element};
 use super::config::{Architecture, Family};
 use super::weights::{Linear, WORDS, Weights};
 use crate::Result;
+use crate::model::session::Head;
+#[cfg(target_arch = "x86_64")]
+use crate::model::vnni;
 
 /// Without VNNI, x86-64 adds pairs of u8 × i8 products in 16 bits, and saturates. Weights this
 /// small never get there (2 × 255 × 64 < 2¹⁵), so every CPU takes its fastest path and is right.
 const WEIGHT_RANGE: f32 = 64.0;
 /// A floor for a channel's expected size, so that dividing by it is safe.
 const SMALLEST_SPREAD: f32 = 0.01;
-/// ONNX's code for `f32`.
-const FLOAT: i64 = 1;
 
 const IDS: &str = "input_ids";
 const POSITIONS: &str = "position_ids";
 const TYPES: &str = "token_type_ids";
 
-pub(super) fn build(weights: &Weights, architecture: &Architecture, head: Head) -> Result<Model> {
+/// Writes the graph's files into `folder`.
+pub(super) fn write(
+    weights: &Weights,
+    architecture: &Architecture,
+    head: Head,
+    folder: &Path,
+) -> Result<()> {
     let (_, width) = weights.shape(WORDS)?;
-    let graph = Builder::new(&[IDS, POSITIONS, TYPES])?;
+    let graph = Builder::new(folder, &[IDS, POSITIONS, TYPES])?;
     let mut encoder = Encoder { graph, weights, architecture, width };
     let mut states = encoder.embeddings()?;
     let bias = match architecture.family {
@@ -37,10 +44,10 @@ pub(super) fn build(weights: &Weights, architecture: &Architecture, head: Head) 
         states = encoder.layer(index, &states, bias.as_deref())?;
     }
     match head {
-        Head::States => encoder.graph.finish(&states.name, &[1, -1, width as i64]),
+        Head::States => encoder.graph.finish(&states.name, &[Some(1), None, Some(width)]),
         Head::Logits => {
             let (logits, labels) = encoder.classifier(&states.name)?;
-            encoder.graph.finish(&logits, &[1, labels as i64])
+            encoder.graph.finish(&logits, &[Some(1), Some(labels)])
         }
     }
 }
@@ -65,7 +72,7 @@ impl Encoder<'_> {
         let types = "embeddings.token_type_embeddings.weight";
         if self.weights.has(types) {
             let types = self.look_up(types, 0..self.weights.shape(types)?.0, TYPES)?;
-            sum = self.graph.op("Add", &[&sum, &types])?;
+            sum = self.graph.op("Add", &[&sum, &types], &[]);
         }
         let table = "embeddings.position_embeddings.weight";
         let positions =
@@ -85,21 +92,16 @@ impl Encoder<'_> {
         let graph = &mut self.graph;
         let table = graph.constant(&[count, width], &table)?;
         let scales = graph.constant(&[count, 1], &scales)?;
-        let rows = graph.op("Gather", &[&table, IDS])?;
-        let rows = graph.op_with("Cast", &[&rows], [Attribute::new("to", FLOAT)?])?;
-        let scales = graph.op("Gather", &[&scales, IDS])?;
-        graph.op("Mul", &[&rows, &scales])
+        let rows = graph.op("Gather", &[&table, IDS], &[]);
+        let rows = graph.op("Cast", &[&rows], &[Int("to", f32::CODE)]);
+        let scales = graph.op("Gather", &[&scales, IDS], &[]);
+        Ok(graph.op("Mul", &[&rows, &scales], &[]))
     }
 
-    fn look_up(
-        &mut self,
-        table: &str,
-        rows: std::ops::Range<usize>,
-        input: &str,
-    ) -> Result<String> {
+    fn look_up(&mut self, table: &str, rows: Range<usize>, input: &str) -> Result<String> {
         let values = self.weights.rows(table, rows.clone(), self.width)?;
         let table = self.graph.constant(&[rows.len(), self.width], &values)?;
-        self.graph.op("Gather", &[&table, input])
+        Ok(self.graph.op("Gather", &[&table, input], &[]))
     }
 
     /// MPNet adds to each head's attention a bias for the distance from query to key.
@@ -114,9 +116,9 @@ impl Encoder<'_> {
             .map(|index| buckets[index])
             .collect();
         let table = self.graph.constant(&[1, heads, 2 * max_tokens], &table)?;
-        let queries = self.graph.op("Transpose", &[POSITIONS])?;
-        let distances = self.graph.op("Sub", &[POSITIONS, &queries])?;
-        self.graph.op_with("Gather", &[&table, &distances], [Attribute::new("axis", 2_i64)?])
+        let queries = self.graph.op("Transpose", &[POSITIONS], &[]);
+        let distances = self.graph.op("Sub", &[POSITIONS, &queries], &[]);
+        Ok(self.graph.op("Gather", &[&table, &distances], &[Int("axis", 2)]))
     }
 
     fn layer(&mut self, index: usize, input: &Normed, bias: Option<&str>) -> Result<Normed> {
@@ -126,20 +128,20 @@ impl Encoder<'_> {
 
         let all = weights.linear(&names.query_key_value.map(name), width)?;
         let all = self.project_normed(input, all)?;
-        let [query, key, value] =
-            self.graph.node("Split", &[&all], [Attribute::new("axis", 2_i64)?])?;
+        let [query, key, value] = self.graph.node("Split", &[&all], &[Int("axis", 2)]);
         let mut inputs: Vec<&str> = vec![&query, &key, &value];
         inputs.extend(bias.into_iter().flat_map(|bias| ["", "", bias]));
-        let heads = Attribute::new("num_heads", architecture.heads as i64)?;
-        let attended = self.graph.op_with("MultiHeadAttention", &inputs, [heads])?;
-        let attended = self.project(&attended, &weights.linear(&[name(names.attended)], width)?)?;
+        let heads = Int("num_heads", architecture.heads as i64);
+        let attended = self.graph.op("com.microsoft:MultiHeadAttention", &inputs, &[heads]);
+        let attended =
+            self.project(&attended, None, &weights.linear(&[name(names.attended)], width)?)?;
         let middle = self.add_and_norm(&attended, &input.name, &name(names.attended_norm))?;
 
         let up = weights.linear(&[name(names.up)], width)?;
         let down = weights.linear(&[name(names.down)], up.bias.len())?;
         let wide = self.project_normed(&middle, up)?;
-        let wide = self.graph.op(architecture.activation, &[&wide])?;
-        let narrow = self.project(&wide, &down)?;
+        let wide = self.graph.op(architecture.activation, &[&wide], &[]);
+        let narrow = self.project(&wide, None, &down)?;
         self.add_and_norm(&narrow, &middle.name, &name(names.down_norm))
     }
 
@@ -149,20 +151,19 @@ impl Encoder<'_> {
         let last = self.weights.linear(&[last], self.width)?;
         let first = self.weights.linear(&[first], self.width)?;
         let zero = self.graph.constant(&[], &[0_i64])?;
-        let token =
-            self.graph.op_with("Gather", &[states, &zero], [Attribute::new("axis", 1_i64)?])?;
+        let token = self.graph.op("Gather", &[states, &zero], &[Int("axis", 1)]);
         let hidden = self.project_exactly(&token, &first)?;
-        let hidden = self.graph.op(activation, &[&hidden])?;
+        let hidden = self.graph.op(activation, &[&hidden], &[]);
         Ok((self.project_exactly(&hidden, &last)?, last.bias.len()))
     }
 
     fn add_and_norm(&mut self, left: &str, right: &str, norm: &str) -> Result<Normed> {
         let [gain, bias] = self.weights.norm(norm, self.width)?;
         let spread = gain.iter().zip(&bias).map(|(g, b)| (g.abs() + b.abs()).max(SMALLEST_SPREAD));
-        let sum = self.graph.op("Add", &[left, right])?;
+        let sum = self.graph.op("Add", &[left, right], &[]);
         let inputs = [&*sum, &self.graph.vector(&gain)?, &self.graph.vector(&bias)?];
-        let epsilon = Attribute::new("epsilon", self.architecture.epsilon)?;
-        let name = self.graph.op_with("LayerNormalization", &inputs, [epsilon])?;
+        let epsilon = Float("epsilon", self.architecture.epsilon);
+        let name = self.graph.op("LayerNormalization", &inputs, &[epsilon]);
         Ok(Normed { name, spread: spread.collect() })
     }
 
@@ -173,31 +174,45 @@ impl Encoder<'_> {
             row.iter_mut().zip(&input.spread).for_each(|(weight, spread)| *weight *= spread);
         }
         let shrink: Vec<_> = input.spread.iter().map(|spread| spread.recip()).collect();
-        let shrink = self.graph.vector(&shrink)?;
-        let even = self.graph.op("Mul", &[&input.name, &shrink])?;
-        self.project(&even, &linear)
+        self.project(&input.name, Some(&shrink), &linear)
     }
 
-    /// A linear layer in integers, with a scale for each output.
-    fn project(&mut self, input: &str, linear: &Linear) -> Result<String> {
-        let Linear { inputs, weights, bias } = linear;
-        let mut rows = Vec::with_capacity(weights.len());
+    /// A linear layer in integers, with a scale for each output, of `input` times `shrink`.
+    fn project(&mut self, input: &str, shrink: Option<&[f32]>, linear: &Linear) -> Result<String> {
+        let (graph, inputs, outputs) = (&mut self.graph, linear.inputs, linear.bias.len());
+        let mut rows = Vec::with_capacity(inputs * outputs);
         let scales =
-            weights.chunks_exact(*inputs).map(|row| quantize(row, WEIGHT_RANGE, &mut rows));
-        let scales = self.graph.vector(&scales.collect::<Vec<_>>())?;
-        let columns: Vec<_> = (0..*inputs)
-            .flat_map(|column| rows[column..].iter().step_by(*inputs))
-            .copied()
-            .collect();
-        let columns = self.graph.constant(&[*inputs, bias.len()], &columns)?;
-        let bias = self.graph.vector(bias)?;
-        self.graph.op("DynamicQuantizeMatMul", &[input, &columns, &scales, "", &bias])
+            linear.weights.chunks_exact(inputs).map(|row| quantize(row, WEIGHT_RANGE, &mut rows));
+        let scales: Vec<_> = scales.collect();
+
+        #[cfg(target_arch = "x86_64")]
+        if vnni::supports(inputs, outputs) {
+            let ones = vec![1.0; inputs];
+            let factors = vnni::factors(&rows, &scales, &linear.bias, shrink.unwrap_or(&ones));
+            let factors = graph.vector(&factors)?;
+            let panels = graph.constant(&[outputs, inputs], &vnni::pack(&rows, inputs))?;
+            return Ok(graph.op("winze:PackedLinear", &[input, &panels, &factors], &[]));
+        }
+
+        let mut input = input.to_owned();
+        if let Some(shrink) = shrink {
+            let shrink = graph.vector(shrink)?;
+            input = graph.op("Mul", &[&input, &shrink], &[]);
+        }
+        let columns = (0..inputs).flat_map(|column| rows[column..].iter().step_by(inputs));
+        let columns = graph.constant(&[inputs, outputs], &columns.copied().collect::<Vec<_>>())?;
+        let (scales, bias) = (graph.vector(&scales)?, graph.vector(&linear.bias)?);
+        Ok(graph.op(
+            "com.microsoft:DynamicQuantizeMatMul",
+            &[&input, &columns, &scales, "", &bias],
+            &[],
+        ))
     }
 
     fn project_exactly(&mut self, input: &str, linear: &Linear) -> Result<String> {
         let weights = self.graph.constant(&[linear.bias.len(), linear.inputs], &linear.weights)?;
         let bias = self.graph.vector(&linear.bias)?;
-        self.graph.op_with("Gemm", &[input, &weights, &bias], [Attribute::new("transB", 1_i64)?])
+        Ok(self.graph.op("Gemm", &[input, &weights, &bias], &[Int("transB", 1)]))
     }
 }
 

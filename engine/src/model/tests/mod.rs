@@ -21,7 +21,7 @@ fn cosine(left: &[f32], right: &[f32]) -> f32 {
     dot(left, right) / (dot(left, left) * dot(right, right)).sqrt()
 }
 
-fn seeded(cases: u32) -> ProptestConfig {
+pub(super) fn seeded(cases: u32) -> ProptestConfig {
     let rng_seed = RngSeed::Fixed(7);
     ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
 }

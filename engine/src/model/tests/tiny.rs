@@ -13,6 +13,7 @@ use tempfile::TempDir;
 use crate::model::cache::Cache;
 use crate::model::{Embedder, ModelSettings, Models, default_cache, fetch};
 
+/// Only the widening layers fit the VNNI kernel, so where it runs, both kernels are tested.
 const WIDTH: usize = 32;
 const HEADS: usize = 4;
 const LAYERS: usize = 2;
