@@ -56,6 +56,11 @@ impl Error {
         self
     }
 
+    /// The file that this error finds damaged.
+    pub fn damaged_file(&self) -> Option<&Path> {
+        if let Self::Corrupt { file, .. } = self { Some(file) } else { None }
+    }
+
     /// For `map_err`: an I/O error on `path`.
     pub fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { path: path.to_owned(), cause }

@@ -1,6 +1,7 @@
 //! Stored bytes whose checksums are verified when they are first read.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytemuck::Pod;
@@ -12,11 +13,14 @@ use crate::{Error, Result};
 pub(super) const PAGE: usize = 16 * 1024;
 
 /// Which pages of a file have already passed their checksum.
-pub(super) struct Verified(Box<[AtomicU64]>);
+pub(super) struct Verified {
+    pub file: PathBuf,
+    pages: Box<[AtomicU64]>,
+}
 
 impl Verified {
-    pub(super) fn none(pages: usize) -> Self {
-        Self((0..pages.div_ceil(64)).map(|_| AtomicU64::new(0)).collect())
+    pub(super) fn none(file: PathBuf, pages: usize) -> Self {
+        Self { file, pages: (0..pages.div_ceil(64)).map(|_| AtomicU64::new(0)).collect() }
     }
 }
 
@@ -33,7 +37,7 @@ impl Pages<'_> {
     fn verify(&self, bytes: Range<usize>) -> Result<()> {
         let (mut page, end) = (bytes.start / PAGE, bytes.end.div_ceil(PAGE));
         while page < end {
-            let pending = !self.verified.0[page / 64].load(Relaxed) >> (page % 64);
+            let pending = !self.verified.pages[page / 64].load(Relaxed) >> (page % 64);
             if pending & 1 == 1 {
                 self.verify_page(page)?;
                 page += 1;
@@ -48,9 +52,10 @@ impl Pages<'_> {
     fn verify_page(&self, page: usize) -> Result<()> {
         let bytes = &self.body[page * PAGE..self.body.len().min((page + 1) * PAGE)];
         if crc32fast::hash(bytes) != self.sums[page] {
-            return Err(Error::corrupt(format!("page {page} fails its checksum")));
+            let what = format!("page {page} fails its checksum");
+            return Err(Error::corrupt(what).in_file(&self.verified.file));
         }
-        self.verified.0[page / 64].fetch_or(1 << (page % 64), Relaxed);
+        self.verified.pages[page / 64].fetch_or(1 << (page % 64), Relaxed);
         Ok(())
     }
 }
