@@ -1,6 +1,7 @@
 //! From a file's bytes to searchable text: decoding, secrets, kinds, units, tokens and cards.
 
 mod analyze;
+pub mod card;
 mod document;
 pub mod documents;
 mod generated;
@@ -12,6 +13,7 @@ mod secrets;
 mod syntax;
 #[cfg(test)]
 mod tests;
+pub mod tokens;
 mod units;
 
 pub use analyze::{MAX_FILE_BYTES, analyze};

@@ -1,0 +1,286 @@
+//! Cards: a unit or a file in a few plain words, which is what gets embedded.
+//!
+//! A small sentence model understands names and comments far better than syntax, and a card is a
+//! fraction of the tokens. A unit's card holds no path, so a moved or copied file reuses its vectors.
+
+use foldhash::{HashMap, HashSet};
+
+use super::tokens::{parts, words};
+use super::{Document, Kind, Role, Unit};
+
+/// More words than the model will read.
+const WORDS: usize = 44;
+/// How far into a unit its words are looked for.
+const SCANNED_BYTES: usize = 4096;
+/// A nameless unit shorter than this says too little to be worth a vector.
+const MIN_NAMELESS_BYTES: usize = 24;
+
+/// Whether `unit` is worth a vector of its own.
+pub fn has_card(kind: Kind, unit: &Unit) -> bool {
+    kind != Kind::Generated
+        && unit.role != Role::Data
+        && (!unit.name.is_empty() || unit.bytes.len() >= MIN_NAMELESS_BYTES)
+}
+
+/// The card of a unit, whose own text is `text`.
+pub fn unit_card(kind: Kind, unit: &Unit, text: &str) -> String {
+    let text = &text[..text.floor_char_boundary(SCANNED_BYTES)];
+    let mut card = Card::default();
+    card.phrase(&unit.scope, 6);
+    card.phrase(&unit.name, 12);
+    card.stop();
+    if is_prose(kind, unit) {
+        card.phrase(text, WORDS);
+    } else {
+        comments(text).filter(|line| !is_legal(line)).for_each(|line| card.phrase(line, 26));
+        card.stop();
+        card.distinct(text, WORDS);
+    }
+    card.text
+}
+
+/// The card of a whole file: its path, what it says about itself, and what it mostly defines.
+pub fn file_card(path: &str, document: &Document) -> String {
+    let text = document.readable();
+    let head = &text[..text.floor_char_boundary(SCANNED_BYTES)];
+    let mut card = Card::default();
+    if document.kind != Kind::Commit {
+        let stem = path.rsplit_once('.').filter(|(_, end)| !end.contains('/'));
+        let stem = stem.map_or(path, |(stem, _)| stem);
+        let start = stem.rmatch_indices('/').nth(2).map_or(0, |(at, _)| at);
+        card.phrase(&stem[start..], 10);
+        card.stop();
+    }
+    if matches!(document.kind, Kind::Document | Kind::Commit) {
+        head.lines().filter(|line| !is_legal(line)).for_each(|line| card.phrase(line, WORDS));
+        return card.text;
+    }
+    let first_definition = document.units.iter().find(|unit| !unit.name.is_empty());
+    let preamble = first_definition.and_then(|unit| head.get(..unit.bytes.start as usize));
+    let limit = card.words + 16;
+    comments(preamble.unwrap_or(head))
+        .filter(|line| !is_legal(line))
+        .for_each(|line| card.phrase(line, limit));
+    card.stop();
+    commonest_name_parts(&document.units).iter().for_each(|part| card.distinct(part, WORDS));
+    card.distinct(
+        head.lines().filter(|line| !is_legal(line)).collect::<Vec<_>>().join(" ").as_str(),
+        24,
+    );
+    card.text
+}
+
+fn is_prose(kind: Kind, unit: &Unit) -> bool {
+    matches!(kind, Kind::Document | Kind::Commit)
+        || matches!(unit.role, Role::Section | Role::Record)
+}
+
+fn commonest_name_parts(units: &[Unit]) -> Vec<String> {
+    let mut counts: HashMap<String, (usize, usize)> = HashMap::default();
+    for unit in units.iter().filter(|unit| unit.role != Role::Continuation) {
+        let weight = if unit.role == Role::Type { 6 } else { 3 };
+        let names = unit.defines.iter().map(|name| (name, 1));
+        for (name, weight) in std::iter::once((&unit.name, weight)).chain(names) {
+            for part in words(name).flat_map(parts) {
+                let first_seen = counts.len();
+                counts.entry(part.to_lowercase()).or_insert((0, first_seen)).0 += weight;
+            }
+        }
+    }
+    let mut ranked: Vec<_> = counts.into_iter().collect();
+    ranked.sort_unstable_by_key(|&(_, (count, first_seen))| (std::cmp::Reverse(count), first_seen));
+    ranked.into_iter().take(2 * WORDS).map(|(part, _)| part).collect()
+}
+
+/// The lines that are comments or doc strings, by the markers that languages have in common.
+fn comments(text: &str) -> impl Iterator<Item = &str> {
+    const BLOCKS: [(&str, &str); 6] = [
+        ("/*", "*/"),
+        ("\"\"\"", "\"\"\""),
+        ("'''", "'''"),
+        ("{-", "-}"),
+        ("(* ", "*)"),
+        ("--[[", "]]"),
+    ];
+    const LINES: [&str; 7] = ["//", "# ", "## ", "-- ", "---", ";;", "% "];
+    let mut closer: Option<&str> = None;
+    text.lines().filter_map(move |line| {
+        let mut line = line.trim_start();
+        if closer.is_none() {
+            // Elixir's `@doc """`, and Python's `r"""`.
+            let bare = line.trim_start_matches("@moduledoc ").trim_start_matches("@doc ");
+            let bare = bare.strip_prefix('r').unwrap_or(bare);
+            let block =
+                BLOCKS.iter().find_map(|(open, close)| Some((bare.strip_prefix(open)?, *close)));
+            let Some((rest, close)) = block else {
+                return LINES.iter().find_map(|marker| line.strip_prefix(marker));
+            };
+            (line, closer) = (rest, Some(close));
+        }
+        if let Some((inside, _)) = line.split_once(closer?) {
+            (line, closer) = (inside, None);
+        }
+        Some(line)
+    })
+}
+
+/// Whether a line belongs to a licence notice or a credit, which every file has and none is about.
+fn is_legal(line: &str) -> bool {
+    const MARKS: [&str; 24] = [
+        "copyright",
+        "licens",
+        "licenc",
+        "spdx",
+        "(c)",
+        "©",
+        "warrant",
+        "rights reserved",
+        "author",
+        "redistribut",
+        "free software",
+        "merchantab",
+        "as is",
+        "applicable law",
+        "any later version",
+        "permission is",
+        "the software",
+        "this software",
+        "this program",
+        "liabilit",
+        "liable",
+        "more details",
+        "conditions",
+        "particular purpose",
+    ];
+    let line = line.to_lowercase().replace("authori", "");
+    MARKS.iter().any(|mark| line.contains(mark))
+}
+
+/// Words that belong to the language rather than to the program.
+fn is_keyword(word: &str) -> bool {
+    matches!(
+        word,
+        "and"
+            | "as"
+            | "bool"
+            | "break"
+            | "case"
+            | "char"
+            | "class"
+            | "cls"
+            | "const"
+            | "continue"
+            | "def"
+            | "define"
+            | "do"
+            | "elif"
+            | "else"
+            | "end"
+            | "endif"
+            | "err"
+            | "export"
+            | "false"
+            | "fi"
+            | "final"
+            | "fn"
+            | "for"
+            | "from"
+            | "func"
+            | "function"
+            | "goto"
+            | "if"
+            | "ifdef"
+            | "ifndef"
+            | "impl"
+            | "import"
+            | "in"
+            | "include"
+            | "inline"
+            | "int"
+            | "is"
+            | "let"
+            | "local"
+            | "long"
+            | "mut"
+            | "new"
+            | "nil"
+            | "none"
+            | "not"
+            | "null"
+            | "of"
+            | "or"
+            | "param"
+            | "private"
+            | "protected"
+            | "pub"
+            | "public"
+            | "ret"
+            | "return"
+            | "self"
+            | "sizeof"
+            | "static"
+            | "str"
+            | "struct"
+            | "the"
+            | "then"
+            | "this"
+            | "true"
+            | "typename"
+            | "undefined"
+            | "unsigned"
+            | "use"
+            | "var"
+            | "void"
+            | "while"
+    )
+}
+
+#[derive(Default)]
+struct Card {
+    text: String,
+    words: usize,
+    seen: HashSet<String>,
+}
+
+impl Card {
+    /// Adds the words of `text` in order, until the card has `limit`.
+    fn phrase(&mut self, text: &str, limit: usize) {
+        let room = limit.saturating_sub(self.words);
+        Self::plain_words(text).take(room).for_each(|word| self.push(word));
+    }
+
+    /// Adds those words of `text` that say something new, until the card has `limit`.
+    fn distinct(&mut self, text: &str, limit: usize) {
+        for word in Self::plain_words(text) {
+            if self.words >= limit {
+                break;
+            }
+            if word.len() > 1 && !is_keyword(&word) && !self.seen.contains(&word) {
+                self.push(word);
+            }
+        }
+    }
+
+    fn plain_words(text: &str) -> impl Iterator<Item = String> {
+        let is_word = |part: &&str| {
+            !part.starts_with(|c: char| c.is_ascii_digit())
+                && (part.len() <= 24 || !part.is_ascii())
+        };
+        words(text).flat_map(parts).filter(is_word).map(str::to_lowercase)
+    }
+
+    fn push(&mut self, word: String) {
+        if !self.text.is_empty() {
+            self.text.push(' ');
+        }
+        self.text.push_str(&word);
+        self.words += 1;
+        self.seen.insert(word);
+    }
+
+    fn stop(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with('.') {
+            self.text.push('.');
+        }
+    }
+}

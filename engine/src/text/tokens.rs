@@ -1,0 +1,257 @@
+//! Words, and the terms that they are indexed and searched by.
+//!
+//! A *word* is a stretch of the text: an identifier, a number, or a run of a script that is written
+//! without spaces. Its *terms* are folded and stemmed. `parseHTTPHeaders` has the terms `pars`,
+//! `http`, `header` and `parsehttphead`, and so has `parse_http_header`.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::{canonical_combining_class, is_combining_mark};
+
+/// Longer words are encoded data, and would only bloat the dictionary. Exact search finds them.
+const MAX_WORD: usize = 256;
+const MAX_TERM: usize = 96;
+/// Past this length a term is an identifier that nobody inflects.
+const MAX_STEMMED: usize = 24;
+
+/// How a term relates to its word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Piece {
+    /// A plain word, or one part of an identifier.
+    Part,
+    /// All the parts of an identifier, joined.
+    Whole,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Gap,
+    Letter,
+    Unspaced,
+}
+
+/// Whether `c` belongs to a script that is written without spaces between words.
+fn is_unspaced(c: char) -> bool {
+    matches!(c as u32,
+        0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF // Thai, Lao, Myanmar, Khmer
+        | 0x1100..=0x11FF | 0x3130..=0x318F | 0xAC00..=0xD7AF // Hangul
+        | 0x3005 | 0x3040..=0x30FF | 0xFF66..=0xFF9F // kana
+        | 0x3400..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x3FFFF) // Han
+}
+
+#[inline]
+fn is_ascii_letter(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+/// The class and width of the character at `at`, which is a boundary short of the end.
+#[inline]
+fn class_at(text: &str, at: usize) -> (Class, usize) {
+    let byte = text.as_bytes()[at];
+    if byte.is_ascii() {
+        return (if is_ascii_letter(byte) { Class::Letter } else { Class::Gap }, 1);
+    }
+    let c = text[at..].chars().next().unwrap_or_default();
+    let class = match c.is_alphanumeric() || is_combining_mark(c) {
+        false => Class::Gap,
+        true if is_unspaced(c) => Class::Unspaced,
+        true => Class::Letter,
+    };
+    (class, c.len_utf8())
+}
+
+/// Where the words of `text` lie.
+pub fn word_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let (start, class) = loop {
+            let (class, width) = (at < text.len()).then(|| class_at(text, at))?;
+            at += width;
+            if class != Class::Gap {
+                break (at - width, class);
+            }
+        };
+        while at < text.len() {
+            match class_at(text, at) {
+                (next, width) if next == class => at += width,
+                _ => break,
+            }
+        }
+        Some(start..at)
+    })
+}
+
+/// The words of `text`.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    word_ranges(text).map(|range| &text[range])
+}
+
+/// Splits a word at underscores and changes of case. Digits stay with the letters before them, as
+/// in `utf8` and `ext4`.
+pub fn parts(word: &str) -> impl Iterator<Item = &str> {
+    let mut rest = word;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches('_');
+        let mut chars = rest.char_indices();
+        let (_, mut previous) = chars.next()?;
+        let mut seen_lower = previous.is_lowercase();
+        let boundary = chars.find(|&(at, c)| {
+            let starts_part = c.is_uppercase()
+                && (seen_lower && !previous.is_uppercase()
+                    || ends_acronym(&rest[at + c.len_utf8()..]));
+            seen_lower |= c.is_lowercase();
+            previous = c;
+            c == '_' || starts_part
+        });
+        let (part, tail) = rest.split_at(boundary.map_or(rest.len(), |(at, _)| at));
+        rest = tail;
+        Some(part)
+    })
+}
+
+/// Whether the capital before `after` starts a word, as the `S` of `HTTPServer` does. One small
+/// letter is not enough: `URLs` and `IPv6` are single words.
+fn ends_acronym(after: &str) -> bool {
+    let mut chars = after.chars();
+    match (chars.next(), chars.next()) {
+        (Some(first), second) if first.is_lowercase() => {
+            second.is_some_and(char::is_lowercase) || !matches!(first, 's' | 'v')
+        }
+        _ => false,
+    }
+}
+
+/// Appends `text` in lower case, without accents or vowel points.
+fn fold_into(out: &mut String, text: &str) {
+    if text.is_ascii() {
+        out.extend(text.chars().map(|c| c.to_ascii_lowercase()));
+        return;
+    }
+    for c in text.nfkd().filter(|&c| canonical_combining_class(c) == 0).flat_map(char::to_lowercase)
+    {
+        match c {
+            'ı' => out.push('i'),
+            'ς' => out.push('σ'),
+            'ß' => out.push_str("ss"),
+            _ => out.push(c),
+        }
+    }
+}
+
+/// The term under which a definition of `name` is filed: folded, but neither split nor stemmed.
+pub fn name_term(name: &str) -> String {
+    let mut term = String::new();
+    fold_into(&mut term, name);
+    term
+}
+
+/// The term for a folded piece of a word.
+pub fn stem(piece: &str) -> Cow<'_, str> {
+    match is_stemmed(piece) {
+        true => Stemmer::create(Algorithm::English).stem(piece),
+        false => Cow::Borrowed(piece),
+    }
+}
+
+/// Whether [`stem`] might change `piece`.
+pub fn is_stemmed(piece: &str) -> bool {
+    (4..=MAX_STEMMED).contains(&piece.len())
+        && piece.is_ascii()
+        && !piece.ends_with(|c: char| c.is_ascii_digit())
+}
+
+/// Calls `emit` with each term of one word.
+pub fn terms(word: &str, mut emit: impl FnMut(&str, Piece)) {
+    pieces(word, |text, piece| emit(&stem(text), piece));
+}
+
+/// Calls `emit` with each piece of one word, folded but not yet stemmed.
+pub fn pieces(word: &str, mut emit: impl FnMut(&str, Piece)) {
+    if word.starts_with(is_unspaced) {
+        // With no dictionary to find the words by, every character and every pair stands for one.
+        let run: String = word.nfkc().collect();
+        let mut previous = None;
+        for (at, c) in run.char_indices() {
+            let end = at + c.len_utf8();
+            emit(&run[at..end], Piece::Part);
+            if let Some(start) = previous.replace(at) {
+                emit(&run[start..end], Piece::Part);
+            }
+        }
+    } else if word.len() <= MAX_WORD {
+        let (mut whole, mut count) = (String::with_capacity(word.len()), 0);
+        for part in parts(word) {
+            let start = whole.len();
+            fold_into(&mut whole, part);
+            if (1..=MAX_TERM).contains(&(whole.len() - start)) {
+                emit(&whole[start..], Piece::Part);
+            }
+            count += 1;
+        }
+        if count > 1 && (1..=MAX_TERM).contains(&whole.len()) {
+            emit(&whole, Piece::Whole);
+        }
+    }
+}
+
+/// The terms of all the words of `text`, in order.
+pub fn terms_of(text: &str) -> Vec<String> {
+    let mut all = Vec::new();
+    words(text).for_each(|word| terms(word, |term, _| all.push(term.to_owned())));
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn identifiers_split_where_people_would() {
+        let split = |word| parts(word).collect::<Vec<_>>();
+        assert_eq!(split("parseHTTPHeaders"), ["parse", "HTTP", "Headers"]);
+        assert_eq!(split("__ext4_es_insert"), ["ext4", "es", "insert"]);
+        assert_eq!(split("base64Encode"), ["base64", "Encode"]);
+        assert_eq!(split("I2C_BUS"), ["I2C", "BUS"]);
+        assert_eq!(split("validIPv6"), ["valid", "IPv6"]);
+        assert_eq!(split("URLs"), ["URLs"]);
+        assert_eq!(split("ПолучитьДанные"), ["Получить", "Данные"]);
+    }
+
+    #[test]
+    fn spellings_of_one_name_share_their_terms() {
+        assert_eq!(terms_of("parseHTTPHeaders"), ["pars", "http", "header", "parsehttphead"]);
+        assert_eq!(terms_of("parse_http_header"), terms_of("parseHTTPHeaders"));
+    }
+
+    #[test]
+    fn case_accents_and_vowel_points_do_not_matter() {
+        for (a, b) in [
+            ("Résumé", "resume"),
+            ("re\u{301}sume\u{301}", "résumé"),
+            ("ПРИВЕТ", "привет"),
+            ("İSTANBUL ılık", "istanbul ILIK"),
+            ("Straße", "STRASSE"),
+            ("שָׁלוֹם", "שלום"),
+            ("كَتَبَ", "كتب"),
+        ] {
+            assert!(!terms_of(a).is_empty());
+            assert_eq!(terms_of(a), terms_of(b));
+        }
+    }
+
+    #[test]
+    fn words_are_found_inside_unspaced_text() {
+        for (sentence, word) in [
+            ("先执行库存冻结再等待", "库存冻结"),
+            ("在庫をrefreshしてデータベースに保存", "データベース"),
+            ("在庫をrefreshして", "refresh"),
+            ("데이터베이스에서 읽는다", "데이터베이스"),
+        ] {
+            let held = terms_of(sentence);
+            assert!(terms_of(word).iter().all(|term| held.contains(term)), "{word}");
+        }
+    }
+}
