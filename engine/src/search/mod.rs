@@ -1,7 +1,81 @@
-//! Answers queries.
+//! Answers queries over the views of one or more repositories.
 
+mod corpus;
+mod grep;
+mod rank;
 mod request;
 mod response;
+mod scan;
+mod snippet;
 
-pub use request::{Budget, Filter, MAX_QUERY_BYTES, Mode, Query};
-pub use response::{Excerpt, Hit, Line, Ran, Response, Scores, Strength, Total};
+pub use rank::{Diagnosis, Shape, Signal};
+pub use request::{Filter, MAX_QUERY_BYTES, Mode, Query};
+pub use response::{Hit, Ran, Response, Scores, Strength, Total};
+
+pub use crate::budget::Budget;
+pub use crate::excerpt::{Excerpt, Line};
+use crate::index::{State, View};
+use crate::model::Models;
+use crate::{Error, Result};
+use corpus::Corpus;
+
+/// Searches `views` as one corpus.
+///
+/// It never waits for the embedder to load: until that has happened, ranked search is by keywords
+/// alone and says so. After [`Error::Corrupt`], a refresh repairs the index.
+pub fn search(views: &[View], query: &Query, models: &Models, budget: &Budget) -> Result<Response> {
+    let mut response = with_corpus(views, query, budget, |corpus| match query.mode {
+        Mode::Exact | Mode::Regex => grep::search(corpus, query, budget),
+        Mode::Auto | Mode::Keyword | Mode::Semantic => rank::search(corpus, query, models, budget),
+    })?;
+    response.notes.extend(views.iter().flat_map(caveats));
+    Ok(response)
+}
+
+/// Calls `visit` with the repository, path and line of every match of an exact or regex query, in
+/// path order, until it returns false.
+pub fn each_match(
+    views: &[View],
+    query: &Query,
+    budget: &Budget,
+    visit: &mut dyn FnMut(&str, &str, &Line) -> bool,
+) -> Result<Total> {
+    with_corpus(views, query, budget, |corpus| grep::each_match(corpus, query, budget, visit))
+}
+
+/// Every file that a ranked search considers, with the value of each signal: for fitting weights.
+pub fn diagnose(views: &[View], query: &Query, models: &Models) -> Result<Diagnosis> {
+    let budget = Budget::unlimited();
+    with_corpus(views, query, &budget, |corpus| rank::diagnose(corpus, query, models, &budget))
+}
+
+fn with_corpus<T>(
+    views: &[View],
+    query: &Query,
+    budget: &Budget,
+    work: impl FnOnce(&Corpus<'_>) -> Result<T>,
+) -> Result<T> {
+    query.validate()?;
+    let result = Corpus::new(views, &query.filter).and_then(|corpus| work(&corpus));
+    if budget.is_cancelled() {
+        return Err(Error::Cancelled);
+    }
+    result.map_err(|error| views.iter().fold(error, |error, view| view.noting(error)))
+}
+
+/// What a caller should know about a repository before trusting its results.
+fn caveats(view: &View) -> impl Iterator<Item = String> {
+    let (name, condition) = (view.name(), view.condition());
+    let state = match condition.state {
+        State::Ready => None,
+        State::Building => Some(format!(
+            "{name} is still being indexed, so results may be missing or out of date."
+        )),
+        State::Failed => {
+            Some(format!("{name} cannot be updated; these results are from its last good index."))
+        }
+    };
+    let polled =
+        || format!("{name} is polled rather than watched, so an edit shows after some seconds.");
+    state.into_iter().chain(condition.is_polled.then(polled))
+}

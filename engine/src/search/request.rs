@@ -1,10 +1,7 @@
 //! What a caller asks for.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
-
 use crate::text::Kind;
+use crate::{Error, Result};
 
 /// The longest query, which leaves room for a whole bug report.
 pub const MAX_QUERY_BYTES: usize = 64 * 1024;
@@ -60,37 +57,26 @@ impl Query {
             rerank_depth: 0,
         }
     }
-}
 
-/// When a piece of work must stop. Clones share one cancellation.
-#[derive(Clone, Debug, Default)]
-pub struct Budget {
-    deadline: Option<Instant>,
-    cancelled: Arc<AtomicBool>,
-}
-
-impl Budget {
-    /// No deadline; it can still be cancelled.
-    pub fn unlimited() -> Self {
-        Self::default()
+    pub(super) fn validate(&self) -> Result<()> {
+        let is_literal = matches!(self.mode, Mode::Exact | Mode::Regex);
+        if self.text.is_empty() || !is_literal && self.text.trim().is_empty() {
+            let why = "the query is empty; give a name, a question or a piece of text to look for";
+            return Err(Error::Invalid(why.into()));
+        }
+        if self.text.len() > MAX_QUERY_BYTES {
+            return Err(Error::Invalid(format!(
+                "the query has {} bytes, over the limit of {} KB; keep the part that matters",
+                self.text.len(),
+                MAX_QUERY_BYTES / 1024
+            )));
+        }
+        Ok(())
     }
 
-    /// A deadline `time` from now.
-    pub fn within(time: Duration) -> Self {
-        Self { deadline: Instant::now().checked_add(time), ..Self::default() }
-    }
-
-    /// Stops the work, from any thread.
-    pub fn cancel(&self) {
-        self.cancelled.store(true, Relaxed);
-    }
-
-    pub fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Relaxed)
-    }
-
-    /// Whether the work was cancelled or its deadline has passed.
-    pub fn is_spent(&self) -> bool {
-        self.is_cancelled() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    /// The page of `results` that is asked for, and where the next one starts.
+    pub(super) fn page<'a, T>(&self, results: &'a [T]) -> (&'a [T], Option<usize>) {
+        let end = self.offset.saturating_add(self.limit).min(results.len());
+        (&results[self.offset.min(end)..end], (end < results.len()).then_some(end))
     }
 }

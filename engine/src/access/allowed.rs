@@ -1,0 +1,130 @@
+//! The allowed set: live ∧ granted ∧ the query's filters.
+
+use std::sync::Arc;
+
+use roaring::RoaringBitmap;
+
+use super::policy::owners;
+use super::{Grant, PathPattern};
+use crate::lexical::Field;
+use crate::segment::{FileId, Segment};
+use crate::storage::Mask;
+use crate::text::{Kind, language_named};
+use crate::{Error, Result};
+
+const MAX_PATH_FILTERS: usize = 256;
+
+/// The files of one segment that a request may touch, and their units.
+#[derive(Debug)]
+pub struct Allowed {
+    set: RoaringBitmap,
+    files: Mask,
+    units: Mask,
+}
+
+impl Allowed {
+    /// The files of `segment` that have text, are not `deleted`, and that `grant` covers.
+    pub fn new(segment: &Arc<Segment>, deleted: &RoaringBitmap, grant: &Grant<'_>) -> Result<Self> {
+        let mut set = grant.readable(segment)? - deleted;
+        for (id, _) in (0..).zip(segment.files()?).filter(|(_, file)| file.skip().is_some()) {
+            set.remove(id);
+        }
+        Self::flatten(segment, set)
+    }
+
+    /// Those of these files that pass a query's filters. Filters can only take away.
+    pub fn narrow(&self, segment: &Segment, by: &Narrowing) -> Result<Self> {
+        let mut set = self.set.clone();
+        if !by.include.is_empty() || !by.exclude.is_empty() {
+            let mut places = RoaringBitmap::new();
+            if by.include.is_empty() {
+                places.insert_range(0..segment.place_count()?);
+            }
+            for pattern in &by.include {
+                places |= pattern.select(segment)?;
+            }
+            for pattern in &by.exclude {
+                places -= pattern.select(segment)?;
+            }
+            set &= owners(segment, places)?;
+        }
+        if by.language.is_some() || by.kind.is_some() {
+            let mut kept = RoaringBitmap::new();
+            for id in set {
+                let file = segment.file(FileId(id))?;
+                let language = segment.language(file)?;
+                if by.kind.is_none_or(|kind| kind == file.kind())
+                    && by.language.as_ref().is_none_or(|wanted| wanted == language)
+                {
+                    kept.insert(id);
+                }
+            }
+            set = kept;
+        }
+        Self::flatten(segment, set)
+    }
+
+    fn flatten(segment: &Segment, set: RoaringBitmap) -> Result<Self> {
+        let (mut ids, mut runs) = (set.iter(), Vec::new());
+        while let Some(run) = ids.next_range() {
+            let (first, last) =
+                (segment.file(FileId(*run.start()))?, segment.file(FileId(*run.end()))?);
+            runs.push(first.units().start..last.units().end);
+        }
+        let files = Mask::from_bitmap(segment.file_count(), &set);
+        Ok(Self { files, units: Mask::from_ranges(segment.unit_count(), runs), set })
+    }
+
+    pub fn contains(&self, file: FileId) -> bool {
+        self.files.contains(file.0)
+    }
+
+    pub fn files(&self) -> &Mask {
+        &self.files
+    }
+
+    pub fn units(&self) -> &Mask {
+        &self.units
+    }
+
+    /// The allowed documents of `field`.
+    pub fn documents(&self, field: Field) -> &Mask {
+        if field.lists_files() { &self.files } else { &self.units }
+    }
+}
+
+/// A query's filters, compiled.
+#[derive(Debug)]
+pub struct Narrowing {
+    include: Vec<PathPattern>,
+    exclude: Vec<PathPattern>,
+    language: Option<String>,
+    kind: Option<Kind>,
+}
+
+impl Narrowing {
+    /// In `paths`, a leading `!` excludes.
+    pub fn new(paths: &[String], language: Option<&str>, kind: Option<Kind>) -> Result<Self> {
+        if paths.len() > MAX_PATH_FILTERS {
+            let why =
+                format!("{} path filters are over the limit of {MAX_PATH_FILTERS}", paths.len());
+            return Err(Error::Invalid(why));
+        }
+        let (mut include, mut exclude) = (Vec::new(), Vec::new());
+        for path in paths {
+            match path.strip_prefix('!') {
+                Some(path) => exclude.push(PathPattern::new(path)?),
+                None => include.push(PathPattern::new(path)?),
+            }
+        }
+        Ok(Self { include, exclude, language: language.map(language_named), kind })
+    }
+
+    /// Whether it takes nothing away.
+    pub fn is_empty(&self) -> bool {
+        self.include.is_empty()
+            && self.exclude.is_empty()
+            && self.language.is_none()
+            && self.kind.is_none()
+    }
+}

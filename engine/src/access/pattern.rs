@@ -1,0 +1,111 @@
+//! Folders, files and globs, as access rules, filters and `forget` all name them.
+
+use globset::{GlobBuilder, GlobSet};
+use roaring::RoaringBitmap;
+
+use crate::segment::Segment;
+use crate::{Error, Result};
+
+const MAX_PATTERN_BYTES: usize = 4096;
+const GLOB_SYNTAX: [char; 5] = ['*', '?', '[', '{', '\\'];
+
+/// A set of paths. What matches a folder matches everything below it.
+///
+/// A plain name starts at the root. A glob with no `/`, such as `*.py`, matches at any depth. The
+/// text is also always taken as it stands, so `app/[id]` names the folder with the brackets.
+#[derive(Debug)]
+pub struct PathPattern {
+    literal: String,
+    glob: Option<GlobSet>,
+    /// Every match starts with this much of `literal`.
+    prefix: usize,
+}
+
+impl PathPattern {
+    pub fn new(text: &str) -> Result<Self> {
+        let invalid = |why: &dyn std::fmt::Display| {
+            let shown = &text[..text.floor_char_boundary(200)];
+            Error::Invalid(format!("bad path pattern {shown:?}: {why}"))
+        };
+        if text.len() > MAX_PATTERN_BYTES {
+            return Err(invalid(&format_args!("the limit is {MAX_PATTERN_BYTES} bytes")));
+        }
+        let mut steps: Vec<_> = text.split('/').filter(|&step| !matches!(step, "" | ".")).collect();
+        if steps.contains(&"..") {
+            return Err(invalid(&"paths start at the repository's root, and cannot hold `..`"));
+        }
+        while steps.pop_if(|step| *step == "**").is_some() {}
+        let literal = steps.join("/");
+        let Some(syntax) = literal.find(GLOB_SYNTAX) else {
+            return Ok(Self { prefix: literal.len(), literal, glob: None });
+        };
+        let (depth, prefix) = match text.trim_end_matches('/').contains('/') {
+            true => ("", syntax),
+            false => ("**/", 0),
+        };
+        let mut globs = GlobSet::builder();
+        for below in ["", "/**"] {
+            let glob = GlobBuilder::new(&format!("{depth}{literal}{below}"))
+                .literal_separator(true)
+                .build();
+            globs.add(glob.map_err(|error| invalid(error.kind()))?);
+        }
+        Ok(Self {
+            literal,
+            glob: Some(globs.build().map_err(|error| invalid(error.kind()))?),
+            prefix,
+        })
+    }
+
+    pub fn matches(&self, path: &str) -> bool {
+        let below = path.strip_prefix(&self.literal);
+        self.literal.is_empty()
+            || below.is_some_and(|below| below.is_empty() || below.starts_with('/'))
+            || self.glob.as_ref().is_some_and(|glob| glob.is_match(path))
+    }
+
+    /// The places of `segment` that match.
+    pub(super) fn select(&self, segment: &Segment) -> Result<RoaringBitmap> {
+        let mut selected = RoaringBitmap::new();
+        let prefix = &self.literal[..self.prefix];
+        let candidates = segment.places_starting_with(prefix)?;
+        if candidates.is_empty() || self.literal.is_empty() {
+            selected.insert_range(candidates);
+            return Ok(selected);
+        }
+        // A folder is one run, whose paths need no looking at.
+        let folder = segment.places_starting_with(&format!("{}/", self.literal))?;
+        for number in (candidates.start..folder.start).chain(folder.end..candidates.end) {
+            if self.matches(segment.place(number)?.0) {
+                selected.insert(number);
+            }
+        }
+        selected.insert_range(folder);
+        Ok(selected)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_match_what_people_mean() {
+        for (pattern, matched, unmatched) in [
+            ("pay", "pay/a.rs", "payments/a.rs"),
+            ("./pay/", "pay/x/a.rs", "x/pay/a.rs"),
+            ("/pay/**", "pay/x/a.rs", "pay.rs"),
+            ("*.py", "a/b/c.py", "a/b/c.pyc"),
+            ("src/*.rs", "src/a.rs", "src/x/a.rs"),
+            ("**/secret", "a/secret/key", "a/secrets/key"),
+            ("**/secret/**", "secret/line\nbreak", "secrets/key"),
+            ("app/(shop)/[id]", "app/(shop)/[id]/page.tsx", "app/(shop)/x/page.tsx"),
+            ("{a,b}/c", "b/c/d", "c/c"),
+        ] {
+            let pattern = PathPattern::new(pattern).unwrap();
+            assert!(pattern.matches(matched) && !pattern.matches(unmatched), "{pattern:?}");
+        }
+        assert!(["**", ".", "/"].iter().all(|all| PathPattern::new(all).unwrap().matches("a/b")));
+        assert!(PathPattern::new("a/[").is_err() && PathPattern::new("../a").is_err());
+    }
+}

@@ -1,0 +1,142 @@
+//! Merges, which keep the number of segments and the dead space in them bounded.
+
+use std::sync::Arc;
+
+use super::{Part, SEGMENT_BYTES, Snapshot, Store, build_segment, weight};
+use crate::segment::{FileId, FileRecord, Prepared, Tier, VectorFile};
+use crate::vector::{Base, VectorWriter};
+use crate::{Budget, Result};
+
+/// A segment is rewritten once this share of it is deleted.
+const MAX_DEAD_SHARE: f64 = 0.15;
+/// Small segments wait until this many can be merged at once.
+const MIN_INPUTS: usize = 4;
+/// Segments below this weight all count as the same size.
+const TINY: u64 = 256 << 10;
+
+/// The segments that should be merged next, if any.
+pub fn next_merge(snapshot: &Snapshot) -> Result<Option<Vec<Arc<Part>>>> {
+    let mut candidates = Vec::new();
+    for part in &snapshot.parts {
+        let weigh = |file: &FileRecord| weight(file.bytes.into());
+        let all: u64 = part.segment.files()?.iter().map(weigh).sum();
+        let dead = part.entry.deleted.iter().map(|id| part.segment.file(FileId(id)).map(weigh));
+        let dead = dead.sum::<Result<u64>>()?;
+        if dead as f64 > MAX_DEAD_SHARE * all as f64 {
+            return Ok(Some(vec![part.clone()]));
+        }
+        // Only like merges with like, so that no merge loses vectors that were searchable.
+        let class = (part.segment.is_history(), part.entry.vectors.map(|file| file.is_some()));
+        candidates.push((class, all - dead, part));
+    }
+    candidates.sort_by_key(|&(class, live, _)| (class, live));
+    for class in candidates.chunk_by(|a, b| a.0 == b.0) {
+        for start in 0..class.len() {
+            // No input outweighs those before it together, so each at least doubles its segment's
+            // size, and a byte is rewritten a logarithmic number of times.
+            let mut total = 0;
+            let run = class[start..].iter().take_while(|&&(_, live, _)| {
+                let fits =
+                    (total == 0 || live <= TINY.max(2 * total)) && total + live <= SEGMENT_BYTES;
+                total += live;
+                fits
+            });
+            let run: Vec<_> = run.map(|&(.., part)| part.clone()).collect();
+            if run.len() >= MIN_INPUTS {
+                return Ok(Some(run));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// A live file of an input.
+struct Kept<'a> {
+    path: &'a str,
+    input: usize,
+    id: FileId,
+    file: &'a FileRecord,
+}
+
+/// Replaces `inputs` with one segment of their live files. The writer's lock is taken only to
+/// commit; if the inputs have changed by then in more than their deletions, nothing is committed.
+pub fn merge(store: &Store, inputs: &[Arc<Part>], budget: &Budget) -> Result<()> {
+    let mut kept = Vec::new();
+    for (input, part) in inputs.iter().enumerate() {
+        for (id, file) in part.live_files()? {
+            kept.push(Kept { path: part.segment.path(file)?, input, id, file });
+        }
+    }
+    kept.sort_unstable_by_key(|kept| kept.path);
+    let prepare = |Kept { input, file, .. }: &Kept<'_>| {
+        let segment = &inputs[*input].segment;
+        let content = match file.skip() {
+            Some(skip) => Err(skip),
+            None => Ok(segment.document(file)?),
+        };
+        Ok(Some(Prepared::new(segment.origin(file)?, content)))
+    };
+    let (segment, files) =
+        build_segment(&kept, |kept| weight(kept.file.bytes.into()), prepare, budget)?;
+    let vectors = Tier::ALL.map(|tier| merge_vectors(inputs, &kept, tier, budget));
+
+    let mut writer = store.writer(budget)?;
+    let snapshot = writer.snapshot();
+    let current = |input: &Arc<Part>| {
+        let entries = snapshot.manifest.segments.iter();
+        entries
+            .into_iter()
+            .find(|now| (now.file, now.vectors) == (input.entry.file, input.entry.vectors))
+    };
+    let Some(current) = inputs.iter().map(current).collect::<Option<Vec<_>>>() else {
+        return Ok(());
+    };
+    let mut entry = writer.add_segment(&segment, files)?;
+    for (slot, bytes) in entry.vectors.iter_mut().zip(vectors) {
+        *slot = bytes?.map(|bytes| writer.add_vectors(&bytes)).transpose()?;
+    }
+    let gone = (0..).zip(&kept).filter(|(_, kept)| current[kept.input].deleted.contains(kept.id.0));
+    entry.deleted = gone.map(|(id, _): (u32, _)| id).collect();
+    writer.commit(|manifest| {
+        manifest.segments.retain(|entry| current.iter().all(|input| input.file != entry.file));
+        manifest.segments.push(entry);
+    })
+}
+
+/// The inputs' vectors under their new ids, on the largest of their graphs.
+fn merge_vectors(
+    inputs: &[Arc<Part>],
+    kept: &[Kept<'_>],
+    tier: Tier,
+    budget: &Budget,
+) -> Result<Option<Vec<u8>>> {
+    let Some(files) = inputs.iter().map(|part| part.vectors(tier)).collect::<Option<Vec<_>>>()
+    else {
+        return Ok(None);
+    };
+    let indexes = files.iter().map(|file| file.index()).collect::<Result<Vec<_>>>()?;
+    let Some((largest, base)) = indexes.iter().enumerate().max_by_key(|(_, index)| index.len())
+    else {
+        return Ok(None);
+    };
+    let (mut writer, mut keys) = (VectorWriter::new(base.dimension()), Vec::new());
+    let (mut moved, mut first) = (foldhash::HashMap::default(), 0);
+    for Kept { input, id, file, .. } in kept {
+        let old = if tier == Tier::Files { id.0..id.0 + 1 } else { file.units() };
+        let (ids, old_keys) = (indexes[*input].ids()?, files[*input].keys()?);
+        let rows =
+            ids.iter().zip(old_keys).enumerate().skip(ids.partition_point(|&id| id < old.start));
+        for (row, (&id, &key)) in rows.take_while(|(_, (id, _))| old.contains(id)) {
+            let (codes, scale) = indexes[*input].row(row)?;
+            writer.push(first + id - old.start, codes, scale);
+            keys.push(key);
+            if *input == largest {
+                moved.insert(id, first + id - old.start);
+            }
+        }
+        first += old.len() as u32;
+    }
+    let base = Base { index: base, new_id: &|id| moved.get(&id).copied() };
+    let index = writer.finish(Some(base), &|| budget.is_spent())?;
+    Ok(Some(VectorFile::write(&index, &keys)))
+}

@@ -1,0 +1,19 @@
+//! A folder of segments behind a manifest: snapshots for readers, commits for one writer, merges.
+
+mod build;
+mod manifest;
+mod merge;
+mod snapshot;
+mod store;
+mod vector_cache;
+mod view;
+mod writer;
+
+pub use build::{SEGMENT_BYTES, build_segment, weight};
+pub use manifest::{MANIFEST_TAG, Manifest, ModelStamp, SegmentEntry};
+pub use merge::{merge, next_merge};
+pub use snapshot::{Part, Snapshot};
+pub use store::Store;
+pub use vector_cache::{PACK_TAG, Pack, VectorCache, trim_vector_cache};
+pub use view::{Condition, Sight, State, Status, View};
+pub use writer::Writer;

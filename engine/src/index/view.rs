@@ -1,0 +1,223 @@
+//! A snapshot as one caller may see it. Every figure here is counted over what they may read, so
+//! files that are hidden from them change nothing.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use roaring::RoaringBitmap;
+
+use super::{ModelStamp, Part, Snapshot, Store};
+use crate::access::{Allowed, Grant};
+use crate::excerpt::{Excerpt, Line};
+use crate::lexical::FIELDS;
+use crate::segment::{FileId, FileRecord, Segment, Tier};
+use crate::{Error, Result};
+
+/// What one grant shows of one segment.
+pub struct Sight {
+    pub allowed: Arc<Allowed>,
+    /// The total length of each lexical field.
+    pub lengths: [u64; FIELDS],
+    /// By tier.
+    pub cards: [u64; 2],
+    languages: Vec<(String, u64)>,
+}
+
+impl Sight {
+    pub(super) fn new(
+        segment: &Arc<Segment>,
+        deleted: &RoaringBitmap,
+        grant: &Grant<'_>,
+    ) -> Result<Self> {
+        let allowed = Arc::new(Allowed::new(segment, deleted, grant)?);
+        let (mut lengths, mut cards) = ([0; FIELDS], [0; 2]);
+        let mut languages = foldhash::HashMap::<&str, u64>::default();
+        for id in allowed.files().iter() {
+            let file = segment.file(FileId(id))?;
+            lengths
+                .iter_mut()
+                .zip(file.lengths)
+                .for_each(|(sum, length)| *sum += u64::from(length));
+            cards[Tier::Files as usize] += u64::from(file.has_card());
+            cards[Tier::Units as usize] += u64::from(file.cards);
+            *languages.entry(segment.language(file)?).or_default() += 1;
+        }
+        let languages =
+            languages.into_iter().map(|(name, files)| (name.to_owned(), files)).collect();
+        Ok(Self { allowed, lengths, cards, languages })
+    }
+}
+
+/// Whether a repository's text can be relied on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    /// All of it is searchable.
+    Ready,
+    Building,
+    /// Its source cannot be read. The last good commit still answers.
+    Failed,
+}
+
+/// How an index stands towards its source.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    pub state: State,
+    pub failure: Option<String>,
+    pub age: Duration,
+    /// The tree could not be watched, so changes show only after a delay.
+    pub is_polled: bool,
+}
+
+/// A repository in figures.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Status {
+    pub name: String,
+    pub state: State,
+    /// Why it failed. This may name hidden paths, so it is for the owner and the log.
+    pub failure: Option<String>,
+    pub revision: Option<String>,
+    pub files: u64,
+    pub chunks: u64,
+    /// With their numbers of files, most first.
+    pub languages: Vec<(String, u64)>,
+    /// Since it was last known to match its source.
+    pub age: Duration,
+    /// The share of cards that have a vector.
+    pub embedded: f32,
+}
+
+/// One repository at one commit, for one caller.
+#[derive(Clone)]
+pub struct View {
+    name: Arc<str>,
+    store: Arc<Store>,
+    snapshot: Arc<Snapshot>,
+    sights: Vec<Arc<Sight>>,
+    condition: Condition,
+}
+
+impl View {
+    pub(crate) fn new(
+        name: &str,
+        store: Arc<Store>,
+        snapshot: Arc<Snapshot>,
+        grant: &Grant<'_>,
+        condition: Condition,
+    ) -> Result<Self> {
+        let sights = snapshot.parts.iter().map(|part| part.sight(grant)).collect::<Result<_>>();
+        let sights = sights.map_err(|error| store.noting(error))?;
+        Ok(Self { name: name.into(), store, snapshot, sights, condition })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn status(&self) -> Result<Status> {
+        let (mut files, mut chunks, mut cards, mut embedded) = (0, 0, 0, 0);
+        let mut languages = BTreeMap::<&str, u64>::new();
+        for (part, sight) in self.parts() {
+            for tier in Tier::ALL {
+                cards += sight.cards[tier as usize];
+                embedded += part.vectors(tier).map_or(0, |_| sight.cards[tier as usize]);
+            }
+            if !part.segment.is_history() {
+                files += u64::from(sight.allowed.files().count());
+                chunks += u64::from(sight.allowed.units().count());
+                sight
+                    .languages
+                    .iter()
+                    .for_each(|(name, count)| *languages.entry(name).or_default() += count);
+            }
+        }
+        let mut languages: Vec<_> =
+            languages.into_iter().map(|(name, count)| (name.to_owned(), count)).collect();
+        languages.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let Condition { state, failure, age, .. } = self.condition.clone();
+        Ok(Status {
+            name: self.name.to_string(),
+            state,
+            failure,
+            revision: self.snapshot.manifest.revision.clone(),
+            files,
+            chunks,
+            languages,
+            age,
+            embedded: match cards {
+                0 => f32::from(state == State::Ready),
+                _ => embedded as f32 / cards as f32,
+            },
+        })
+    }
+
+    /// Reads `lines` of a file, or of `commit:ID`, stopping after the line that passes `max_bytes`.
+    pub fn read(
+        &self,
+        path: &str,
+        lines: RangeInclusive<u32>,
+        max_bytes: usize,
+    ) -> Result<Excerpt> {
+        self.excerpt(path, lines, max_bytes).map_err(|error| self.noting(error))
+    }
+
+    fn excerpt(&self, path: &str, range: RangeInclusive<u32>, max_bytes: usize) -> Result<Excerpt> {
+        let (first, last) = (*range.start(), *range.end());
+        if first == 0 || last < first {
+            let why = "lines count from 1, and a range cannot end before it starts";
+            return Err(Error::Invalid(format!("bad range: {why}")));
+        }
+        let found = self.find(path.strip_prefix("./").unwrap_or(path))?;
+        let (segment, file) = found.ok_or_else(|| Error::NotFound(path.to_owned()))?;
+        if first > file.lines.max(1) {
+            let lines = file.lines;
+            return Err(Error::Invalid(format!(
+                "bad range: it starts at line {first}, and the file has {lines}"
+            )));
+        }
+        let (mut lines, mut bytes) = (Vec::new(), 0);
+        segment.for_each_line(file, range, |number, text| {
+            lines.push(Line { number, text: text.to_owned(), matches: Vec::new() });
+            bytes += text.len() + 1;
+            bytes <= max_bytes
+        })?;
+        let epoch = SystemTime::UNIX_EPOCH;
+        Ok(Excerpt {
+            kind: file.kind(),
+            lines,
+            total_lines: file.lines,
+            revision: Some(segment.revision(file)?.to_owned()).filter(|id| !id.is_empty()),
+            indexed_at: epoch.checked_add(Duration::from_secs(file.indexed_at)).unwrap_or(epoch),
+        })
+    }
+
+    fn find(&self, path: &str) -> Result<Option<(&Segment, &FileRecord)>> {
+        for (part, sight) in self.parts() {
+            if let Some(id) = part.segment.find(path)?.filter(|&id| sight.allowed.contains(id)) {
+                return Ok(Some((&part.segment, part.segment.file(id)?)));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn parts(&self) -> impl Iterator<Item = (&Part, &Sight)> {
+        self.snapshot.parts.iter().zip(&self.sights).map(|(part, sight)| (&**part, &**sight))
+    }
+
+    pub(crate) fn model(&self) -> Option<&ModelStamp> {
+        self.snapshot.manifest.model.as_ref()
+    }
+
+    pub(crate) fn condition(&self) -> &Condition {
+        &self.condition
+    }
+
+    /// Passes an error on, asking for a repair if it may tell of damage to this index.
+    pub(crate) fn noting(&self, error: Error) -> Error {
+        let elsewhere = |file: &std::path::Path| {
+            file.parent().is_some_and(|folder| folder != self.store.folder())
+        };
+        if error.damaged_file().is_some_and(elsewhere) { error } else { self.store.noting(error) }
+    }
+}

@@ -1,0 +1,283 @@
+//! Gives segments their vectors: file cards first, then unit cards.
+//!
+//! New vectors go to the tenant's cache every few seconds, which is where an interrupted build
+//! resumes. When the cache holds all of a segment's tier, its graph is built and attached.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::{Progress, Repository, Stage, background};
+use crate::access::Grant;
+use crate::index::{ModelStamp, Part, VectorCache, trim_vector_cache};
+use crate::model::Embedder;
+use crate::segment::{CardKey, FileId, Tier, VectorFile};
+use crate::vector::{Quantized, VectorWriter};
+use crate::{Budget, Error, Result};
+
+/// The most work that a crash can lose.
+const SAVE_EVERY: Duration = Duration::from_secs(5);
+/// Cards for each thread between looks at the clock and at the index.
+const BATCH: usize = 64;
+/// A job this small is an edit, and goes ahead of the first build.
+const SMALL_JOB: u64 = 500;
+/// A cautious guess of the cards that one thread embeds in a second.
+const CARDS_A_SECOND: f32 = 200.0;
+/// How many times faster than that a card is when its vector is in the cache.
+const CACHED_SPEEDUP: f32 = 10.0;
+
+/// One tier of one segment that has no vectors yet.
+struct Wanted {
+    part: Arc<Part>,
+    tier: Tier,
+    cards: u64,
+}
+
+impl Wanted {
+    fn id(&self) -> (u64, Tier) {
+        (self.part.entry.file.id, self.tier)
+    }
+}
+
+struct Job {
+    /// Every card, by file or unit id.
+    cards: Vec<(u32, CardKey)>,
+    /// Those that the cache lacks.
+    missing: Vec<(CardKey, String)>,
+}
+
+impl Job {
+    fn plan(wanted: &Wanted, cache: &VectorCache) -> Result<Self> {
+        let files: Vec<FileId> = wanted.part.live_files()?.map(|(id, _)| id).collect();
+        let cards = files.par_iter().map(|&id| wanted.part.segment.cards(id, wanted.tier));
+        let cards: Vec<_> = background::run(|| cards.collect::<Result<_>>())?;
+        let (mut job, mut seen) =
+            (Self { cards: Vec::new(), missing: Vec::new() }, HashSet::default());
+        for (id, card) in cards.into_iter().flatten() {
+            let key = CardKey::of(&card);
+            job.cards.push((id, key));
+            if seen.insert(key) && cache.get(key).is_none() {
+                job.missing.push((key, card));
+            }
+        }
+        Ok(job)
+    }
+
+    fn embed_some(&mut self, embedder: &Embedder) -> Result<Vec<(CardKey, Quantized)>> {
+        let rest = self.missing.len().saturating_sub(BATCH * rayon::current_num_threads());
+        let batch = self.missing.split_off(rest).into_par_iter().with_max_len(1);
+        let vectors =
+            batch.map(|(key, card)| Ok((key, Quantized::new(&embedder.embed_card(&card)?))));
+        background::run(|| vectors.collect())
+    }
+}
+
+impl Repository {
+    /// Builds the vectors that are missing, and returns whether all exist now. Under a deadline it
+    /// takes on only what can be finished in time, and does not wait for another process.
+    pub fn embed(&self, budget: &Budget, progress: &(dyn Fn(Progress) + Sync)) -> Result<bool> {
+        let embedder = self.models.embedder()?;
+        match self.embed_with(&embedder, budget, progress) {
+            Err(Error::Cancelled) if !budget.is_cancelled() => Ok(false),
+            other => other.map_err(|error| self.store.noting(error)),
+        }
+    }
+
+    fn embed_with(
+        &self,
+        embedder: &Embedder,
+        budget: &Budget,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<bool> {
+        let backlog = self.backlog(embedder)?;
+        if backlog.is_empty() {
+            return Ok(true);
+        }
+        let report = |backlog: &[Wanted], ahead: u64| {
+            let Some(next) = backlog.first() else { return };
+            let cards = |all: &[Wanted]| {
+                all.iter()
+                    .filter(|wanted| wanted.tier == next.tier)
+                    .map(|wanted| wanted.cards)
+                    .sum::<u64>()
+            };
+            let total = self.total_cards(next.tier).unwrap_or_default();
+            let stage = [Stage::FileCards, Stage::UnitCards][next.tier as usize];
+            progress(Progress { stage, done: total.saturating_sub(cards(backlog)) + ahead, total });
+        };
+        let give_up = || {
+            report(&self.backlog(embedder).unwrap_or_default(), 0);
+            budget.remaining().is_some() || budget.is_spent()
+        };
+        let _lock = self.store.lock("embed", give_up)?.ok_or(Error::Cancelled)?;
+        self.adopt(embedder, budget)?;
+
+        let Self { settings, .. } = self;
+        let mut cache =
+            VectorCache::open(&settings.vector_cache, embedder.identity(), &settings.index)?;
+        let mut jobs = HashMap::default();
+        loop {
+            let backlog = self.backlog(embedder)?;
+            jobs.retain(|id, _| backlog.iter().any(|wanted| wanted.id() == *id));
+            let Some(next) = backlog.first() else { break };
+            let job = match jobs.entry(next.id()) {
+                Entry::Occupied(job) => job.into_mut(),
+                Entry::Vacant(slot) => slot.insert(plan_if_it_fits(&backlog, &cache, budget)?),
+            };
+            let (mut fresh, started) = (Vec::new(), Instant::now());
+            let (mut is_live, mut is_next) = (true, true);
+            while is_next
+                && !job.missing.is_empty()
+                && started.elapsed() < SAVE_EVERY
+                && !budget.is_spent()
+            {
+                fresh.extend(job.embed_some(embedder)?);
+                let backlog = self.backlog(embedder)?;
+                let place = backlog.iter().position(|wanted| wanted.id() == next.id());
+                (is_live, is_next) = (place.is_some(), place == Some(0));
+                report(&backlog, next.cards.saturating_sub(job.missing.len() as u64));
+            }
+            // If the segment was rewritten meanwhile, these may be of forgotten text.
+            if is_live {
+                cache.add(&fresh)?;
+            }
+            budget.check()?;
+            if is_live && job.missing.is_empty() {
+                self.attach(next, job, &cache, embedder, budget)?;
+                jobs.remove(&next.id());
+            }
+        }
+        // The index is whole whether or not the cache can be tidied now.
+        drop(trim_vector_cache(&settings.vector_cache, true));
+        Ok(true)
+    }
+
+    /// What has no vectors from this embedder, most useful first.
+    fn backlog(&self, embedder: &Embedder) -> Result<Vec<Wanted>> {
+        let snapshot = self.store.snapshot()?;
+        let is_ours = snapshot
+            .manifest
+            .model
+            .as_ref()
+            .is_some_and(|model| model.identity == embedder.identity());
+        let mut backlog = Vec::new();
+        for part in &snapshot.parts {
+            for tier in
+                Tier::ALL.into_iter().filter(|&tier| !is_ours || part.vectors(tier).is_none())
+            {
+                let cards = part.sight(&Grant::everything())?.cards[tier as usize];
+                backlog.push(Wanted { part: part.clone(), tier, cards });
+            }
+        }
+        backlog.sort_by_key(|wanted| {
+            (wanted.cards > SMALL_JOB, wanted.part.segment.is_history(), wanted.tier, wanted.cards)
+        });
+        Ok(backlog)
+    }
+
+    fn total_cards(&self, tier: Tier) -> Result<u64> {
+        let snapshot = self.store.snapshot()?;
+        snapshot
+            .parts
+            .iter()
+            .map(|part| Ok(part.sight(&Grant::everything())?.cards[tier as usize]))
+            .sum()
+    }
+
+    /// Makes `embedder` the index's model, dropping the vectors of any other.
+    fn adopt(&self, embedder: &Embedder, budget: &Budget) -> Result<()> {
+        let current = self.store.snapshot()?.manifest.model.as_ref().map(|model| model.identity);
+        if current == Some(embedder.identity()) {
+            return Ok(());
+        }
+        let model = ModelStamp {
+            name: embedder.name().to_owned(),
+            identity: embedder.identity(),
+            dimension: embedder.dimension(),
+            floor: floor(embedder)?,
+        };
+        self.store.writer(budget)?.commit(|manifest| {
+            manifest.model = Some(model);
+            manifest.segments.iter_mut().for_each(|entry| entry.vectors = [None; 2]);
+        })
+    }
+
+    /// Builds the job's graph and commits it. If the segment or some of its cached vectors have gone
+    /// meanwhile, nothing is committed, and the backlog shows what is left to do.
+    fn attach(
+        &self,
+        wanted: &Wanted,
+        job: &Job,
+        cache: &VectorCache,
+        embedder: &Embedder,
+        budget: &Budget,
+    ) -> Result<()> {
+        let mut index = VectorWriter::new(embedder.dimension());
+        for &(id, key) in &job.cards {
+            let Some((codes, scale)) = cache.get(key) else { return Ok(()) };
+            index.push(id, codes, scale);
+        }
+        let index = background::run(|| index.finish(None, &|| budget.is_spent()))?;
+        let keys: Vec<_> = job.cards.iter().map(|&(_, key)| key).collect();
+        let mut writer = self.store.writer(budget)?;
+        let (segment, snapshot) = (wanted.part.entry.file, writer.snapshot());
+        if snapshot.manifest.model.is_none() {
+            drop(writer);
+            return self.adopt(embedder, budget);
+        }
+        if snapshot.parts.iter().all(|part| part.entry.file != segment) {
+            return Ok(());
+        }
+        let file = writer.add_vectors(&VectorFile::write(&index, &keys))?;
+        writer.commit(|manifest| {
+            if let Some(entry) = manifest.entry_mut(segment) {
+                entry.vectors[wanted.tier as usize] = Some(file);
+            }
+        })
+    }
+}
+
+/// Plans the first job of `backlog`, unless its stage cannot be finished before the deadline: a
+/// search in a large tree should not spend its seconds on a fraction of the work.
+fn plan_if_it_fits(backlog: &[Wanted], cache: &VectorCache, budget: &Budget) -> Result<Job> {
+    let next = &backlog[0];
+    let threads = rayon::current_num_threads() as f32;
+    let capacity = budget
+        .remaining()
+        .map_or(f32::INFINITY, |time| time.as_secs_f32() * CARDS_A_SECOND * threads);
+    let stage = backlog.iter().filter(|wanted| wanted.tier == next.tier);
+    let cards =
+        if next.cards > SMALL_JOB { stage.map(|wanted| wanted.cards).sum() } else { next.cards };
+    if cards as f32 > capacity * CACHED_SPEEDUP {
+        return Err(Error::Cancelled);
+    }
+    let job = Job::plan(next, cache)?;
+    let share_missing = job.missing.len() as f32 / job.cards.len().max(1) as f32;
+    if share_missing * cards as f32 > capacity { Err(Error::Cancelled) } else { Ok(job) }
+}
+
+/// The mean cosine between questions and cards that have nothing to do with each other.
+fn floor(embedder: &Embedder) -> Result<f32> {
+    const QUESTIONS: [&str; 3] =
+        ["how are invoices rounded", "where is the camera calibrated", "retry a failed upload"];
+    const CARDS: [&str; 3] = [
+        "tree rotate left. restores the balance of a node. parent child height",
+        "menu draw border. paints the frame of a window. colour width",
+        "date is leap year. whether february has an extra day. calendar",
+    ];
+    let cards =
+        CARDS.map(|card| embedder.embed_card(card)).into_iter().collect::<Result<Vec<_>>>()?;
+    let mut sum = 0.0;
+    for question in QUESTIONS {
+        let question = embedder.embed_query(question)?;
+        sum += cards
+            .iter()
+            .flat_map(|card| card.iter().zip(&question))
+            .map(|(a, b)| a * b)
+            .sum::<f32>();
+    }
+    Ok(sum / (QUESTIONS.len() * CARDS.len()) as f32)
+}

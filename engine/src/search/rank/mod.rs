@@ -1,0 +1,223 @@
+//! Ranked search. Each channel names its best files; every signal is then measured exactly for all
+//! of those, so that a file is never marked down for having been missed by one channel.
+
+mod confidence;
+mod evidence;
+mod meaning;
+mod paths;
+mod plan;
+mod pool;
+mod present;
+mod signals;
+mod terms;
+mod verbatim;
+mod weights;
+
+use evidence::Evidence;
+use meaning::Meaning;
+use plan::Plan;
+pub use plan::Shape;
+pub use signals::Signal;
+use signals::Signals;
+use terms::Terms;
+use verbatim::Verbatim;
+
+use super::corpus::Corpus;
+use super::{Budget, Mode, Query, Ran, Response, Strength};
+use crate::Result;
+use crate::model::Models;
+use crate::text::Kind;
+
+/// A file's place in a ranking.
+struct Scored {
+    /// Its index in the pool.
+    at: usize,
+    /// It holds a literal query verbatim, which puts it before all that do not.
+    leads: bool,
+    score: f32,
+    rerank: Option<f32>,
+}
+
+struct Ranking<'a, 'c> {
+    corpus: &'a Corpus<'c>,
+    plan: &'a Plan<'a>,
+    terms: Option<Terms<'a>>,
+    meaning: Option<Meaning>,
+    verbatim: Option<Verbatim>,
+    pool: Vec<Evidence<'c>>,
+    signals: Vec<Signals>,
+    order: Vec<Scored>,
+    notes: Vec<String>,
+}
+
+pub(super) fn search(
+    corpus: &Corpus<'_>,
+    query: &Query,
+    models: &Models,
+    budget: &Budget,
+) -> Result<Response> {
+    let plan = Plan::new(&query.text);
+    let mut ranking = Ranking::new(corpus, &plan, query.mode, models, budget)?;
+    let (strength, advice) = match corpus.emptiness() {
+        Some(why) => (Strength::None, Some(why)),
+        None => confidence::judge(&ranking, budget)?,
+    };
+    if query.rerank_depth > 0 {
+        ranking.rerank(query.rerank_depth, models, budget)?;
+    }
+    let (page, next_offset) = query.page(&ranking.order);
+    let hits = present::hits(&ranking, page, query.offset)?;
+    let ran = match (&ranking.terms, &ranking.meaning) {
+        (Some(_), Some(_)) => Ran::Hybrid,
+        (None, Some(_)) => Ran::Semantic,
+        (_, None) => Ran::Keyword,
+    };
+    let mut notes = ranking.notes;
+    notes.extend(advice);
+    if budget.is_spent() {
+        notes.push("The deadline passed, so some steps of ranking were cut short.".into());
+    }
+    Ok(Response { strength, ran, hits, total: None, next_offset, notes })
+}
+
+impl<'a, 'c: 'a> Ranking<'a, 'c> {
+    fn new(
+        corpus: &'a Corpus<'c>,
+        plan: &'a Plan<'a>,
+        mode: Mode,
+        models: &Models,
+        budget: &Budget,
+    ) -> Result<Self> {
+        let mut notes = Vec::new();
+        let wants_meaning = mode != Mode::Keyword && corpus.emptiness().is_none();
+        let meaning =
+            wants_meaning.then(|| Meaning::of(corpus, plan, models, &mut notes)).flatten();
+        let wants_terms = mode != Mode::Semantic || meaning.is_none();
+        let terms = wants_terms.then(|| Terms::look_up(corpus, plan)).transpose()?;
+
+        let mut pool = pool::gather(corpus, plan, terms.as_ref(), meaning.as_ref())?;
+        let verbatim = match terms.as_ref().filter(|_| mode == Mode::Auto) {
+            Some(terms) => Verbatim::find(corpus, plan, terms, &mut pool, budget)?,
+            None => None,
+        };
+        let pool = evidence::weigh(corpus, &pool, terms.as_ref(), meaning.as_ref())?;
+        let is_verbatim = |evidence: &Evidence<'_>| {
+            verbatim
+                .as_ref()
+                .is_some_and(|verbatim| !verbatim.in_file(evidence.file.key).is_empty())
+        };
+        let signals = signals::measure(&pool, plan, meaning.as_ref(), is_verbatim);
+
+        let is_literal = plan.is_literal();
+        let scored = pool.iter().zip(&signals).enumerate().map(|(at, (evidence, signals))| {
+            let counted =
+                Signal::ALL.iter().filter(|signal| terms.is_some() || signal.is_semantic());
+            let weighed = counted.filter_map(|&signal| {
+                Some((weights::weight(signal, plan.shape), signals[signal as usize]?))
+            });
+            // A mean rather than a sum, so that a file whose vectors are still to come can compete.
+            let (sum, total) = weighed.fold((0.0, 0.0), |(sum, total), (weight, value)| {
+                (sum + weight * value, total + weight)
+            });
+            let score = weights::prior(plan, evidence.file.record.kind()) * sum
+                / f32::max(total, f32::MIN_POSITIVE);
+            Scored { at, leads: is_literal && is_verbatim(evidence), score, rerank: None }
+        });
+        let order = scored.collect();
+        let mut ranking =
+            Self { corpus, plan, terms, meaning, verbatim, pool, signals, order, notes };
+        ranking.sort(usize::MAX);
+        Ok(ranking)
+    }
+
+    /// Puts the first `count` in order.
+    fn sort(&mut self, count: usize) {
+        let (pool, is_history) = (&self.pool, self.corpus.is_history);
+        let tie = |scored: &Scored| {
+            let file = &pool[scored.at].file;
+            (if is_history { file.record.order } else { 0 }, file.repo, file.path)
+        };
+        let count = count.min(self.order.len());
+        self.order[..count].sort_unstable_by(|a, b| {
+            b.leads
+                .cmp(&a.leads)
+                .then(b.score.total_cmp(&a.score))
+                .then_with(|| tie(a).cmp(&tie(b)))
+        });
+    }
+
+    /// Lets the cross-encoder adjust the scores of the best `depth` files.
+    fn rerank(&mut self, depth: usize, models: &Models, budget: &Budget) -> Result<()> {
+        let reranker = match models.reranker() {
+            Ok(reranker) => reranker,
+            Err(error) => {
+                self.notes.push(format!("Not reranked: {error}."));
+                return Ok(());
+            }
+        };
+        let mut logits = Vec::new();
+        for scored in self.order.iter().take(depth).take_while(|_| !budget.is_spent()) {
+            logits.push(
+                reranker.score(self.plan.title, &present::passage(self, &self.pool[scored.at])?)?,
+            );
+        }
+        // Counted up from the lowest, so that none falls below a file that was not reranked.
+        let lowest = logits.iter().copied().fold(f32::INFINITY, f32::min);
+        for (scored, &logit) in self.order.iter_mut().zip(&logits) {
+            scored.score += weights::RERANK * (logit - lowest);
+            scored.rerank = Some(logit);
+        }
+        self.sort(logits.len());
+        Ok(())
+    }
+}
+
+/// What a ranking was made from.
+#[derive(Clone, Debug)]
+pub struct Diagnosis {
+    pub shape: Shape,
+    /// What the strength of the match is judged by.
+    pub confidence: Vec<f32>,
+    /// Best first.
+    pub files: Vec<DiagnosedFile>,
+}
+
+#[derive(Clone, Debug)]
+pub struct DiagnosedFile {
+    pub path: String,
+    pub kind: Kind,
+    /// The query asks for files of its kind.
+    pub is_wanted: bool,
+    /// It holds a literal query verbatim.
+    pub leads: bool,
+    /// In the order of [`Signal::ALL`].
+    pub signals: Vec<Option<f32>>,
+    pub rerank: Option<f32>,
+}
+
+pub(super) fn diagnose(
+    corpus: &Corpus<'_>,
+    query: &Query,
+    models: &Models,
+    budget: &Budget,
+) -> Result<Diagnosis> {
+    let plan = Plan::new(&query.text);
+    let mut ranking = Ranking::new(corpus, &plan, query.mode, models, budget)?;
+    let confidence = confidence::measures(&ranking);
+    if query.rerank_depth > 0 {
+        ranking.rerank(query.rerank_depth, models, budget)?;
+    }
+    let files = ranking.order.iter().map(|&Scored { at, leads, rerank, .. }| {
+        let (file, signals) = (&ranking.pool[at].file, ranking.signals[at].to_vec());
+        let kind = file.record.kind();
+        DiagnosedFile {
+            path: file.path.to_owned(),
+            kind,
+            is_wanted: plan.wants(kind),
+            leads,
+            signals,
+            rerank,
+        }
+    });
+    Ok(Diagnosis { shape: plan.shape, confidence, files: files.collect() })
+}

@@ -1,0 +1,151 @@
+//! Turns a ranked file into a result: its best unit, a snippet, and where else it matches.
+
+use super::evidence::{Evidence, UnitEvidence};
+use super::plan::Shape;
+use super::{Ranking, Scored};
+use crate::Result;
+use crate::lexical::Field;
+use crate::search::snippet::{self, Highlighter};
+use crate::search::{Hit, Scores, grep};
+use crate::text::card::unit_card;
+use crate::text::{Role, tokens};
+
+/// The first results show this many lines besides their heading. Later ones, seldom read, show one.
+const EXTRA_LINES: [usize; 4] = [4, 3, 2, 2];
+/// Another unit is named if it scores this share of the best one.
+const ALSO_SHARE: f32 = 0.75;
+const MAX_ALSO: usize = 2;
+/// Each record is an answer by itself, so more of them are named.
+const MAX_ALSO_RECORDS: usize = 8;
+
+pub(super) fn hits(ranking: &Ranking<'_, '_>, page: &[Scored], offset: usize) -> Result<Vec<Hit>> {
+    let known = ranking.terms.iter().flat_map(|terms| &terms.terms).filter(|known| known.occurs());
+    let highlighter = Highlighter::new(known.map(|known| {
+        let weight = known.term.weight;
+        (
+            known.term.text.as_str(),
+            known.idf[Field::Unit as usize] * (weight.title + weight.body / 4.0),
+        )
+    }));
+    let has_leaders = ranking.order.first().is_some_and(|best| best.leads);
+    let present = |(scored, rank): (&Scored, usize)| {
+        let evidence = &ranking.pool[scored.at];
+        let mut hit =
+            hit(ranking, evidence, &highlighter, EXTRA_LINES.get(rank).copied().unwrap_or(1))?;
+        let defines = evidence.units.iter().any(|unit| unit.defines.title > 0.0);
+        let shows_definition =
+            ranking.plan.shape == Shape::Symbol && defines && !evidence.file.record.has_view();
+        if let Some(verbatim) = ranking
+            .verbatim
+            .as_ref()
+            .filter(|_| scored.leads && !shows_definition && !evidence.file.record.has_view())
+        {
+            hit = grep::hit(
+                &evidence.file,
+                verbatim.in_file(evidence.file.key),
+                &verbatim.pattern,
+                0.0,
+            )?;
+        }
+        let score = scored.score.min(1.0);
+        hit.score = if has_leaders { score.midpoint(f32::from(scored.leads)) } else { score };
+        let cosines = evidence.units.iter().filter_map(|unit| unit.cosine).chain(evidence.cosine);
+        let keyword =
+            evidence.units.iter().map(|unit| unit.text.title).fold(evidence.path.title, f32::max);
+        hit.scores = Scores {
+            keyword: ranking.terms.as_ref().map(|_| keyword),
+            semantic: cosines.reduce(f32::max),
+            rerank: scored.rerank,
+        };
+        Ok(hit)
+    };
+    page.iter().zip(offset..).map(present).collect()
+}
+
+/// What the cross-encoder reads of a file: its path, and the card of its best unit.
+pub(super) fn passage(ranking: &Ranking<'_, '_>, evidence: &Evidence<'_>) -> Result<String> {
+    let file = &evidence.file;
+    let mut passage =
+        tokens::words(file.path).flat_map(tokens::parts).collect::<Vec<_>>().join(" ");
+    if let Some(&(at, _)) = best_units(ranking, evidence).first() {
+        let unit = &file.segment.units_of(file.record)?[at];
+        let card = unit_card(
+            file.record.kind(),
+            &file.segment.restore(unit)?,
+            &file.segment.unit_text(unit)?,
+        );
+        passage.extend([": ", &card]);
+    }
+    Ok(passage)
+}
+
+/// A file's units with their scores, best first.
+fn best_units(ranking: &Ranking<'_, '_>, evidence: &Evidence<'_>) -> Vec<(usize, f32)> {
+    let related = |unit: &UnitEvidence| {
+        ranking
+            .meaning
+            .as_ref()
+            .zip(unit.cosine)
+            .map_or(0.0, |(meaning, cosine)| meaning.relatedness(cosine))
+    };
+    let is_symbol = ranking.plan.shape == Shape::Symbol;
+    type Measure<'m> = &'m dyn Fn(&UnitEvidence) -> f32;
+    let measures: [(f32, Measure<'_>); 5] = [
+        (1.0, &|unit| unit.text.title),
+        (0.7, &|unit| unit.text.body),
+        (0.3, &|unit| unit.name.title),
+        (if is_symbol { 8.0 } else { 0.6 }, &|unit| unit.defines.title),
+        // Words that are in the file by chance must not outvote a match by meaning.
+        (2.0 - evidence.coverage, &related),
+    ];
+    let mut units: Vec<_> = (0..evidence.units.len()).map(|at| (at, 0.0)).collect();
+    for (weight, measure) in measures {
+        let best = evidence.units.iter().map(measure).fold(f32::MIN_POSITIVE, f32::max);
+        units
+            .iter_mut()
+            .for_each(|(at, score)| *score += weight * (measure(&evidence.units[*at]) / best));
+    }
+    units.sort_by(|a, b| b.1.total_cmp(&a.1));
+    units
+}
+
+fn hit(
+    ranking: &Ranking<'_, '_>,
+    evidence: &Evidence<'_>,
+    highlighter: &Highlighter<'_>,
+    extra_lines: usize,
+) -> Result<Hit> {
+    let file = &evidence.file;
+    let mut hit = Hit {
+        repo: file.repo.to_owned(),
+        path: file.path.to_owned(),
+        lines: 1..=1,
+        kind: file.record.kind(),
+        symbol: None,
+        snippet: Vec::new(),
+        score: 0.0,
+        scores: Scores::default(),
+        also: Vec::new(),
+    };
+    let (records, ranked) = (file.segment.units_of(file.record)?, best_units(ranking, evidence));
+    let Some((&(at, best), others)) = ranked.split_first() else { return Ok(hit) };
+    let unit = &records[at];
+    let is_queried = |name: &&str| {
+        ranking.plan.names.iter().any(|queried| queried.text == tokens::name_term(name))
+    };
+    let own = file.segment.names(unit)?.next().filter(is_queried);
+    let defined = file.segment.names(unit)?.skip(2).find(is_queried).filter(|_| own.is_none());
+    hit.lines = unit.start_line..=unit.end_line;
+    hit.snippet = highlighter.snippet(file.segment, unit, defined, extra_lines)?;
+    hit.symbol = snippet::symbol(file.segment, unit)?.or(defined.map(str::to_owned));
+
+    let most = if unit.role() == Role::Record { MAX_ALSO_RECORDS } else { MAX_ALSO };
+    let others = others.iter().take_while(|(_, score)| *score > ALSO_SHARE * best).take(most);
+    hit.also = others
+        .map(|&(at, _)| records[at].start_line..=records[at].end_line)
+        .filter(|range| *range != hit.lines)
+        .collect();
+    hit.also.sort_unstable_by_key(|range| *range.start());
+    hit.also.dedup();
+    Ok(hit)
+}

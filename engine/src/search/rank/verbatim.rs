@@ -1,0 +1,76 @@
+//! Looks for the query itself in the text, as someone who pasted an error message expects.
+
+use super::plan::{Plan, Shape};
+use super::terms::Terms;
+use crate::Result;
+use crate::search::Budget;
+use crate::search::corpus::{Corpus, FileKey};
+use crate::search::scan::{self, Found, Suspect};
+use crate::text::tokens;
+use crate::trigram::Pattern;
+
+/// Text that might be in more blocks than this is common, and is sought only in the pool.
+const MAX_SUSPECTS: usize = 400;
+/// How many files that only this search found may join the pool.
+const MAX_JOINING: usize = 200;
+
+/// The files that hold the query as it was written.
+pub(super) struct Verbatim {
+    pub pattern: Pattern,
+    found: Found,
+}
+
+impl Verbatim {
+    /// Searches, and adds the files that it finds to `pool`.
+    pub fn find(
+        corpus: &Corpus<'_>,
+        plan: &Plan<'_>,
+        terms: &Terms<'_>,
+        pool: &mut Vec<FileKey>,
+        budget: &Budget,
+    ) -> Result<Option<Self>> {
+        // The postings already know where one whole word is.
+        let is_one_word = plan.shape == Shape::Symbol && tokens::words(plan.text).eq([plan.text]);
+        let is_known_word = is_one_word && terms.terms.iter().all(|known| known.occurs());
+        let Some(text) = plan.verbatim().filter(|_| !is_known_word) else { return Ok(None) };
+        let pattern = Pattern::literal(text, plan.ids().eq([text]))?;
+        let mut suspects = scan::suspects(corpus, &pattern)?;
+        if suspects.len() > MAX_SUSPECTS
+            && !(plan.is_literal() && suspects.len() <= 10 * MAX_SUSPECTS)
+        {
+            suspects.retain(|suspect| pool.binary_search(&suspect.file).is_ok());
+        }
+        let found = scan::verify(corpus, &pattern, &suspects, budget)?;
+        let mut joining = found
+            .by_file()
+            .map(|blocks| corpus.file(blocks[0].0.file))
+            .collect::<Result<Vec<_>>>()?;
+        joining.sort_unstable_by_key(|file| (file.record.kind() as u8, file.record.order));
+        pool.extend(joining.iter().take(MAX_JOINING).map(|file| file.key));
+        pool.sort_unstable();
+        pool.dedup();
+        Ok(Some(Self { pattern, found }))
+    }
+
+    /// The matching blocks of a file.
+    pub fn in_file(&self, file: FileKey) -> &[(Suspect, u64)] {
+        let rest =
+            &self.found.blocks[self.found.blocks.partition_point(|(block, _)| block.file < file)..];
+        &rest[..rest.partition_point(|(block, _)| block.file == file)]
+    }
+
+    pub fn is_found(&self) -> bool {
+        !self.found.blocks.is_empty()
+    }
+}
+
+/// Whether `text` occurs anywhere, in any case.
+pub(super) fn occurs(corpus: &Corpus<'_>, text: &str, budget: &Budget) -> Result<bool> {
+    let pattern = Pattern::literal(text, true)?;
+    for suspects in scan::suspects(corpus, &pattern)?.chunks(16) {
+        if !scan::verify(corpus, &pattern, suspects, budget)?.blocks.is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

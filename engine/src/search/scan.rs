@@ -1,0 +1,138 @@
+//! Verifies a pattern on the blocks of stored text that its trigrams point to.
+
+use std::num::NonZero;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::corpus::{Corpus, FileKey};
+use super::{Budget, Line};
+use crate::Result;
+use crate::segment::{Block, Segment};
+use crate::trigram::Pattern;
+
+/// Another thread is worth starting for each this many blocks.
+const BLOCKS_A_THREAD: usize = 24;
+
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+
+/// A block that may match. For a pattern that spans lines, it stands for its whole file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Suspect {
+    pub file: FileKey,
+    block: u32,
+}
+
+/// The blocks that match, in order, each with its number of matching lines.
+pub(super) struct Found {
+    pub blocks: Vec<(Suspect, u64)>,
+    pub cut_short: bool,
+}
+
+impl Found {
+    /// The matching blocks of each file.
+    pub fn by_file(&self) -> impl Iterator<Item = &[(Suspect, u64)]> {
+        self.blocks.chunk_by(|a, b| a.0.file == b.0.file)
+    }
+}
+
+/// The allowed blocks that hold the pattern's trigrams.
+pub(super) fn suspects(corpus: &Corpus<'_>, pattern: &Pattern) -> Result<Vec<Suspect>> {
+    let mut suspects = Vec::new();
+    for (number, target) in corpus.searched() {
+        for block in target.segment.trigrams()?.candidates(pattern)? {
+            if let Some(id) =
+                target.segment.block_owner(block)?.filter(|&id| target.allowed.contains(id))
+            {
+                suspects.push(Suspect { file: FileKey { target: number, id }, block });
+            }
+        }
+    }
+    if pattern.spans_lines() {
+        suspects.dedup_by_key(|suspect| suspect.file);
+    }
+    Ok(suspects)
+}
+
+/// Counts the matches in `suspects`.
+///
+/// A scan has threads of its own rather than a place in a shared pool, so the system's scheduler
+/// shares the cores out, and a small search never queues behind a heavy one.
+pub(super) fn verify(
+    corpus: &Corpus<'_>,
+    pattern: &Pattern,
+    suspects: &[Suspect],
+    budget: &Budget,
+) -> Result<Found> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let (mut blocks, mut buffer) = (Vec::new(), Vec::new());
+        while !budget.is_spent()
+            && let Some(&suspect) = suspects.get(next.fetch_add(1, Relaxed))
+        {
+            let segment = corpus.targets[suspect.file.target].segment;
+            match pattern.count_lines(load(segment, suspect, pattern, &mut buffer)?.text) {
+                0 => {}
+                lines => blocks.push((suspect, lines)),
+            }
+        }
+        Ok(blocks)
+    };
+    let mut blocks = std::thread::scope(|scope| {
+        let helpers: Vec<_> =
+            (1..CORES.min(suspects.len() / BLOCKS_A_THREAD)).map(|_| scope.spawn(work)).collect();
+        let helped = helpers
+            .into_iter()
+            .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        [work()].into_iter().chain(helped).collect::<Result<Vec<_>>>()
+    })?
+    .concat();
+    blocks.sort_unstable();
+    Ok(Found { blocks, cut_short: next.into_inner() < suspects.len() })
+}
+
+/// Calls `visit` with each matching line of one file's `blocks`, until it returns false. Returns
+/// whether it reached the end.
+pub(super) fn matching_lines(
+    segment: &Segment,
+    blocks: &[(Suspect, u64)],
+    pattern: &Pattern,
+    mut visit: impl FnMut(Line) -> bool,
+) -> Result<bool> {
+    let (mut buffer, mut goes_on) = (Vec::new(), true);
+    for &(suspect, _) in blocks {
+        let Block { first_line, text } = load(segment, suspect, pattern, &mut buffer)?;
+        let (mut number, mut counted) = (first_line, 0);
+        pattern.for_each_line(text, |line, first_match| {
+            let passed = memchr::memchr_iter(b'\n', &text[counted..line.start]).count();
+            (number, counted) = (number.saturating_add(passed as u32), line.start);
+            let bytes = &text[line.clone()];
+            let mut matches = pattern.matches_in(bytes);
+            if matches.is_empty() {
+                let within = |at: usize| at.clamp(line.start, line.end) - line.start;
+                matches.push(within(first_match.start)..within(first_match.end));
+            }
+            let text = String::from_utf8_lossy(bytes).into_owned();
+            matches.retain(|range| text.get(range.clone()).is_some());
+            goes_on = visit(Line { number, text, matches });
+            goes_on
+        });
+        if !goes_on {
+            break;
+        }
+    }
+    Ok(goes_on)
+}
+
+fn load<'b>(
+    segment: &Segment,
+    suspect: Suspect,
+    pattern: &Pattern,
+    buffer: &'b mut Vec<u8>,
+) -> Result<Block<'b>> {
+    if !pattern.spans_lines() {
+        return segment.block(suspect.block, buffer);
+    }
+    *buffer = segment.text(segment.file(suspect.file.id)?)?.into_bytes();
+    Ok(Block { first_line: 1, text: buffer })
+}

@@ -1,0 +1,145 @@
+//! Chooses the lines that show why a unit matched.
+
+use foldhash::HashMap;
+
+use super::Line;
+use crate::Result;
+use crate::segment::{Segment, UnitRecord};
+use crate::text::{Role, tokens};
+
+/// A longer line is clipped around its first match.
+const LINE_BYTES: usize = 180;
+const LEAD_BYTES: usize = 50;
+const SYMBOL_BYTES: usize = 120;
+const ELLIPSIS: &str = "…";
+
+/// A unit's name, with the type that encloses it.
+pub(super) fn symbol(segment: &Segment, unit: &UnitRecord) -> Result<Option<String>> {
+    let mut names = segment.names(unit)?;
+    let (name, scope) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
+    let mut symbol = match unit.role() {
+        _ if scope.is_empty() => name.to_owned(),
+        _ if name.is_empty() => scope.to_owned(),
+        Role::Section | Role::Record => format!("{scope} > {name}"),
+        _ => format!("{scope}.{name}"),
+    };
+    if symbol.len() > SYMBOL_BYTES {
+        symbol = name[..name.floor_char_boundary(SYMBOL_BYTES)].to_owned();
+    }
+    Ok(Some(symbol).filter(|symbol| !symbol.is_empty()))
+}
+
+pub(super) fn clip(line: Line) -> Line {
+    let Line { number, text, matches } = line;
+    if text.len() <= LINE_BYTES {
+        return Line { number, text, matches };
+    }
+    let first = matches.first().map_or(0..0, Clone::clone);
+    let start = if first.end <= LINE_BYTES { 0 } else { first.start.saturating_sub(LEAD_BYTES) };
+    let start = text.floor_char_boundary(start.min(text.len() - LINE_BYTES));
+    let end = text.ceil_char_boundary(start + LINE_BYTES);
+    let (before, after) =
+        (if start > 0 { ELLIPSIS } else { "" }, if end < text.len() { ELLIPSIS } else { "" });
+    let moved = |at: usize| at.min(end) - start + before.len();
+    let matches = matches.iter().filter(|range| (start..end).contains(&range.start));
+    Line {
+        number,
+        text: format!("{before}{}{after}", &text[start..end]),
+        matches: matches.map(|range| moved(range.start)..moved(range.end)).collect(),
+    }
+}
+
+/// Finds a query's terms in lines of text.
+pub(super) struct Highlighter<'q> {
+    /// Each term's number and worth.
+    terms: HashMap<&'q str, (usize, f32)>,
+    /// Which ASCII characters a term starts with. Stemming keeps the first letter, so most words
+    /// can be passed over without it.
+    initials: [bool; 128],
+}
+
+impl<'q> Highlighter<'q> {
+    pub fn new(terms: impl Iterator<Item = (&'q str, f32)>) -> Self {
+        let terms: HashMap<_, _> =
+            terms.enumerate().map(|(number, (term, worth))| (term, (number, worth))).collect();
+        let initials = std::array::from_fn(|byte| {
+            terms.keys().any(|term| term.starts_with(byte as u8 as char))
+        });
+        Self { terms, initials }
+    }
+
+    /// The unit's heading, and the `extra` lines that add most of the query to it. `defined` is a
+    /// name whose first mention stands in for the heading of a unit that defines several.
+    pub fn snippet(
+        &self,
+        segment: &Segment,
+        unit: &UnitRecord,
+        defined: Option<&str>,
+        extra: usize,
+    ) -> Result<Vec<Line>> {
+        let text = segment.unit_text(unit)?;
+        let lines = (unit.start_line..=unit.end_line).zip(text.lines());
+        let mut lines: Vec<_> = lines
+            .filter(|(_, text)| !text.trim().is_empty())
+            .map(|(number, text)| self.mark(number, text))
+            .collect();
+        let mentions = |line: &Line| tokens::words(&line.text).any(|word| Some(word) == defined);
+        let is_code = |line: &Line| {
+            !line.text.trim_start().starts_with(['/', '*'])
+                && !line.text.trim_start().starts_with("# ")
+        };
+        let definition =
+            lines.iter().position(|(line, _)| defined.is_some() && is_code(line) && mentions(line));
+        let is_titled = !matches!(unit.role(), Role::Block | Role::Continuation | Role::Data);
+        let heading =
+            lines.iter().position(|(line, _)| is_titled && line.number >= unit.heading_line);
+
+        let mut novelty = vec![1.0; self.terms.len()];
+        let mut chosen = Vec::new();
+        for forced in definition
+            .or(heading)
+            .map(Some)
+            .into_iter()
+            .chain(std::iter::repeat(None))
+            .take(extra + 1)
+        {
+            let worth = |terms: &[(usize, f32)]| {
+                terms.iter().map(|&(term, worth)| worth * novelty[term]).sum::<f32>()
+            };
+            let best = lines
+                .iter()
+                .enumerate()
+                .rev()
+                .map(|(at, (_, terms))| (at, worth(terms)))
+                .max_by(|a, b| a.1.total_cmp(&b.1));
+            // Where no word matched, as in a hit by meaning, the opening lines say the most.
+            let best = best.filter(|&(_, worth)| worth > 0.0 || chosen.len() < 2).map(|(at, _)| at);
+            let Some(at) = forced.or(best) else { break };
+            let (line, terms) = lines.remove(at);
+            terms.iter().for_each(|&(term, _)| novelty[term] *= 0.25);
+            chosen.push(clip(line));
+        }
+        chosen.sort_unstable_by_key(|line| line.number);
+        Ok(chosen)
+    }
+
+    /// The line with its matches, and the distinct terms in it.
+    fn mark(&self, number: u32, text: &str) -> (Line, Vec<(usize, f32)>) {
+        let (mut matches, mut terms) = (Vec::new(), Vec::new());
+        for word in tokens::word_ranges(text) {
+            let mut is_match = false;
+            tokens::pieces(&text[word.clone()], |piece, _| {
+                let could_match = piece
+                    .bytes()
+                    .next()
+                    .is_some_and(|byte| *self.initials.get(usize::from(byte)).unwrap_or(&true));
+                if could_match && let Some(term) = self.terms.get(&*tokens::stem(piece)) {
+                    is_match = true;
+                    terms.extend(Some(*term).filter(|term| !terms.contains(term)));
+                }
+            });
+            matches.extend(is_match.then_some(word));
+        }
+        (Line { number, text: text.trim_end().to_owned(), matches }, terms)
+    }
+}

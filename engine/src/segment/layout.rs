@@ -1,0 +1,171 @@
+//! The sections of a segment file, and the records in them.
+//!
+//! ```text
+//! 0  files      FileRecord, in path order
+//! 1  paths      the paths that those point into
+//! 2  units      UnitRecord, in file order
+//! 3  strings    names, languages, revisions and touched paths
+//! 4  blocks     BlockRecord, in file order
+//! 5  text       each block, compressed with LZ4
+//! 6  touches    Touch, in path order; only commits have any
+//! 7  trigrams   over the blocks
+//! 8… lexical    dictionary, entries, norms
+//! ```
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::lexical::FIELDS;
+use crate::storage::Tag;
+use crate::text::{Kind, Role, Skip};
+
+pub const SEGMENT_TAG: Tag = *b"winzeseg";
+
+pub(super) const FILES: usize = 0;
+pub(super) const PATHS: usize = 1;
+pub(super) const UNITS: usize = 2;
+pub(super) const STRINGS: usize = 3;
+pub(super) const BLOCKS: usize = 4;
+pub(super) const TEXT: usize = 5;
+pub(super) const TOUCHES: usize = 6;
+pub(super) const TRIGRAMS: usize = 7;
+pub(super) const LEXICAL: usize = 8;
+
+/// Parts a unit's names, and a commit's paths.
+pub(super) const SEPARATOR: char = '\0';
+
+/// A file's number within its segment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileId(pub u32);
+
+/// A unit's number within its segment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct UnitId(pub u32);
+
+/// A range of bytes or records in another section.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+pub(super) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(range: Range<usize>) -> Self {
+        let narrow = |at| u32::try_from(at).expect("a segment holds far less than 4 GiB of text");
+        Self { start: narrow(range.start), end: narrow(range.end) }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// A file or commit. A skipped file has a record too, so that it is not read again until it changes.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct FileRecord {
+    /// A hash of the file's metadata when it was read.
+    pub stamp: u64,
+    /// Breaks ties, lowest first, the same way in whichever segment the file lies.
+    pub order: u64,
+    /// Seconds since 1970.
+    pub indexed_at: u64,
+    pub(super) path: Span,
+    pub(super) language: Span,
+    pub(super) revision: Span,
+    pub(super) touched: Span,
+    pub(super) units: Span,
+    pub(super) text: Span,
+    /// The blocks of the readable view. They follow those of the text.
+    pub(super) view: Span,
+    /// The length of the file in each lexical field, summed over its units.
+    pub lengths: [u32; FIELDS],
+    /// The size of its text.
+    pub bytes: u32,
+    pub lines: u32,
+    /// How many of its units have a card.
+    pub cards: u32,
+    pub(super) kind: u32,
+    /// 0, or one more than the number of a [`Skip`].
+    pub(super) skip: u32,
+}
+
+impl FileRecord {
+    pub fn kind(&self) -> Kind {
+        Kind::ALL.get(self.kind as usize).copied().unwrap_or(Kind::Generated)
+    }
+
+    /// Why the file has no text here.
+    pub fn skip(&self) -> Option<Skip> {
+        Skip::ALL.get(self.skip.checked_sub(1)? as usize).copied()
+    }
+
+    pub fn units(&self) -> Range<u32> {
+        self.units.start..self.units.end
+    }
+
+    /// The numbers of the blocks that hold its text.
+    pub fn blocks(&self) -> Range<u32> {
+        self.text.start..self.text.end
+    }
+
+    /// Whether ranked search sees something other than its text.
+    pub fn has_view(&self) -> bool {
+        self.view.start < self.view.end
+    }
+
+    /// Whether it gets a file card. An empty file has nothing to be found by.
+    pub fn has_card(&self) -> bool {
+        !self.units().is_empty()
+    }
+}
+
+/// A unit, less its names.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct UnitRecord {
+    pub(super) file: u32,
+    pub(super) bytes: Span,
+    pub start_line: u32,
+    pub end_line: u32,
+    pub heading_line: u32,
+    /// Its name, its scope, and then what else it defines.
+    pub(super) names: Span,
+    pub(super) role: u16,
+    pub(super) has_card: u16,
+}
+
+impl UnitRecord {
+    pub fn file(&self) -> FileId {
+        FileId(self.file)
+    }
+
+    pub fn role(&self) -> Role {
+        Role::ALL.get(usize::from(self.role)).copied().unwrap_or(Role::Data)
+    }
+
+    pub fn has_card(&self) -> bool {
+        self.has_card != 0
+    }
+}
+
+/// Some whole lines of a file.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub(super) struct BlockRecord {
+    pub file: u32,
+    pub first_line: u32,
+    /// Where in the file's text or view it lies.
+    pub bytes: Span,
+    pub compressed: Span,
+}
+
+/// A path that a commit touches.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub(super) struct Touch {
+    pub path: Span,
+    pub commit: u32,
+}

@@ -1,0 +1,17 @@
+//! Immutable files that hold a run of documents: their text, units, postings and trigrams.
+//!
+//! A segment numbers its files from 0 in path order, so a folder is a range of ids, and numbers its
+//! units in file order, so a file is a range of units.
+
+mod check;
+mod layout;
+mod reader;
+mod text;
+mod vectors;
+mod writer;
+
+pub use layout::{FileId, FileRecord, SEGMENT_TAG, UnitId, UnitRecord};
+pub use reader::Segment;
+pub use text::Block;
+pub use vectors::{CardKey, Tier, VECTORS_TAG, VectorFile};
+pub use writer::{Origin, Prepared, SegmentWriter};
