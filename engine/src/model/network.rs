@@ -31,7 +31,7 @@ impl Network {
     pub fn load(files: &ModelFiles<'_>, head: Head) -> Result<Self> {
         let config: Config = ModelFiles::parse(&files.require("config.json")?)?;
         let tokenizer_path = files.require("tokenizer.json")?;
-        // Every one-shot search waits for this, and the two halves are about equally long.
+        // Every one-shot search waits for this, so the two halves load side by side.
         std::thread::scope(|scope| {
             let tokenizer = scope.spawn(|| Tokenizer::open(&tokenizer_path));
             let session = open_session(files, &config, head);

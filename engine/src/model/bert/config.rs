@@ -111,7 +111,6 @@ impl Config {
 impl Architecture {
     pub(super) fn fingerprint(&self) -> String {
         let Self { family, layers, heads, epsilon, activation, first_position, max_tokens } = *self;
-        let activation = activation.trim_start_matches("com.microsoft:");
         let (family, epsilon) = (family as u8, epsilon.to_bits());
         format!("{family} {layers} {heads} {epsilon} {activation} {first_position} {max_tokens}")
     }

@@ -18,6 +18,9 @@ use crate::model::vnni;
 /// Without VNNI, x86-64 adds pairs of u8 × i8 products in 16 bits, and saturates. Weights this
 /// small never get there (2 × 255 × 64 < 2¹⁵), so every CPU takes its fastest path and is right.
 const WEIGHT_RANGE: f32 = 64.0;
+/// Wider models put a few huge values into their narrowing layers, and one 8-bit scale then loses
+/// the rest: `all-mpnet-base-v2` would keep a cosine of only 0.9. They run those layers in `f32`.
+const WIDEST_ALL_INTEGER: usize = 384;
 /// A floor for a channel's expected size, so that dividing by it is safe.
 const SMALLEST_SPREAD: f32 = 0.01;
 
@@ -141,7 +144,11 @@ impl Encoder<'_> {
         let down = weights.linear(&[name(names.down)], up.bias.len())?;
         let wide = self.project_normed(&middle, up)?;
         let wide = self.graph.op(architecture.activation, &[&wide], &[]);
-        let narrow = self.project(&wide, None, &down)?;
+        let narrow = if width <= WIDEST_ALL_INTEGER {
+            self.project(&wide, None, &down)?
+        } else {
+            self.project_exactly(&wide, &down)?
+        };
         self.add_and_norm(&narrow, &middle.name, &name(names.down_norm))
     }
 
@@ -199,8 +206,7 @@ impl Encoder<'_> {
             let shrink = graph.vector(shrink)?;
             input = graph.op("Mul", &[&input, &shrink], &[]);
         }
-        let columns = (0..inputs).flat_map(|column| rows[column..].iter().step_by(inputs));
-        let columns = graph.constant(&[inputs, outputs], &columns.copied().collect::<Vec<_>>())?;
+        let columns = graph.constant(&[inputs, outputs], &transpose(&rows, inputs))?;
         let (scales, bias) = (graph.vector(&scales)?, graph.vector(&linear.bias)?);
         Ok(graph.op(
             "com.microsoft:DynamicQuantizeMatMul",
@@ -210,10 +216,16 @@ impl Encoder<'_> {
     }
 
     fn project_exactly(&mut self, input: &str, linear: &Linear) -> Result<String> {
-        let weights = self.graph.constant(&[linear.bias.len(), linear.inputs], &linear.weights)?;
-        let bias = self.graph.vector(&linear.bias)?;
-        Ok(self.graph.op("Gemm", &[input, &weights, &bias], &[Int("transB", 1)]))
+        let Linear { inputs, weights, bias } = linear;
+        let columns = self.graph.constant(&[*inputs, bias.len()], &transpose(weights, *inputs))?;
+        let bias = self.graph.vector(bias)?;
+        let product = self.graph.op("MatMul", &[input, &columns], &[]);
+        Ok(self.graph.op("Add", &[&product, &bias], &[]))
     }
+}
+
+fn transpose<T: Copy>(rows: &[T], width: usize) -> Vec<T> {
+    (0..width).flat_map(|column| rows[column..].iter().step_by(width)).copied().collect()
 }
 
 /// Appends `values` as integers within ±`range`, and returns the scale that restores them.

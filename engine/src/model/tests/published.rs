@@ -42,7 +42,7 @@ fn the_default_embedder_finds_cards_by_meaning() {
     let embedder = embedder(DEFAULT_EMBEDDER);
     assert_eq!((embedder.name(), embedder.dimension()), (DEFAULT_EMBEDDER, 384));
     // A new identity makes every index rebuild its vectors, so it must not change by accident.
-    assert_eq!(embedder.identity(), 0xd7da_dcbe_0c78_9c57);
+    assert_eq!(embedder.identity(), 0xce93_14ab_1f2b_7205);
     assert_answers_english(&embedder);
 }
 
@@ -98,6 +98,12 @@ fn e5_is_given_its_prefixes() {
     let e5 = embedder("intfloat/e5-small-v2");
     assert_answers_english(&e5);
     assert_ne!(e5.embed_query(CARDS[0]).unwrap(), e5.embed_card(CARDS[0]).unwrap());
+}
+
+#[test]
+#[ignore = "downloads 438 MB"]
+fn a_wide_model_finds_cards_by_meaning() {
+    assert_answers_english(&embedder("sentence-transformers/all-mpnet-base-v2"));
 }
 
 #[test]
