@@ -1,1 +1,20 @@
-fn main() {}
+//! The `winze` command: a shell, an MCP server and an HTTP server around one retriever.
+
+mod audit;
+mod auth;
+mod bucket;
+mod cli;
+mod config;
+mod folders;
+mod http;
+mod log;
+mod mcp;
+mod process;
+mod reply;
+mod service;
+mod visible;
+
+fn main() {
+    process::prepare();
+    process::exit(cli::run());
+}

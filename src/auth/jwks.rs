@@ -1,0 +1,171 @@
+//! The issuer's signing keys: found through its metadata, cached, and fetched again as they rotate.
+
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{DecodingKey, Header};
+use serde_json::{Value, json};
+use tokio::sync::{Mutex, OwnedMutexGuard};
+use ureq::Agent;
+use ureq::tls::{RootCerts, TlsConfig};
+use url::Url;
+
+use crate::bucket::Bucket;
+use crate::config::{OAuth, is_private_channel};
+use crate::log;
+
+/// After this, a key that the issuer withdrew stops working.
+const FRESH: Duration = Duration::from_secs(300);
+/// How long the last keys serve while the issuer cannot be reached.
+const USABLE: Duration = Duration::from_secs(3600);
+const LARGEST_DOCUMENT: u64 = 1 << 20;
+
+pub struct Key {
+    pub key: DecodingKey,
+    id: Option<String>,
+    algorithm: Value,
+}
+
+impl Key {
+    pub fn may_have_signed(&self, header: &Header) -> bool {
+        (header.kid.is_none() || header.kid == self.id)
+            && self.key.family().algorithms().contains(&header.alg)
+            && (self.algorithm.is_null() || self.algorithm == json!(header.alg))
+    }
+}
+
+pub struct Keys {
+    pub keys: Vec<Key>,
+    fetched: Instant,
+}
+
+pub struct KeyCache {
+    settings: OAuth,
+    keys: Arc<RwLock<Option<Arc<Keys>>>>,
+    /// Held for each fetch. Anyone can send a token with an unknown key, so fetches are rationed.
+    fetches: Arc<Mutex<Bucket>>,
+}
+
+impl KeyCache {
+    pub fn new(settings: OAuth) -> Self {
+        Self {
+            settings,
+            keys: Arc::default(),
+            fetches: Arc::new(Mutex::new(Bucket::full(4.0, 0.2))),
+        }
+    }
+
+    /// Only the request that renews stale keys waits for the issuer.
+    pub async fn current(&self) -> Option<Arc<Keys>> {
+        if self.cached().is_some_and(|keys| keys.fetched.elapsed() > FRESH)
+            && let Ok(turn) = self.fetches.clone().try_lock_owned()
+        {
+            self.fetch(turn).await;
+        }
+        self.cached()
+    }
+
+    /// Fetches again, unless that happened since `tried` was got, or too often of late.
+    pub async fn newer_than(&self, tried: Option<&Arc<Keys>>) -> Option<Arc<Keys>> {
+        // An issuer that hangs must not gather a queue of waiting requests.
+        let turn =
+            tokio::time::timeout(Duration::from_secs(5), self.fetches.clone().lock_owned()).await;
+        if let Ok(turn) = turn
+            && self.cached().map(|keys| keys.fetched) == tried.map(|keys| keys.fetched)
+        {
+            self.fetch(turn).await;
+        }
+        self.cached()
+    }
+
+    fn cached(&self) -> Option<Arc<Keys>> {
+        let keys = self.keys.read().unwrap_or_else(PoisonError::into_inner).clone();
+        keys.filter(|keys| keys.fetched.elapsed() < USABLE)
+    }
+
+    async fn fetch(&self, mut turn: OwnedMutexGuard<Bucket>) {
+        if !turn.take(Instant::now()) {
+            return;
+        }
+        let (settings, cache) = (self.settings.clone(), self.keys.clone());
+        // The fetch ends and counts even if the request that began it goes away.
+        let fetching = tokio::task::spawn_blocking(move || {
+            match download(&settings) {
+                Ok(keys) => {
+                    let keys = Arc::new(Keys { keys, fetched: Instant::now() });
+                    *cache.write().unwrap_or_else(PoisonError::into_inner) = Some(keys);
+                }
+                Err(error) => log::error(format_args!(
+                    "cannot get the keys of {}: {error:#}",
+                    settings.issuer
+                )),
+            }
+            drop(turn);
+        });
+        let _ = fetching.await;
+    }
+}
+
+fn download(settings: &OAuth) -> Result<Vec<Key>> {
+    let agent = Agent::config_builder()
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .https_only(settings.issuer.starts_with("https:"))
+        .timeout_global(Some(Duration::from_secs(5)))
+        .build()
+        .new_agent();
+    let uri = settings.jwks_uri.clone().map_or_else(|| discover(&agent, &settings.issuer), Ok)?;
+    let set = get(&agent, &uri)?;
+    let keys = set["keys"].as_array().with_context(|| format!("{uri} is not a JWK set"))?;
+    // A set may also hold keys for encryption, and of kinds that are not known here.
+    let signing = keys.iter().filter(|jwk| jwk["use"].is_null() || jwk["use"] == "sig");
+    let usable = signing.filter_map(|jwk| {
+        let parsed: Jwk = serde_json::from_value(jwk.clone()).ok()?;
+        let key = DecodingKey::from_jwk(&parsed).ok()?;
+        Some(Key { key, id: parsed.common.key_id, algorithm: jwk["alg"].clone() })
+    });
+    Ok(usable.collect())
+}
+
+/// Tries the places that MCP names, in its order: RFC 8414, then both forms of OpenID Connect.
+fn discover(agent: &Agent, issuer: &str) -> Result<String> {
+    let url = Url::parse(issuer)?;
+    let (origin, path) = (url.origin().ascii_serialization(), url.path().trim_end_matches('/'));
+    let mut places = vec![
+        format!("{origin}/.well-known/oauth-authorization-server{path}"),
+        format!("{origin}/.well-known/openid-configuration{path}"),
+        format!("{origin}{path}/.well-known/openid-configuration"),
+    ];
+    places.dedup();
+    let mut found = Err(anyhow!("it publishes no metadata"));
+    for place in places {
+        found = get(agent, &place).and_then(|metadata| {
+            ensure!(
+                metadata["issuer"] == issuer,
+                "{place} is for the issuer {}",
+                metadata["issuer"]
+            );
+            let uri = metadata["jwks_uri"].as_str().filter(|uri| is_private_channel(uri));
+            uri.map(Into::into).with_context(|| format!("{place} has no https `jwks_uri`"))
+        });
+        if found.is_ok() {
+            break;
+        }
+    }
+    found
+}
+
+fn get(agent: &Agent, url: &str) -> Result<Value> {
+    let get = || {
+        let body = agent
+            .get(url)
+            .call()?
+            .body_mut()
+            .with_config()
+            .limit(LARGEST_DOCUMENT)
+            .read_to_vec()?;
+        anyhow::Ok(serde_json::from_slice(&body)?)
+    };
+    get().with_context(|| url.to_owned())
+}

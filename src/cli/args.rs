@@ -1,0 +1,190 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueHint};
+use clap_complete::Shell;
+
+use crate::service::{DEFAULT_LIMIT, KindName, ModeName};
+
+/// Low-latency hybrid code search for coding agents and people.
+#[derive(Parser)]
+#[command(
+    name = "winze",
+    version,
+    after_help = "Exit status: 0 with results, 1 with none, 2 on an error."
+)]
+pub struct Cli {
+    #[command(flatten)]
+    pub place: Place,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Place {
+    /// Search the git work tree around DIR, or DIR itself outside git [default: the current folder]
+    #[arg(short = 'C', global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub dir: Option<PathBuf>,
+    /// Take repositories, users and rules from FILE
+    #[arg(long, global = true, env = "WINZE_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Keep the index in DIR [default: in your cache folder]
+    #[arg(long, global = true, env = "WINZE_INDEX", value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub index: Option<PathBuf>,
+    /// Answer as this configured user would be answered
+    #[arg(long = "as", global = true, value_name = "USER")]
+    pub user: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Search, after taking in changes on disk
+    Search(Search),
+    /// Print an indexed file, or a commit by its `commit:ID` path
+    Read(Read),
+    /// Bring the index up to date, and return when it is complete
+    Index {
+        /// Build no vectors, and fetch no model
+        #[arg(long)]
+        text_only: bool,
+    },
+    /// Describe each index, or say why one file is or is not indexed
+    Status {
+        /// A path from the repository's root
+        path: Option<String>,
+        /// The repository of PATH, when there are several
+        #[arg(long, value_name = "NAME", requires = "path")]
+        repo: Option<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Serve MCP over stdio, and keep the index fresh
+    Mcp,
+    /// Serve MCP at /mcp, and POST /search
+    Serve {
+        /// The address and port; port 0 takes a free one
+        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8090")]
+        listen: String,
+    },
+    /// Make a bearer token, and print the configuration line for its hash
+    Token,
+    /// Score labelled queries
+    Eval(Eval),
+    /// Check every checksum and invariant of the index
+    Verify,
+    /// Remove files from the index and its caches, and keep them out
+    Forget(Forget),
+    /// Remove the indexes of trees that are gone
+    Prune {
+        /// Only list them
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Print a completion script
+    Completions { shell: Shell },
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// Plain text in every mode but regex. Put `--` before one that starts with a hyphen
+    pub query: String,
+    /// How the query is matched [default: auto]
+    #[arg(long, short)]
+    pub mode: Option<ModeName>,
+    /// Only this repository
+    #[arg(long, value_name = "NAME")]
+    pub repo: Option<String>,
+    /// Only this folder, file or glob; a leading `!` excludes. May be repeated
+    #[arg(long = "path", value_name = "GLOB")]
+    pub paths: Vec<String>,
+    /// Only this language
+    #[arg(long, value_name = "L")]
+    pub language: Option<String>,
+    /// Only this kind of file [default: all but commit]
+    #[arg(long, value_name = "K")]
+    pub kind: Option<KindName>,
+    /// How many files, at most 50; 0 prints every match of an exact or regex search
+    #[arg(short = 'k', long, default_value_t = DEFAULT_LIMIT)]
+    pub limit: usize,
+    /// Skip this many results
+    #[arg(long, value_name = "N")]
+    pub offset: Option<u32>,
+    /// Ignore letter case in an exact or regex search
+    #[arg(short, long)]
+    pub ignore_case: bool,
+    /// Have the cross-encoder weigh in on the top results
+    #[arg(long)]
+    pub rerank: bool,
+    /// Answer from the index as it is
+    #[arg(long)]
+    pub no_refresh: bool,
+    /// Print what the search_code tool returns
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Read {
+    /// A path from the repository's root
+    pub path: String,
+    /// The repository, when there are several
+    #[arg(long, value_name = "NAME")]
+    pub repo: Option<String>,
+    /// Lines A to B, inclusive; either may be left out
+    #[arg(long, value_name = "A:B", value_parser = lines)]
+    pub lines: Option<(Option<u32>, Option<u32>)>,
+    /// Answer from the index as it is
+    #[arg(long)]
+    pub no_refresh: bool,
+    /// Print what the read_code tool returns
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Eval {
+    /// Lines of {"query": "...", "relevant": ["path", ...]}; an empty list means that there is no answer
+    #[arg(value_name = "SET.jsonl")]
+    pub set: PathBuf,
+    /// How the queries are matched [default: auto]
+    #[arg(long, short)]
+    pub mode: Option<ModeName>,
+    /// Only this repository
+    #[arg(long, value_name = "NAME")]
+    pub repo: Option<String>,
+    /// Have the cross-encoder weigh in on the top results
+    #[arg(long)]
+    pub rerank: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Forget {
+    /// The repository
+    #[arg(long, value_name = "NAME", required_unless_present = "list")]
+    pub repo: Option<String>,
+    /// A folder, file or glob [default: everything]
+    #[arg(long, value_name = "GLOB")]
+    pub path: Option<String>,
+    /// Let what was forgotten under this same GLOB be indexed again
+    #[arg(long)]
+    pub undo: bool,
+    /// Print what is being kept out
+    #[arg(long, conflicts_with_all = ["path", "undo"])]
+    pub list: bool,
+}
+
+fn lines(text: &str) -> Result<(Option<u32>, Option<u32>), &'static str> {
+    let number = |text: &str| {
+        let number = Some(text.trim()).filter(|text| !text.is_empty()).map(str::parse);
+        number.transpose().map_err(|_| "write a range such as 10:40, 10: or :40")
+    };
+    // A result's range is printed with a hyphen, and a lone number is one line.
+    let (start, end) = text.split_once([':', '-']).unwrap_or((text, text));
+    Ok((number(start)?, number(end)?))
+}

@@ -1,0 +1,104 @@
+//! `search`, `read` and `status`: the three calls, from the shell.
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::args::{Read, Search};
+use super::update::{Vectors, before_asking};
+use super::{Exit, Shell, every, print};
+use crate::mcp::{LIST, READ, SEARCH};
+use crate::reply::State;
+use crate::service::{Extent, MAX_LIMIT, ModeName, ReadArguments, SearchArguments};
+
+pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
+    let mode = search.mode.unwrap_or_default();
+    let every_match = search.limit == 0;
+    ensure!(
+        !every_match
+            || matches!(mode, ModeName::Exact | ModeName::Regex) && search.offset.is_none(),
+        "-k 0 prints every match, so it needs --mode exact or --mode regex, and no --offset"
+    );
+    ensure!(
+        search.limit <= MAX_LIMIT,
+        "the limit -k is at most {MAX_LIMIT}; page with --offset, or use -k 0 in an exact or regex search"
+    );
+    let arguments = SearchArguments {
+        query: search.query,
+        mode: search.mode,
+        repo: search.repo,
+        language: search.language,
+        kind: search.kind,
+        paths: Some(search.paths).filter(|paths| !paths.is_empty()),
+        limit: (!every_match).then_some(search.limit),
+        offset: search.offset,
+        ignore_case: search.ignore_case.then_some(true),
+        rerank: search.rerank.then_some(true),
+    };
+    if arguments.check().is_ok() {
+        if !search.no_refresh {
+            let vectors = if mode.uses_vectors() { Vectors::Some } else { Vectors::None };
+            before_asking(shell, arguments.repo.as_deref(), vectors)?;
+        }
+        load_models(shell, mode, search.rerank);
+    }
+    if every_match {
+        return every::print(shell, &arguments, search.json);
+    }
+    let reply =
+        shell.service.search(shell.call(SEARCH, &given(&arguments)), &shell.service.budget())?;
+    if !reply.repos.is_empty()
+        && reply.results.is_empty()
+        && reply.repos.iter().all(|r| r.state == State::Failed)
+    {
+        // An index that could not be brought up to date has not shown that there is nothing to find.
+        bail!("{}", reply.notes.iter().map(|note| &**note).collect::<Vec<_>>().join("\n"));
+    }
+    if search.json {
+        print::json(&reply)?
+    } else {
+        print::results(&reply)?
+    }
+    Ok(if reply.results.is_empty() { Exit::NothingFound } else { Exit::Success })
+}
+
+/// Loads what a search will use, so that the time is not taken from its deadline. The search itself
+/// says what becomes of a model that cannot be had.
+pub fn load_models(shell: &Shell, mode: ModeName, rerank: bool) {
+    let models = &shell.service.last_catalog().models;
+    if mode.uses_vectors() {
+        drop(models.embedder());
+    }
+    if rerank && !matches!(mode, ModeName::Exact | ModeName::Regex) {
+        drop(models.reranker());
+    }
+}
+
+pub fn read(shell: &Shell, read: Read) -> Result<()> {
+    if !read.no_refresh {
+        before_asking(shell, read.repo.as_deref(), Vectors::None)?;
+    }
+    let (start_line, end_line) = read.lines.unwrap_or_default();
+    let arguments =
+        given(&ReadArguments { path: read.path, repo: read.repo, start_line, end_line });
+    let call = shell.call(READ, &arguments);
+    if read.json {
+        print::json(&shell.service.read(call, Extent::Reply)?)
+    } else {
+        print::file(&shell.service.read(call, Extent::Whole)?)
+    }
+}
+
+pub fn status(shell: &Shell, json: bool) -> Result<()> {
+    let reply = shell.service.list(shell.call(LIST, &json!({})), Extent::Whole)?;
+    if json { print::json(&reply) } else { print::repos(&reply) }
+}
+
+/// The arguments as a client would have sent them.
+pub fn given(arguments: &impl Serialize) -> Value {
+    let mut arguments = json!(arguments);
+    if let Some(fields) = arguments.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    arguments
+}

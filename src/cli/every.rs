@@ -1,0 +1,112 @@
+//! `search -k 0`: every match, written as it is found.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::print::{self, PATH};
+use super::{Exit, Shell, ask};
+use crate::log;
+use crate::mcp::SEARCH;
+use crate::reply::{Numbered, Total};
+use crate::service::SearchArguments;
+use crate::visible::{Shown, ShownLine, ShownPath};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Grouped,
+    Grep,
+    Json,
+}
+
+struct File {
+    repo: String,
+    path: ShownPath,
+    label: String,
+    /// Held back only for JSON, where a file is one result.
+    lines: Vec<ShownLine>,
+}
+
+struct Printer<W> {
+    out: W,
+    form: Form,
+    several_repos: bool,
+    file: Option<File>,
+}
+
+pub fn print(shell: &Shell, arguments: &SearchArguments, json: bool) -> Result<Exit> {
+    let catalog = shell.service.last_catalog();
+    let scope = catalog.scope(&shell.caller, arguments.repo.as_deref());
+    let plain = if io::stdout().is_terminal() { Form::Grouped } else { Form::Grep };
+    let mut printer = Printer {
+        out: print::stdout(),
+        form: if json { Form::Json } else { plain },
+        several_repos: scope.is_ok_and(|scope| scope.entries().count() > 1),
+        file: None,
+    };
+    let (given, mut written) = (ask::given(arguments), Ok(()));
+    let (total, notes) =
+        shell.service.each_match(shell.call(SEARCH, &given), &mut |repo, path, line| {
+            written = printer.line(repo, path, ShownLine::new(line, usize::MAX));
+            written.is_ok()
+        })?;
+    written?;
+    printer.finish(total, &given["mode"])?;
+    notes.iter().for_each(log::note);
+    Ok(if total.lines == 0 { Exit::NothingFound } else { Exit::Success })
+}
+
+impl<W: Write> Printer<W> {
+    fn line(&mut self, repo: &str, path: &str, line: ShownLine) -> io::Result<()> {
+        let file = match self.file.take() {
+            Some(file) if file.repo == repo && file.path.raw() == path => file,
+            last => {
+                let path = ShownPath::new(path);
+                let label = print::label(self.several_repos.then_some(&Shown::name(repo)), &path);
+                match (self.form, last) {
+                    (Form::Grep, _) => {}
+                    (Form::Grouped, None) => writeln!(self.out, "{PATH}{label}{PATH:#}")?,
+                    (Form::Grouped, Some(_)) => writeln!(self.out, "\n{PATH}{label}{PATH:#}")?,
+                    (Form::Json, None) => write!(self.out, "{{\"results\":[")?,
+                    (Form::Json, Some(last)) => write!(self.out, "{},", last.into_result())?,
+                }
+                File { repo: repo.into(), path, label, lines: Vec::new() }
+            }
+        };
+        let file = self.file.insert(file);
+        match self.form {
+            Form::Grouped => print::numbered(&mut self.out, &line, 0)?,
+            Form::Grep => writeln!(self.out, "{}:{}:{}", file.label, line.number, line.text)?,
+            Form::Json => file.lines.push(line),
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, total: Total, mode: &serde_json::Value) -> io::Result<()> {
+        if self.form == Form::Json {
+            let (results, strength) = match self.file {
+                Some(last) => (last.into_result().to_string(), "strong"),
+                None => ("{\"results\":[".into(), "none"),
+            };
+            let total = json!(total);
+            writeln!(
+                self.out,
+                "{results}],\"match\":\"{strength}\",\"mode\":{mode},\"total\":{total}}}"
+            )?;
+        }
+        self.out.flush()
+    }
+}
+
+impl File {
+    fn into_result(self) -> serde_json::Value {
+        json!({
+            "repo": Shown::name(&self.repo),
+            "path": self.path,
+            "start_line": self.lines.first().map(|line| line.number),
+            "end_line": self.lines.last().map(|line| line.number),
+            "snippet": Numbered(self.lines),
+        })
+    }
+}

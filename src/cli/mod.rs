@@ -1,0 +1,203 @@
+//! The command line.
+
+mod args;
+mod ask;
+mod eval;
+mod every;
+mod maintain;
+mod print;
+mod progress;
+mod update;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{CommandFactory, Parser};
+use serde_json::Value;
+use winze_engine::source::find_root;
+
+use self::args::{Cli, Command, Place};
+use crate::auth::token;
+use crate::folders::Folders;
+use crate::service::{Call, Caller, Service, Setup, Upkeep};
+use crate::{http, log, mcp};
+
+/// How a command ended. The numbers are its exit status.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Success = 0,
+    NothingFound = 1,
+    Failure = 2,
+}
+
+/// The retriever, and who is asking it.
+struct Shell {
+    service: Service,
+    caller: Caller,
+}
+
+impl Shell {
+    fn call<'a>(&'a self, tool: &'a str, arguments: &'a Value) -> Call<'a> {
+        Call { caller: &self.caller, tool, arguments }
+    }
+}
+
+/// Runs the command that the process was given, and returns its exit status.
+pub fn run() -> i32 {
+    let Cli { place, command } = Cli::parse();
+    let exit = dispatch(&place, command).unwrap_or_else(|error| {
+        // Whoever closed the pipe has all that they wanted.
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return Exit::Success;
+        }
+        log::error(error);
+        Exit::Failure
+    });
+    exit as i32
+}
+
+fn dispatch(place: &Place, command: Command) -> Result<Exit> {
+    if let (Some(name), Some(_)) = (owner_only(&command), &place.user) {
+        bail!("`winze {name}` is for the index's owner; run it without --as");
+    }
+    let shell = || open(place, Upkeep::Foreground);
+    match command {
+        Command::Search(search) => return ask::search(&shell()?, search),
+        Command::Read(read) => ask::read(&shell()?, read)?,
+        Command::Status { path: None, json, .. } => ask::status(&shell()?, json)?,
+        Command::Status { path: Some(path), repo, json } => {
+            maintain::explain(&shell()?, repo, &path, json)?
+        }
+        Command::Index { text_only } => return update::index(&shell()?, text_only),
+        Command::Eval(eval) => eval::run(&shell()?, &eval)?,
+        Command::Verify => return maintain::verify(&shell()?),
+        Command::Forget(forget) => maintain::forget(&shell()?, forget)?,
+        Command::Prune { dry_run } => {
+            let configured = place.config.as_ref().map(|_| shell()).transpose()?;
+            maintain::prune(
+                &Folders::locate(place.index.as_deref())?,
+                configured.as_ref(),
+                dry_run,
+            )?;
+        }
+        Command::Mcp => {
+            let Shell { service, caller } = match open(place, Upkeep::Background) {
+                // A client hides the stderr of a server that exits, but shows what its tools say.
+                Err(why) if why.is::<TooWide>() => {
+                    log::warning(&why);
+                    let service =
+                        Service::refusing(setup(place, Upkeep::Background)?, why.to_string())?;
+                    Shell { service, caller: Caller::Owner }
+                }
+                opened => opened?,
+            };
+            service.last_catalog().scope(&caller, None)?;
+            mcp::serve_stdio(service, caller)?;
+        }
+        Command::Serve { listen } => {
+            http::serve(open(place, Upkeep::Background)?.service, &listen)?
+        }
+        Command::Token => {
+            let token = token::generate()?;
+            writeln!(
+                io::stdout(),
+                "{token}\ntoken_sha256 = \"{}\"",
+                hex::encode(token::hash(&token))
+            )?;
+            log::note(
+                "give the first line to its holder, and put the second in their [[user]] table",
+            );
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "winze", &mut script);
+            io::stdout().write_all(&script)?;
+        }
+    }
+    Ok(Exit::Success)
+}
+
+/// The name of a command that sees or changes more than any configured user may.
+fn owner_only(command: &Command) -> Option<&'static str> {
+    match command {
+        Command::Index { .. } => Some("index"),
+        Command::Status { path: Some(_), .. } => Some("status PATH"),
+        Command::Serve { .. } => Some("serve"),
+        Command::Token => Some("token"),
+        Command::Verify => Some("verify"),
+        Command::Forget(_) => Some("forget"),
+        Command::Prune { .. } => Some("prune"),
+        Command::Search(_)
+        | Command::Read(_)
+        | Command::Status { path: None, .. }
+        | Command::Mcp
+        | Command::Eval(_)
+        | Command::Completions { .. } => None,
+    }
+}
+
+fn setup(place: &Place, upkeep: Upkeep) -> Result<Setup> {
+    let downloads = progress::Downloads::default();
+    Ok(Setup {
+        folders: Folders::locate(place.index.as_deref())?,
+        upkeep,
+        on_download: Arc::new(move |download| downloads.show(&download)),
+    })
+}
+
+fn open(place: &Place, upkeep: Upkeep) -> Result<Shell> {
+    let setup = setup(place, upkeep)?;
+    let service = if let Some(config) = &place.config {
+        if place.dir.is_some() {
+            log::warning("-C is not used with a configuration; choose a repository with --repo");
+        }
+        Service::configured(setup, config)?
+    } else {
+        ensure!(
+            place.user.is_none(),
+            "--as names a [[user]] of a configuration; give one with --config"
+        );
+        Service::for_tree(setup, root(place.dir.as_deref())?)?
+    };
+    Ok(Shell { service, caller: place.user.clone().map_or(Caller::Owner, Caller::User) })
+}
+
+fn root(dir: Option<&Path>) -> Result<PathBuf> {
+    if let Some(dir) = dir {
+        ensure!(dir.is_dir(), "{} is not a folder; give -C a repository's folder", dir.display());
+        return Ok(find_root(dir)?);
+    }
+    let root = find_root(&std::env::current_dir().context("the current folder is gone; use -C")?)?;
+    let home = dirs::home_dir().and_then(|home| home.canonicalize().ok());
+    if root.parent().is_none() || home.as_ref() == Some(&root) {
+        return Err(TooWide(root).into());
+    }
+    Ok(root)
+}
+
+/// Some MCP clients start their servers in `/` or the home folder, which nobody means to index.
+#[derive(Debug)]
+struct TooWide(PathBuf);
+
+impl std::fmt::Display for TooWide {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let what = if self.0.parent().is_none() {
+            "the root of the file system"
+        } else {
+            "the home folder"
+        };
+        write!(
+            f,
+            "winze was started in {}, {what}, so it indexes nothing; start it in a repository, or name one \
+             with -C DIR",
+            self.0.display()
+        )
+    }
+}
+
+impl std::error::Error for TooWide {}

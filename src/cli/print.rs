@@ -1,0 +1,142 @@
+//! Replies, as a person reads them.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+use indicatif::HumanBytes;
+use serde::Serialize;
+
+use crate::log;
+use crate::reply::{Hit, ReadReply, ReposReply, SearchReply, count};
+use crate::visible::{Shown, ShownLine, ShownPath};
+
+pub const PATH: Style = AnsiColor::Magenta.on_default().bold();
+const NUMBER: Style = AnsiColor::Green.on_default();
+const MATCH: Style = AnsiColor::Red.on_default().bold();
+const STRONG: Style = Style::new().bold();
+const FAINT: Style = Style::new().dimmed();
+
+/// Drops colours unless they are wanted, as `NO_COLOR` and `CLICOLOR_FORCE` decide.
+pub fn stdout() -> impl Write {
+    let choice = anstream::AutoStream::choice(&io::stdout());
+    let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(1 << 16, io::stdout()));
+    anstream::AutoStream::new(buffered, choice)
+}
+
+pub fn json(reply: &impl Serialize) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string(reply)?)?)
+}
+
+/// A file's name, after its repository's where there are several.
+pub fn label(repo: Option<&Shown>, path: &ShownPath) -> String {
+    repo.map_or_else(|| path.to_string(), |repo| format!("{repo}/{path}"))
+}
+
+pub fn results(reply: &SearchReply) -> Result<()> {
+    let mut out = stdout();
+    let terminal = io::stdout().is_terminal();
+    for (at, hit) in reply.results.iter().enumerate() {
+        let label = label((reply.repos.len() > 1).then_some(&hit.repo), &hit.path);
+        if reply.total.is_some() && !terminal {
+            for line in matching_lines(hit) {
+                writeln!(out, "{label}:{}:{}", line.number, line.text)?;
+            }
+            continue;
+        }
+        let gap = if at == 0 { "" } else { "\n" };
+        write!(
+            out,
+            "{gap}{PATH}{label}{PATH:#}:{NUMBER}{}-{}{NUMBER:#}",
+            hit.start_line, hit.end_line
+        )?;
+        if let Some(symbol) = &hit.symbol {
+            write!(out, " {STRONG}{symbol}{STRONG:#}")?;
+        }
+        writeln!(out, " {FAINT}({}){FAINT:#}", hit.details())?;
+        lines(&mut out, &hit.snippet.0)?;
+        if let Some(ranges) = hit.other_ranges() {
+            writeln!(out, "{FAINT}{ranges}{FAINT:#}")?;
+        }
+    }
+    out.flush()?;
+
+    reply.notes.iter().for_each(log::note);
+    let mut summary = match reply.total {
+        Some(total) => total.to_string(),
+        None if reply.results.is_empty() => format!("{} search, no results", reply.mode),
+        None => format!("{} search, {} match", reply.mode, reply.strength),
+    };
+    if let Some(offset) = reply.next_offset {
+        summary += &format!("; --offset {offset} shows more");
+    }
+    let shown: usize = reply.results.iter().map(|hit| matching_lines(hit).count()).sum();
+    let partial = reply.total.is_some_and(|total| total.lines > shown as u64);
+    if partial {
+        summary += "; -k 0 prints every match";
+    }
+    if terminal || partial || reply.strength != "strong" {
+        log::note(summary);
+    }
+    Ok(())
+}
+
+/// A snippet may start with a heading that did not match, which grep's form has no place for.
+fn matching_lines(hit: &Hit) -> impl Iterator<Item = &ShownLine> {
+    let marked = hit.snippet.0.iter().any(|line| !line.matches.is_empty());
+    hit.snippet.0.iter().filter(move |line| !marked || !line.matches.is_empty())
+}
+
+pub fn file(reply: &ReadReply) -> Result<()> {
+    let mut out = stdout();
+    lines(&mut out, &reply.text.0)?;
+    out.flush()?;
+    reply.notes.iter().for_each(log::note);
+    Ok(())
+}
+
+fn lines(out: &mut impl Write, lines: &[ShownLine]) -> io::Result<()> {
+    let aligned = lines.last().filter(|_| io::stdout().is_terminal());
+    let width = aligned.map_or(0, |last| last.number.to_string().len());
+    lines.iter().try_for_each(|line| numbered(out, line, width))
+}
+
+pub fn numbered(out: &mut impl Write, line: &ShownLine, width: usize) -> io::Result<()> {
+    write!(out, "{NUMBER}{:width$}{NUMBER:#}: ", line.number)?;
+    let mut at = 0;
+    for found in &line.matches {
+        write!(
+            out,
+            "{}{MATCH}{}{MATCH:#}",
+            &line.text[at..found.start],
+            &line.text[found.clone()]
+        )?;
+        at = found.end;
+    }
+    writeln!(out, "{}", &line.text[at..])
+}
+
+pub fn repos(reply: &ReposReply) -> Result<()> {
+    let mut out = stdout();
+    for repo in &reply.repos {
+        writeln!(out, "{STRONG}{}{STRONG:#}", repo.age)?;
+        writeln!(
+            out,
+            "  content    {}, {}",
+            count(repo.files, "file"),
+            count(repo.chunks, "chunk")
+        )?;
+        if !repo.languages.is_empty() {
+            writeln!(out, "  languages  {}", repo.language_list())?;
+        }
+        if let Some(revision) = &repo.revision {
+            writeln!(out, "  revision   {revision}")?;
+        }
+        if let Some(place) = &repo.place {
+            writeln!(out, "  index      {} ({})", place.index, HumanBytes(place.index_bytes))?;
+        }
+    }
+    out.flush()?;
+    reply.notes.iter().for_each(log::note);
+    Ok(())
+}

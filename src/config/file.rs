@@ -1,0 +1,227 @@
+//! From the text of a configuration file to a [`Config`].
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Deserialize;
+use toml::Spanned;
+use url::{Host, Url};
+use winze_engine::DEFAULT_HISTORY;
+
+use super::{
+    Config, DEFAULT_TENANT, Limits, Models, OAuth, Remote, Repo, Rule, Server, Source, User,
+};
+use crate::folders::resolve;
+
+const DEEPEST_RERANK: usize = 50;
+const DEFAULT_POLL_SECONDS: u32 = 60;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+struct File {
+    audit_log: Option<PathBuf>,
+    repo: Vec<Spanned<RepoTable>>,
+    user: Vec<Spanned<UserTable>>,
+    oauth: Option<OAuth>,
+    models: Models,
+    server: Server,
+    limits: Limits,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RepoTable {
+    name: String,
+    path: Option<PathBuf>,
+    url: Option<String>,
+    branch: Option<String>,
+    poll_seconds: Option<u32>,
+    webhook_secret: Option<String>,
+    tenant: Option<String>,
+    #[serde(default)]
+    readers: Vec<String>,
+    #[serde(default)]
+    rule: Vec<Rule>,
+    history: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct UserTable {
+    name: String,
+    tenant: Option<String>,
+    #[serde(default)]
+    groups: Vec<String>,
+    token_sha256: Option<String>,
+}
+
+/// Relative paths start at `folder`. An error names its line and never quotes it, since the line
+/// may hold a credential.
+pub fn parse(text: &str, folder: &Path) -> Result<Config> {
+    ensure!(!text.trim().is_empty(), "the file is empty; add a [[repo]] table");
+    let line =
+        |at: usize| format!("line {}", text.bytes().take(at).filter(|&b| b == b'\n').count() + 1);
+    let file: File = toml::from_str(text).map_err(|error| match error.span() {
+        Some(span) => anyhow!("{}: {}", line(span.start), error.message()),
+        None => anyhow!("{}", error.message()),
+    })?;
+
+    let mut names = HashSet::new();
+    let mut repos = Vec::new();
+    for table in file.repo {
+        let at = table.span().start;
+        let repo = repo(table.into_inner(), folder).with_context(|| line(at))?;
+        let fresh = names.insert(repo.name.clone());
+        ensure!(fresh, "{}: another repository is named {:?} too", line(at), repo.name);
+        repos.push(repo);
+    }
+
+    let (mut names, mut tokens) = (HashSet::new(), HashSet::new());
+    let mut users = Vec::new();
+    for table in file.user {
+        let at = table.span().start;
+        let user = user(table.into_inner()).with_context(|| line(at))?;
+        let fresh = names.insert(user.name.clone());
+        ensure!(fresh, "{}: another user is named {:?} too", line(at), user.name);
+        let fresh = user.token_sha256.is_none_or(|hash| tokens.insert(hash));
+        ensure!(fresh, "{}: another user has this token; make one with `winze token`", line(at));
+        users.push(user);
+    }
+
+    file.oauth.as_ref().map(check_oauth).transpose().context("[oauth]")?;
+    Ok(Config {
+        audit_log: file.audit_log.map(|path| resolve(&folder.join(path))).transpose()?,
+        repos,
+        users,
+        oauth: file.oauth,
+        models: models(file.models, folder).context("[models]")?,
+        server: server(file.server, folder).context("[server]")?,
+        limits: file.limits,
+    })
+}
+
+fn repo(table: RepoTable, folder: &Path) -> Result<Repo> {
+    let name = table.name;
+    ensure!(
+        !name.is_empty()
+            && name.len() <= 100
+            && !name.contains(|c: char| c == '/' || c.is_control()),
+        "a repository's name has 1 to 100 bytes, and no `/`"
+    );
+    ensure!(table.webhook_secret.as_deref() != Some(""), "`webhook_secret` is empty");
+    let source = match (table.path, table.url) {
+        (Some(path), None) => {
+            ensure!(
+                table.branch.is_none() && table.poll_seconds.is_none(),
+                "`branch` and `poll_seconds` need `url`; a `path` is searched as it lies on disk"
+            );
+            Source::Folder(resolve(&folder.join(path))?)
+        }
+        (None, Some(url)) => {
+            let seconds = table.poll_seconds.unwrap_or(DEFAULT_POLL_SECONDS);
+            ensure!(seconds > 0, "`poll_seconds` is at least 1");
+            Source::Remote(Remote::new(
+                &url,
+                table.branch,
+                Duration::from_secs(seconds.into()),
+                folder,
+            )?)
+        }
+        _ => bail!("repository {name:?} needs exactly one of `path` and `url`"),
+    };
+    Ok(Repo {
+        name,
+        source,
+        tenant: Some(tenant(table.tenant)?),
+        readers: table.readers,
+        rules: table.rule,
+        history: table.history.unwrap_or(DEFAULT_HISTORY),
+        webhook_secret: table.webhook_secret,
+    })
+}
+
+fn user(table: UserTable) -> Result<User> {
+    ensure!(!table.name.is_empty(), "a user needs a name");
+    let decode = |digits: String| {
+        let mut hash = [0; 32];
+        hex::decode_to_slice(digits, &mut hash)
+            .map(|()| hash)
+            .map_err(|_| anyhow!("`token_sha256` is 64 hex digits, as `winze token` prints them"))
+    };
+    Ok(User {
+        name: table.name,
+        tenant: tenant(table.tenant)?,
+        groups: table.groups,
+        token_sha256: table.token_sha256.map(decode).transpose()?,
+    })
+}
+
+fn tenant(name: Option<String>) -> Result<String> {
+    ensure!(name.as_deref() != Some(""), "`tenant` is empty; name one or leave the key out");
+    Ok(name.unwrap_or_else(|| DEFAULT_TENANT.into()))
+}
+
+fn check_oauth(oauth: &OAuth) -> Result<()> {
+    let keys = oauth.jwks_uri.iter().map(|uri| ("jwks_uri", uri));
+    for (key, value) in
+        [("issuer", &oauth.issuer), ("resource", &oauth.resource)].into_iter().chain(keys)
+    {
+        ensure!(is_private_channel(value), "`{key}` must be an https URL, or http on loopback");
+    }
+    Ok(())
+}
+
+/// Whether nobody on the network can read or alter what is exchanged with `url`.
+pub fn is_private_channel(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| match (url.scheme(), url.host()) {
+        ("https", Some(_)) | ("http", Some(Host::Domain("localhost"))) => true,
+        ("http", Some(Host::Ipv4(address))) => address.is_loopback(),
+        ("http", Some(Host::Ipv6(address))) => address.is_loopback(),
+        _ => false,
+    })
+}
+
+fn models(mut models: Models, folder: &Path) -> Result<Models> {
+    ensure!(
+        (1..=DEEPEST_RERANK).contains(&models.rerank_depth),
+        "`rerank_depth` is from 1 to {DEEPEST_RERANK}"
+    );
+    for model in [&mut models.embedder, &mut models.reranker] {
+        ensure!(
+            !model.is_empty(),
+            "a model is a Hugging Face name or a folder, and cannot be empty"
+        );
+        let path = folder.join(&*model);
+        if model.starts_with('.') || path.is_dir() {
+            *model = resolve(&path)?.to_string_lossy().into();
+        }
+    }
+    Ok(models)
+}
+
+fn server(mut server: Server, folder: &Path) -> Result<Server> {
+    ensure!(
+        server.tls_certificate.is_some() == server.tls_key.is_some(),
+        "`tls_certificate` and `tls_key` go together"
+    );
+    for path in server.tls_certificate.iter_mut().chain(&mut server.tls_key) {
+        *path = folder.join(&*path);
+    }
+    for host in &mut server.hosts {
+        let parsed = Host::parse(host).ok().filter(|_| !host.contains('*'));
+        *host = parsed
+            .with_context(|| format!("{host:?} is not one host name without a port"))?
+            .to_string();
+    }
+    for origin in &mut server.origins {
+        let parsed = Url::parse(origin).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
+        *origin = parsed
+            .with_context(|| {
+                format!("{origin:?} is not an origin such as \"https://app.example.com\"")
+            })?
+            .ascii_serialization();
+    }
+    Ok(server)
+}

@@ -1,0 +1,177 @@
+//! The configuration, checked and with its paths resolved.
+
+mod file;
+mod remote;
+#[cfg(test)]
+mod tests;
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+use winze_engine::DEFAULT_HISTORY;
+use winze_engine::access::Principal;
+use winze_engine::model::{DEFAULT_EMBEDDER, DEFAULT_RERANKER};
+
+pub use file::{is_private_channel, parse};
+pub use remote::{Remote, without_credentials};
+
+/// The tenant of a repository, a user or a token that names none.
+pub const DEFAULT_TENANT: &str = "default";
+
+#[derive(Debug, Default)]
+pub struct Config {
+    pub audit_log: Option<PathBuf>,
+    pub repos: Vec<Repo>,
+    pub users: Vec<User>,
+    pub oauth: Option<OAuth>,
+    pub models: Models,
+    pub server: Server,
+    pub limits: Limits,
+}
+
+impl Config {
+    /// What holds when there is no configuration file: one tree, for its owner.
+    pub fn for_tree(root: PathBuf) -> Self {
+        let repo = Repo {
+            name: root.file_name().map_or("root".into(), |name| name.to_string_lossy().into()),
+            source: Source::Folder(root),
+            tenant: None,
+            readers: Vec::new(),
+            rules: Vec::new(),
+            history: DEFAULT_HISTORY,
+            webhook_secret: None,
+        };
+        Self { repos: vec![repo], ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Repo {
+    pub name: String,
+    pub source: Source,
+    /// `None` only for the tree that is searched without a configuration.
+    pub tenant: Option<String>,
+    pub readers: Vec<String>,
+    pub rules: Vec<Rule>,
+    pub history: usize,
+    pub webhook_secret: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    Folder(PathBuf),
+    Remote(Remote),
+}
+
+impl Source {
+    /// What stays the same when a credential changes.
+    pub fn identity(&self) -> &OsStr {
+        match self {
+            Self::Folder(root) => root.as_os_str(),
+            Self::Remote(remote) => remote.shown().as_ref(),
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.identity().display().fmt(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub path: String,
+    pub readers: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct User {
+    pub name: String,
+    pub tenant: String,
+    pub groups: Vec<String>,
+    /// A user without one exists only for `--as`.
+    pub token_sha256: Option<[u8; 32]>,
+}
+
+impl User {
+    pub fn principal(&self) -> Principal {
+        Principal { tenant: self.tenant.clone(), groups: self.groups.clone() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OAuth {
+    pub issuer: String,
+    pub resource: String,
+    pub groups_claim: Option<String>,
+    pub tenant_claim: Option<String>,
+    /// For an issuer that publishes no metadata.
+    pub jwks_uri: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Models {
+    pub embedder: String,
+    pub reranker: String,
+    pub rerank_depth: usize,
+}
+
+impl Default for Models {
+    fn default() -> Self {
+        Self {
+            embedder: DEFAULT_EMBEDDER.into(),
+            reranker: DEFAULT_RERANKER.into(),
+            rerank_depth: 12,
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Server {
+    pub tls_certificate: Option<PathBuf>,
+    pub tls_key: Option<PathBuf>,
+    pub behind_tls_proxy: bool,
+    pub hosts: Vec<String>,
+    pub origins: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Limits {
+    pub requests_per_second: NonZeroU32,
+    pub burst: NonZeroU32,
+    pub concurrent: NonZeroU32,
+    pub concurrent_per_caller: NonZeroU32,
+    pub body_bytes: NonZeroU32,
+    pub deadline_ms: NonZeroU32,
+}
+
+impl Limits {
+    pub fn deadline(&self) -> Duration {
+        Duration::from_millis(self.deadline_ms.get().into())
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get) as u32;
+        let positive = |number| NonZeroU32::new(number).unwrap_or(NonZeroU32::MIN);
+        Self {
+            requests_per_second: positive(100),
+            burst: positive(500),
+            concurrent: positive((cores * 4).max(16)),
+            concurrent_per_caller: positive((cores / 2).max(2)),
+            body_bytes: positive(1 << 20),
+            deadline_ms: positive(10_000),
+        }
+    }
+}

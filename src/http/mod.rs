@@ -1,0 +1,156 @@
+//! `winze serve`: MCP over Streamable HTTP, `POST /search`, and what operators need beside them.
+
+mod admission;
+mod gate;
+mod metrics;
+mod openapi;
+mod origin;
+mod routes;
+mod webhook;
+
+use std::io::{self, Write};
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use axum::Router;
+use axum_server::Handle;
+use axum_server::accept::NoDelayAcceptor;
+use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use hyper_util::rt::TokioTimer;
+use tokio::signal::unix::{SignalKind, signal};
+
+use self::admission::Admission;
+use self::metrics::Metrics;
+use crate::auth::{Authenticator, token};
+use crate::config::Config;
+use crate::folders::ensure_outside;
+use crate::log;
+use crate::service::Service;
+
+/// What all requests share.
+struct Server {
+    service: Arc<Service>,
+    address: SocketAddr,
+    authenticator: Authenticator,
+    admission: Admission,
+    metrics: Metrics,
+}
+
+/// Returns after SIGTERM or SIGINT, once the calls in flight have ended.
+pub fn serve(service: Service, listen: &str) -> Result<()> {
+    let catalog = service.last_catalog();
+    let config = &catalog.config;
+    let address = listen.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
+    let address = address
+        .with_context(|| format!("--listen {listen:?} is not an address such as 127.0.0.1:8090"))?;
+    ensure!(
+        address.ip().is_loopback()
+            || config.server.tls_key.is_some()
+            || config.server.behind_tls_proxy,
+        "{address} is beyond loopback, where tokens and code would travel in the clear; in the \
+         configuration's [server], set `tls_certificate` and `tls_key`, or `behind_tls_proxy = true`"
+    );
+    let owner_token =
+        if service.is_configured() { None } else { Some(owner_token(&service, config)?) };
+
+    let runtime = tokio::runtime::Runtime::new()?;
+    let tls = runtime.block_on(tls(config))?;
+    // Held any longer, the catalog would keep repositories open after a reload has removed them.
+    drop(catalog);
+    let listener = TcpListener::bind(address).with_context(|| {
+        format!("cannot listen on {address}; choose another address with --listen")
+    })?;
+    let server = Arc::new(Server {
+        service: Arc::new(service),
+        address: listener.local_addr()?,
+        authenticator: Authenticator::new(owner_token.as_deref()),
+        admission: Admission::default(),
+        metrics: Metrics::default(),
+    });
+    let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, server.address);
+    let served = runtime.block_on(async {
+        let handle = stop_on_signal(server.service.clone())?;
+        log::note(format_args!("listening on {url}"));
+        if let Some(token) = owner_token {
+            let header = format!("Authorization: Bearer {token}");
+            writeln!(
+                io::stdout(),
+                "claude mcp add --transport http winze {url}/mcp --header \"{header}\""
+            )?;
+        }
+        Ok(accept(listener, tls, handle, routes::router(server)).await?)
+    });
+    // Calls whose clients left were cancelled, and are about to write their audit lines.
+    runtime.shutdown_timeout(Duration::from_secs(2));
+    served
+}
+
+fn owner_token(service: &Service, config: &Config) -> Result<String> {
+    let (folders, repo) =
+        (&service.setup.folders, config.repos.first().context("there is no repository")?);
+    let path = folders.token(&repo.source);
+    ensure_outside(
+        &folders.root(repo),
+        &path,
+        "the server's token",
+        "set WINZE_STATE to another folder",
+    )?;
+    token::kept_at(&path)
+}
+
+async fn tls(config: &Config) -> Result<Option<RustlsConfig>> {
+    let (Some(certificate), Some(key)) = (&config.server.tls_certificate, &config.server.tls_key)
+    else {
+        return Ok(None);
+    };
+    let tls = RustlsConfig::from_pem_file(certificate, key).await;
+    tls.map(Some).with_context(|| {
+        format!("cannot use {} and {} for TLS", certificate.display(), key.display())
+    })
+}
+
+fn stop_on_signal(service: Arc<Service>) -> io::Result<Handle<SocketAddr>> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let handle = Handle::new();
+    let stopping = handle.clone();
+    tokio::spawn(async move {
+        let mut signalled =
+            async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+        signalled().await;
+        log::note("stopping once the calls in flight have ended");
+        let longest_call = gate::BODY_TIME
+            + admission::LONGEST_WAIT
+            + service.last_catalog().config.limits.deadline();
+        stopping.graceful_shutdown(Some(longest_call));
+        signalled().await;
+        stopping.shutdown();
+    });
+    Ok(handle)
+}
+
+async fn accept(
+    listener: TcpListener,
+    tls: Option<RustlsConfig>,
+    handle: Handle<SocketAddr>,
+    router: Router,
+) -> io::Result<()> {
+    listener.set_nonblocking(true)?;
+    let mut server = axum_server::from_tcp(listener)?
+        .handle(handle)
+        .first_request_timeout(Duration::from_secs(10));
+    server
+        .http_builder()
+        .http1()
+        .timer(TokioTimer::new())
+        .header_read_timeout(Duration::from_secs(120));
+    let service = router.into_make_service();
+    match tls {
+        Some(tls) => {
+            server.acceptor(RustlsAcceptor::new(tls).acceptor(NoDelayAcceptor)).serve(service).await
+        }
+        None => server.acceptor(NoDelayAcceptor).serve(service).await,
+    }
+}

@@ -1,0 +1,108 @@
+//! The paths, and what every request passes on its way to one.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get, post};
+use axum::{Json, Router};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::{Value, json};
+
+use super::gate::{self, Refusal};
+use super::{Server, openapi, origin, webhook};
+use crate::auth::{self, METADATA_PATH};
+use crate::mcp::{Handler, Identified, SEARCH};
+use crate::reply::Fault;
+use crate::service::{Call, Caller};
+
+type Shared = State<Arc<Server>>;
+
+pub fn router(server: Arc<Server>) -> Router {
+    Router::new()
+        .route("/mcp", any(mcp))
+        .route("/search", post(search))
+        .route("/metrics", get(metrics))
+        .route("/health", get(health))
+        .route("/openapi.json", get(async || Json(openapi::document())))
+        .route("/webhook/{repo}", post(webhook::receive))
+        .route(METADATA_PATH, get(resource_metadata))
+        .route(&format!("{METADATA_PATH}/{{*path}}"), get(resource_metadata))
+        .fallback(async || Refusal::from(Fault::NotFound.because("no such path; MCP is at /mcp")))
+        .layer(middleware::from_fn_with_state(server.clone(), every_request))
+        .with_state(server)
+}
+
+async fn every_request(State(server): Shared, request: Request, next: Next) -> Response {
+    let (start, route) = (Instant::now(), super::metrics::route(request.uri().path()));
+    // From here on, the last catalog is at least as new as the request.
+    if server.service.is_configured() {
+        let service = server.service.clone();
+        let _ = tokio::task::spawn_blocking(move || drop(service.catalog())).await;
+    }
+    let checked = origin::check(&request, &server.service.last_catalog().config, server.address);
+    let mut response = match checked {
+        Ok(Some(browser)) => browser.serve(request, next).await,
+        Ok(None) => next.run(request).await,
+        Err(failure) => {
+            gate::refuse(&server, Caller::Unknown, request, failure).await.into_response()
+        }
+    };
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    server.metrics.count(route, response.status(), start.elapsed());
+    response
+}
+
+/// There are no sessions: each request gets a handler that knows only that request's caller.
+async fn mcp(State(server): Shared, request: Request) -> Result<Response, Refusal> {
+    let (admitted, request) = gate::admit(&server, request).await?;
+    let handler = Handler { service: server.service.clone(), identified: Arc::new(admitted) };
+    // `Host`, `Origin` and the body's size were checked already, against the current configuration.
+    let transport = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(usize::MAX)
+        .disable_allowed_hosts();
+    let sessions = Arc::new(NeverSessionManager::default());
+    let transport = StreamableHttpService::new(move || Ok(handler.clone()), sessions, transport);
+    Ok(transport.handle(request.map(Body::from)).await.into_response())
+}
+
+async fn search(State(server): Shared, request: Request) -> Result<Response, Refusal> {
+    let (admitted, request) = gate::admit(&server, request).await?;
+    let reply = server.service.run(move |service, budget| {
+        let call = Call { caller: admitted.caller(), tool: SEARCH, arguments: &Value::Null };
+        match serde_json::from_slice(request.body()) {
+            Ok(arguments) => service.search(Call { arguments: &arguments, ..call }, budget),
+            Err(why) => Err(service
+                .refuse(call, Fault::Invalid.because(format_args!("the body is not JSON: {why}")))),
+        }
+    });
+    Ok(Json(reply.await?).into_response())
+}
+
+async fn metrics(State(server): Shared, request: Request) -> Result<Response, Refusal> {
+    let _admitted = gate::admit(&server, request).await?;
+    let text = server.metrics.render(server.admission.running(), server.service.is_config_broken());
+    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
+}
+
+/// A refused reload leaves the server answering, so it is no reason to restart it.
+async fn health(State(server): Shared) -> Json<Value> {
+    let configuration = if server.service.is_config_broken() { "refused" } else { "current" };
+    Json(json!({ "status": "ok", "configuration": configuration }))
+}
+
+async fn resource_metadata(State(server): Shared) -> Response {
+    match &server.service.last_catalog().config.oauth {
+        Some(oauth) => Json(auth::metadata(oauth)).into_response(),
+        None => StatusCode::NOT_FOUND.into_response(),
+    }
+}

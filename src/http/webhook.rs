@@ -1,0 +1,49 @@
+//! The push webhook, signed as GitHub signs it. The payload is never trusted or parsed: a valid
+//! signature only makes the server look at the repository's source sooner than it would have.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Request, State};
+use axum::http::StatusCode;
+use hmac::{Hmac, KeyInit, Mac};
+use serde_json::json;
+use sha2::Sha256;
+
+use super::Server;
+use super::gate::{self, Refusal};
+use crate::reply::Fault;
+use crate::service::{Call, Caller};
+
+pub async fn receive(
+    State(server): State<Arc<Server>>,
+    Path(name): Path<String>,
+    request: Request,
+) -> Result<StatusCode, Refusal> {
+    let catalog = server.service.last_catalog();
+    let entry = catalog.entries.iter().position(|entry| entry.repo.name == name);
+    let secret = entry.and_then(|entry| catalog.entries[entry].repo.webhook_secret.as_deref());
+    let signature = request.headers().get("x-hub-signature-256");
+    let signature =
+        signature.and_then(|value| hex::decode(value.as_bytes().strip_prefix(b"sha256=")?).ok());
+
+    // An unknown repository goes the same way as a wrong signature, so neither tells what exists.
+    let mut mac = Hmac::<Sha256>::new_from_slice(secret.unwrap_or_default().as_bytes())
+        .expect("HMAC takes any key");
+    let read = gate::stream(request.into_body(), gate::MOST_READ, |piece| mac.update(piece)).await;
+    let signed = mac.verify_slice(&signature.unwrap_or_default()).is_ok() && secret.is_some();
+    let entry = read.and_then(|()| {
+        let wrong =
+            "X-Hub-Signature-256 does not match the `webhook_secret` of a repository of that name";
+        entry.filter(|_| signed).ok_or_else(|| Fault::Unauthenticated.because(wrong))
+    });
+
+    let woken = server.service.run(move |service, _| {
+        let call =
+            Call { caller: &Caller::Unknown, tool: "webhook", arguments: &json!({ "repo": name }) };
+        let entry = entry.map_err(|failure| service.refuse(call, failure))?;
+        service.announce(call)?;
+        catalog.entries[entry].kept().iter().for_each(|kept| kept.wake());
+        Ok(StatusCode::ACCEPTED)
+    });
+    Ok(woken.await?)
+}

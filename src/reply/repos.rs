@@ -1,0 +1,158 @@
+//! The reply of `list_repos`.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use winze_engine::Status;
+
+use super::{LONGEST_REPLY, ROOM, Reply, count, most_that_fit, write_notes};
+use crate::visible::Shown;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ReposReply {
+    pub repos: Vec<RepoStatus>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Shown>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Ready,
+    Building,
+    Failed,
+}
+
+/// How far a repository's answers can be trusted.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct RepoAge {
+    pub name: Shown,
+    pub state: State,
+    /// Since the index was last known to match its source.
+    pub age_seconds: u64,
+    /// The share of vectors built.
+    pub embedded: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RepoStatus {
+    #[serde(flatten)]
+    pub age: RepoAge,
+    pub revision: Option<Shown>,
+    pub files: u64,
+    pub chunks: u64,
+    /// The number of files in each.
+    pub languages: BTreeMap<Shown, u64>,
+    #[serde(flatten)]
+    pub place: Option<Place>,
+}
+
+/// What `winze status` tells the owner besides.
+#[derive(Clone, Debug, Serialize)]
+pub struct Place {
+    pub index: Shown,
+    pub index_bytes: u64,
+}
+
+impl RepoStatus {
+    /// `None` is a repository whose index cannot be opened.
+    pub fn new(name: &str, status: Option<&Status>) -> Self {
+        let state = match status.map(|status| &status.state) {
+            Some(winze_engine::State::Ready) => State::Ready,
+            Some(winze_engine::State::Building) => State::Building,
+            Some(winze_engine::State::Failed) | None => State::Failed,
+        };
+        let languages = status.iter().flat_map(|status| &status.languages);
+        Self {
+            age: RepoAge {
+                name: Shown::name(name),
+                state,
+                age_seconds: status.map_or(0, |status| status.age.as_secs()),
+                // Rounded down, so that only a complete index shows 1.
+                embedded: status.map_or(0.0, |s| f64::from((s.embedded * 100.0).floor()) / 100.0),
+            },
+            revision: status.and_then(|status| status.revision.as_deref()).map(Shown::name),
+            files: status.map_or(0, |status| status.files),
+            chunks: status.map_or(0, |status| status.chunks),
+            languages: languages.map(|(name, files)| (Shown::name(name), *files)).collect(),
+            place: None,
+        }
+    }
+
+    /// As in `rust 90, markdown 12`, the commonest first.
+    pub fn language_list(&self) -> String {
+        let mut languages: Vec<_> = self.languages.iter().collect();
+        languages.sort_by_key(|(_, files)| std::cmp::Reverse(**files));
+        let languages = languages.iter().map(|(name, files)| format!("{name} {files}"));
+        languages.collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl ReposReply {
+    /// Gives up detail before it gives up a repository.
+    pub fn fit(&mut self) {
+        if self.size() <= ROOM {
+            return;
+        }
+        self.notes.truncate(3);
+        self.repos.iter_mut().for_each(|repo| repo.languages.clear());
+        let all = std::mem::take(&mut self.repos);
+        let kept = most_that_fit(all.len(), |kept| {
+            self.repos = all[..kept].to_vec();
+            self.size() <= ROOM
+        });
+        self.repos = all[..kept].to_vec();
+        self.notes.push(Shown::message(&format!(
+            "To stay under {LONGEST_REPLY} characters, this lists {kept} of {} repositories, without \
+             their languages. A search covers them all.",
+            all.len()
+        )));
+    }
+}
+
+impl Reply for ReposReply {
+    fn files(&self) -> Vec<(&str, &str)> {
+        Vec::new()
+    }
+}
+
+impl Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ready => "ready",
+            Self::Building => "building",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+impl Display for RepoAge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, state, age_seconds, embedded } = self;
+        write!(f, "{name}: {state}, {age_seconds} s old, {:.0}% embedded", embedded * 100.0)
+    }
+}
+
+impl Display for ReposReply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "repositories: {}", self.repos.len())?;
+        for repo in &self.repos {
+            write!(
+                f,
+                "\n{}; {}, {}",
+                repo.age,
+                count(repo.files, "file"),
+                count(repo.chunks, "chunk")
+            )?;
+            if let Some(revision) = &repo.revision {
+                write!(f, "; revision {revision}")?;
+            }
+            if !repo.languages.is_empty() {
+                write!(f, "; {}", repo.language_list())?;
+            }
+        }
+        write_notes(f, &self.notes)
+    }
+}

@@ -1,0 +1,257 @@
+//! The reply of `search_code`.
+
+use std::fmt::{self, Display};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use winze_engine::search::{self as engine, Ran, Response, Strength};
+
+use super::{
+    LONGEST_REPLY, Numbered, ROOM, Reply, RepoAge, State, count, most_that_fit, write_notes,
+};
+use crate::visible::{Shown, ShownLine, ShownPath};
+
+const LONGEST_SYMBOL: usize = 200;
+const LONGEST_LINE: usize = 1000;
+const MOST_ALSO: usize = 50;
+const MOST_NOTES: usize = 6;
+/// Past this many repositories, a reply describes only those that bear on it.
+const MOST_REPOS: usize = 20;
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct SearchReply {
+    /// How likely it is that the results answer the query.
+    #[serde(rename = "match")]
+    #[schemars(extend("enum" = ["strong", "weak", "none"]))]
+    pub strength: &'static str,
+    /// What ran.
+    #[schemars(extend("enum" = ["hybrid", "keyword", "semantic", "exact", "regex"]))]
+    pub mode: &'static str,
+    /// One for each file, best first.
+    pub results: Vec<Hit>,
+    /// In exact and regex search, every match that the caller may read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<Total>,
+    /// The `offset` of the next page, when more results exist.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<usize>,
+    /// What was cut, is still building, or matched no file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Shown>,
+    /// The repositories that were searched.
+    pub repos: Vec<RepoAge>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Hit {
+    pub repo: Shown,
+    pub path: ShownPath,
+    pub start_line: u32,
+    pub end_line: u32,
+    pub kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub symbol: Option<Shown>,
+    /// Numbered lines: the unit's heading and the lines that matched.
+    #[schemars(with = "String")]
+    pub snippet: Numbered,
+    /// From 0 to 1; comparable only within one query.
+    pub score: f64,
+    pub scores: Scores,
+    /// The first and last line of other matching ranges in the file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<[u32; 2]>,
+}
+
+/// The score of each channel that took part.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Scores {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    keyword: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    semantic: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rerank: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Total {
+    pub files: u64,
+    pub lines: u64,
+    /// The deadline passed, so the counts are lower bounds.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cut_short: bool,
+}
+
+impl SearchReply {
+    /// The page that starts at `offset`, cut to fit.
+    pub fn new(
+        response: Response,
+        offset: usize,
+        mut repos: Vec<RepoAge>,
+        notes: Vec<String>,
+    ) -> Self {
+        let results: Vec<Hit> = response.hits.iter().map(Hit::new).collect();
+        let mut notes: Vec<Shown> =
+            response.notes.iter().chain(&notes).map(|n| Shown::message(n)).collect();
+        if notes.len() > MOST_NOTES {
+            let left_out = notes.drain(MOST_NOTES - 1..).count();
+            notes.push(Shown::message(&format!("{left_out} more notes are left out.")));
+        }
+        if repos.len() > MOST_REPOS {
+            let searched = repos.len();
+            let bearing = |repo: &RepoAge| results.iter().any(|hit| hit.repo == repo.name);
+            repos.sort_by_key(|repo| (!bearing(repo), repo.state == State::Ready));
+            repos.truncate(MOST_REPOS);
+            notes.push(Shown::message(&format!(
+                "{searched} repositories were searched; list_repos describes them all."
+            )));
+        }
+        let mut reply = Self {
+            strength: match response.strength {
+                Strength::Strong => "strong",
+                Strength::Weak => "weak",
+                Strength::None => "none",
+            },
+            mode: match response.ran {
+                Ran::Hybrid => "hybrid",
+                Ran::Keyword => "keyword",
+                Ran::Semantic => "semantic",
+                Ran::Exact => "exact",
+                Ran::Regex => "regex",
+            },
+            results,
+            total: response.total.map(Total::from),
+            next_offset: response.next_offset,
+            notes,
+            repos,
+        };
+        if reply.size() > ROOM {
+            reply.cut(offset);
+        }
+        reply
+    }
+
+    fn cut(&mut self, offset: usize) {
+        let all = std::mem::take(&mut self.results);
+        let kept = most_that_fit(all.len(), |kept| {
+            self.results = all[..kept].to_vec();
+            self.size() <= ROOM
+        });
+        self.results = all[..kept].to_vec();
+        // A page always moves on, even past a result that is too long by itself.
+        if let (0, Some(first)) = (kept, all.first()) {
+            self.results.push(first.clone());
+            while self.size() > ROOM && self.results[0].snippet.0.pop().is_some() {}
+            if self.size() > ROOM {
+                self.results.clear();
+            }
+        }
+        let mut note = format!("The reply was cut to stay under {LONGEST_REPLY} characters");
+        if kept.max(1) < all.len() {
+            let next = offset + kept.max(1);
+            self.next_offset = Some(next);
+            note += &format!("; continue with offset {next}");
+        }
+        self.notes.push(Shown::message(&(note + ".")));
+    }
+}
+
+impl Hit {
+    fn new(hit: &engine::Hit) -> Self {
+        let round = |score: f32, scale: f64| (f64::from(score) * scale).round() / scale;
+        let symbol =
+            hit.symbol.as_deref().map(|name| &name[..name.floor_char_boundary(LONGEST_SYMBOL)]);
+        Self {
+            repo: Shown::name(&hit.repo),
+            path: ShownPath::new(&hit.path),
+            start_line: *hit.lines.start(),
+            end_line: *hit.lines.end(),
+            kind: hit.kind.name(),
+            symbol: symbol.map(Shown::name),
+            snippet: Numbered(
+                hit.snippet.iter().map(|line| ShownLine::new(line, LONGEST_LINE)).collect(),
+            ),
+            score: round(hit.score, 100.0),
+            scores: Scores {
+                keyword: hit.scores.keyword.map(|score| round(score, 100.0)),
+                semantic: hit.scores.semantic.map(|score| round(score, 100.0)),
+                rerank: hit.scores.rerank.map(|score| round(score, 100.0)),
+            },
+            also: hit
+                .also
+                .iter()
+                .take(MOST_ALSO)
+                .map(|lines| [*lines.start(), *lines.end()])
+                .collect(),
+        }
+    }
+
+    /// Its kind and scores, as in `code, 0.93: keyword 14.2, semantic 0.61`.
+    pub fn details(&self) -> String {
+        let Scores { keyword, semantic, rerank } = self.scores;
+        let mut details = format!("{}, {}", self.kind, self.score);
+        let mut separator = ':';
+        for (channel, score) in [("keyword", keyword), ("semantic", semantic), ("rerank", rerank)] {
+            if let Some(score) = score {
+                details += &format!("{separator} {channel} {score}");
+                separator = ',';
+            }
+        }
+        details
+    }
+
+    /// Its other ranges, as in `also 3-9, 40-52`.
+    pub fn other_ranges(&self) -> Option<String> {
+        let ranges: Vec<_> =
+            self.also.iter().map(|[start, end]| format!("{start}-{end}")).collect();
+        (!ranges.is_empty()).then(|| format!("also {}", ranges.join(", ")))
+    }
+}
+
+impl From<engine::Total> for Total {
+    fn from(total: engine::Total) -> Self {
+        Self { files: total.files, lines: total.lines, cut_short: total.cut_short }
+    }
+}
+
+impl Display for Total {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bound = if self.cut_short { "at least " } else { "" };
+        write!(f, "{bound}{} in {}", count(self.lines, "line"), count(self.files, "file"))
+    }
+}
+
+impl Reply for SearchReply {
+    fn files(&self) -> Vec<(&str, &str)> {
+        self.results.iter().map(|hit| (&*hit.repo, hit.path.raw())).collect()
+    }
+}
+
+impl Display for SearchReply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "match: {}; mode: {}", self.strength, self.mode)?;
+        if let Some(total) = self.total {
+            write!(f, "; total: {total}")?;
+        }
+        if let Some(offset) = self.next_offset {
+            write!(f, "; next_offset: {offset}")?;
+        }
+        self.repos.iter().try_for_each(|repo| write!(f, "\nrepo {repo}"))?;
+        write_notes(f, &self.notes)?;
+        for hit in &self.results {
+            f.write_str("\n\n")?;
+            if self.repos.len() > 1 {
+                write!(f, "[{}] ", hit.repo)?;
+            }
+            write!(f, "{}:{}-{}", hit.path, hit.start_line, hit.end_line)?;
+            if let Some(symbol) = &hit.symbol {
+                write!(f, " {symbol}")?;
+            }
+            write!(f, " ({})\n{}", hit.details(), hit.snippet)?;
+            if let Some(ranges) = hit.other_ranges() {
+                write!(f, "\n{ranges}")?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,248 @@
+//! The calls that a front end can make. None returns before its audit line is written.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use winze_engine::search::{self, Budget, Line, Mode};
+use winze_engine::{Error, View};
+
+use super::arguments::{NoArguments, parse};
+use super::scope::Scope;
+use super::{Caller, Catalog, ReadArguments, SearchArguments, Service};
+use crate::audit::{self, Record};
+use crate::log;
+use crate::reply::{
+    Failure, Fault, LONGEST_REPLY, Place, ReadReply, Reply, ReposReply, SearchReply, State, Total,
+};
+use crate::visible::{self, Shown};
+
+/// How long a call waits for a change on disk to be taken in, or for the embedder to load.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Who asks what, as the audit log will have it.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub caller: &'a Caller,
+    pub tool: &'a str,
+    pub arguments: &'a Value,
+}
+
+/// How much of an answer is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// What fits in one reply.
+    Reply,
+    /// All of it, for the shell.
+    Whole,
+}
+
+impl Service {
+    pub fn search(&self, call: Call<'_>, budget: &Budget) -> Result<SearchReply, Failure> {
+        self.audited(call, |catalog| {
+            let arguments: SearchArguments = parse(call.arguments)?;
+            let scope = self.scope(catalog, call.caller, arguments.repo.as_deref())?;
+            let query = arguments.into_query(catalog.config.models.rerank_depth)?;
+            let current = scope.settle(PATIENCE);
+            scope.look(|mut sight| {
+                let embedded =
+                    |view: &View| view.status().is_ok_and(|status| status.embedded > 0.0);
+                if matches!(query.mode, Mode::Auto | Mode::Semantic)
+                    && sight.views.iter().any(embedded)
+                {
+                    catalog.wait_for_embedder(PATIENCE * 2);
+                }
+                let response = search::search(&sight.views, &query, &catalog.models, budget)?;
+                let repos: Vec<_> = sight.repos.into_iter().map(|repo| repo.age).collect();
+                // The pending change may be to a hidden file, so others get only the index's age.
+                if !current
+                    && call.caller.is_owner()
+                    && repos.iter().all(|r| r.state == State::Ready)
+                {
+                    sight.notes.push("Recent changes on disk are still being indexed.".into());
+                }
+                Ok(SearchReply::new(response, query.offset, repos, sight.notes))
+            })
+        })
+    }
+
+    pub fn read(&self, call: Call<'_>, extent: Extent) -> Result<ReadReply, Failure> {
+        self.audited(call, |catalog| {
+            let arguments: ReadArguments = parse(call.arguments)?;
+            let scope = self.scope(catalog, call.caller, arguments.repo.as_deref())?;
+            let repo = &scope.only()?.repo;
+            let lines = arguments.start_line.unwrap_or(1)..=arguments.end_line.unwrap_or(u32::MAX);
+            let bytes = if extent == Extent::Whole { usize::MAX } else { LONGEST_REPLY };
+            scope.settle(PATIENCE);
+            scope.look(|sight| {
+                let Some(view) = sight.views.first() else {
+                    return Err(Error::Source(sight.notes.join(" ")));
+                };
+                let (asked, restored) = (&*arguments.path, visible::restore(&arguments.path));
+                let (path, excerpt) = match view.read(asked, lines.clone(), bytes) {
+                    Err(Error::NotFound(_)) if restored != asked => {
+                        (&*restored, view.read(&restored, lines.clone(), bytes)?)
+                    }
+                    read => (asked, read?),
+                };
+                let mut reply =
+                    ReadReply::new(&repo.name, path, &repo.source.to_string(), &excerpt);
+                reply.notes.extend(
+                    sight.caveats.iter().chain(&sight.notes).map(|note| Shown::message(note)),
+                );
+                match extent {
+                    Extent::Reply => reply.fit(&excerpt.lines, *lines.end()),
+                    Extent::Whole => reply.hold(&excerpt.lines, usize::MAX),
+                }
+                Ok(reply)
+            })
+        })
+    }
+
+    /// The whole list also tells the owner where each index lies.
+    pub fn list(&self, call: Call<'_>, extent: Extent) -> Result<ReposReply, Failure> {
+        self.audited(call, |catalog| {
+            let NoArguments {} = parse(call.arguments)?;
+            let scope = catalog.scope(call.caller, None)?;
+            scope.settle(PATIENCE / 10);
+            let sight = scope.look(Ok)?;
+            let notes =
+                self.refusal.clone().map_or([sight.caveats, sight.notes].concat(), |why| vec![why]);
+            let notes = notes.iter().map(|note| Shown::message(note)).collect();
+            let mut reply = ReposReply { repos: sight.repos, notes };
+            if extent == Extent::Reply {
+                reply.fit();
+            } else if call.caller.is_owner() {
+                for (repo, entry) in reply.repos.iter_mut().zip(scope.entries()) {
+                    let size =
+                        entry.kept().ok().and_then(|kept| kept.repository.size_on_disk().ok());
+                    let index = self.setup.folders.index(&entry.repo);
+                    let index = Shown::name(&index.to_string_lossy());
+                    repo.place = Some(Place { index, index_bytes: size.unwrap_or(0) });
+                }
+            }
+            Ok(reply)
+        })
+    }
+
+    /// Hands every matching line to `visit`, with its repository and path, until it returns false.
+    /// There is no deadline. Returns the count and the notes.
+    pub fn each_match(
+        &self,
+        call: Call<'_>,
+        visit: &mut dyn FnMut(&str, &str, &Line) -> bool,
+    ) -> Result<(Total, Vec<String>), Failure> {
+        let (catalog, budget) = (self.catalog(), Budget::unlimited());
+        let refused = |failure| self.refuse(call, failure);
+        let arguments: SearchArguments = parse(call.arguments).map_err(refused)?;
+        let scope =
+            self.scope(&catalog, call.caller, arguments.repo.as_deref()).map_err(refused)?;
+        let query = arguments.into_query(0).map_err(refused)?;
+
+        // The audit line names the files before any is shown. Holding their lines until then could take
+        // as much memory as the corpus, so the same views are searched twice.
+        let (sight, files) = scope
+            .look(|sight| {
+                let mut files: Vec<(String, String)> = Vec::new();
+                if catalog.config.audit_log.is_some() {
+                    search::each_match(&sight.views, &query, &budget, &mut |repo, path, _| {
+                        if files.last().is_none_or(|last| (&*last.0, &*last.1) != (repo, path)) {
+                            files.push((repo.into(), path.into()));
+                        }
+                        true
+                    })?;
+                }
+                Ok((sight, files))
+            })
+            .map_err(refused)?;
+        record(
+            &catalog,
+            call,
+            "ok",
+            files.iter().map(|(repo, path)| (&**repo, &**path)).collect(),
+        )?;
+        if catalog.config.audit_log.is_some() {
+            let total = search::each_match(&sight.views, &query, &budget, visit);
+            return Ok((
+                total.map_err(|error| scope.failure(error))?.into(),
+                [sight.caveats, sight.notes].concat(),
+            ));
+        }
+
+        // After a repair the search starts over, and passes by the lines that are already out.
+        let mut visited = 0;
+        scope.look(|sight| {
+            let mut met = 0;
+            let total =
+                search::each_match(&sight.views, &query, &budget, &mut |repo, path, line| {
+                    met += 1;
+                    let new = met > visited;
+                    visited = visited.max(met);
+                    !new || visit(repo, path, line)
+                })?;
+            Ok((total.into(), [sight.caveats, sight.notes].concat()))
+        })
+    }
+
+    /// Records a call that was turned away before it got here.
+    pub fn refuse(&self, call: Call<'_>, failure: Failure) -> Failure {
+        record(&self.last_catalog(), call, failure.fault.name(), Vec::new())
+            .err()
+            .unwrap_or(failure)
+    }
+
+    /// Records a call that returns no file, before it is carried out.
+    pub fn announce(&self, call: Call<'_>) -> Result<(), Failure> {
+        record(&self.last_catalog(), call, "ok", Vec::new())
+    }
+
+    fn scope<'c>(
+        &self,
+        catalog: &'c Catalog,
+        who: &Caller,
+        repo: Option<&str>,
+    ) -> Result<Scope<'c>, Failure> {
+        match &self.refusal {
+            Some(why) => Err(Fault::Invalid.because(why)),
+            None => catalog.scope(who, repo),
+        }
+    }
+
+    fn audited<R: Reply>(
+        &self,
+        call: Call<'_>,
+        answer: impl FnOnce(&Catalog) -> Result<R, Failure>,
+    ) -> Result<R, Failure> {
+        let catalog = self.catalog();
+        let answer = answer(&catalog);
+        match &answer {
+            Ok(reply) => record(&catalog, call, "ok", reply.files())?,
+            Err(failure) => record(&catalog, call, failure.fault.name(), Vec::new())?,
+        }
+        answer
+    }
+}
+
+fn record(
+    catalog: &Catalog,
+    call: Call<'_>,
+    outcome: &str,
+    files: Vec<(&str, &str)>,
+) -> Result<(), Failure> {
+    let Some(log) = &catalog.config.audit_log else { return Ok(()) };
+    let (user, tenant, via) = match call.caller {
+        Caller::Owner => (Some("owner"), None, "owner"),
+        Caller::User(name) => {
+            let user = catalog.config.users.iter().find(|user| user.name == *name);
+            (Some(&**name), user.map(|user| &*user.tenant), "user")
+        }
+        Caller::Subject { name, tenant, .. } => (Some(&**name), Some(&**tenant), "oauth"),
+        Caller::Unknown => (None, None, "none"),
+    };
+    let (repos, paths) = files.into_iter().unzip();
+    let Call { tool, arguments, .. } = call;
+    audit::append(log, Record { user, tenant, via, tool, arguments, outcome, paths, repos })
+        .map_err(|error| {
+            log::error(format_args!("cannot write the audit log {}: {error}", log.display()));
+            Fault::Unavailable.because("the audit log cannot be written, so the call is refused")
+        })
+}
