@@ -158,7 +158,11 @@ impl Segment {
     }
 
     pub fn trigrams(&self) -> Result<TrigramIndex<'_>> {
-        TrigramIndex::open(self.file.section(TRIGRAMS)?)
+        let index = TrigramIndex::open(self.file.section(TRIGRAMS)?)?;
+        match index.blocks() as usize == self.file.section(BLOCKS)?.len() / size_of::<BlockRecord>() {
+            true => Ok(index),
+            false => Err(Error::corrupt("its trigrams are of other blocks")),
+        }
     }
 
     fn string(&self, span: Span) -> Result<&str> {

@@ -33,8 +33,18 @@ pub(super) struct Pages<'a> {
 }
 
 impl Pages<'_> {
-    #[inline]
+    /// Most reads lie within one page that has been read before.
+    #[inline(always)]
     fn verify(&self, bytes: Range<usize>) -> Result<()> {
+        let page = bytes.start / PAGE;
+        let is_verified = |word: &AtomicU64| word.load(Relaxed) >> (page % 64) & 1 == 1;
+        if bytes.end <= (page + 1) * PAGE && self.verified.pages.get(page / 64).is_some_and(is_verified) {
+            return Ok(());
+        }
+        self.verify_pages(bytes)
+    }
+
+    fn verify_pages(&self, bytes: Range<usize>) -> Result<()> {
         let (mut page, end) = (bytes.start / PAGE, bytes.end.div_ceil(PAGE));
         while page < end {
             let pending = !self.verified.pages[page / 64].load(Relaxed) >> (page % 64);
@@ -88,7 +98,7 @@ impl<'a> Region<'a> {
     }
 
     /// A part of this region, not yet verified.
-    #[inline]
+    #[inline(always)]
     pub fn slice(&self, range: Range<usize>) -> Result<Self> {
         let guard = self.guard.map(|(pages, start)| (pages, start.wrapping_add(range.start)));
         match self.bytes.get(range.clone()) {
@@ -98,7 +108,7 @@ impl<'a> Region<'a> {
     }
 
     /// All the bytes, verified.
-    #[inline]
+    #[inline(always)]
     pub fn all(&self) -> Result<&'a [u8]> {
         if let Some((pages, start)) = &self.guard {
             pages.verify(*start..start + self.len())?;
@@ -107,7 +117,7 @@ impl<'a> Region<'a> {
     }
 
     /// Some of the bytes, verified.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, range: Range<usize>) -> Result<&'a [u8]> {
         self.slice(range)?.all()
     }
