@@ -16,7 +16,7 @@ use crate::reply::{Failure, Fault};
 use crate::service::Caller;
 
 /// How long a call may wait for its turn.
-pub const LONGEST_WAIT: Duration = Duration::from_secs(2);
+pub const LONGEST_WAIT: Duration = Duration::from_secs(1);
 /// How many of one caller's calls may wait. Agents send several at once.
 const MOST_WAITING: usize = 32;
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
@@ -63,6 +63,7 @@ async fn every_request(State(server): Shared, request: Request, next: Next) -> R
 /// There are no sessions: each request gets a handler that knows only that request's caller.
 async fn mcp(State(server): Shared, request: Request) -> Result<Response, Refusal> {
     let (admitted, request) = gate::admit(&server, request).await?;
+    let (caller, copy) = (admitted.caller().clone(), request.clone());
     let handler = Handler { service: server.service.clone(), identified: Arc::new(admitted) };
     // `Host`, `Origin` and the body's size were checked already, against the current configuration.
     let transport = StreamableHttpServerConfig::default()
@@ -72,7 +73,13 @@ async fn mcp(State(server): Shared, request: Request) -> Result<Response, Refusa
         .disable_allowed_hosts();
     let sessions = Arc::new(NeverSessionManager::default());
     let transport = StreamableHttpService::new(move || Ok(handler.clone()), sessions, transport);
-    Ok(transport.handle(request.map(Body::from)).await.into_response())
+    let response = transport.handle(request.map(Body::from)).await;
+    // What the transport turns away never reaches the handler, which audits all else.
+    if response.status().is_client_error() && copy.method() == Method::POST {
+        gate::refuse(&server, caller, copy.map(Body::from), Fault::Invalid.because("malformed"))
+            .await;
+    }
+    Ok(response.into_response())
 }
 
 async fn search(State(server): Shared, request: Request) -> Result<Response, Refusal> {

@@ -103,7 +103,7 @@ impl Service {
         self.audited(call, |catalog| {
             let NoArguments {} = parse(call.arguments)?;
             let scope = catalog.scope(call.caller, None)?;
-            scope.settle(PATIENCE / 10);
+            scope.settle(PATIENCE);
             let sight = scope.look(Ok)?;
             let notes =
                 self.refusal.clone().map_or([sight.caveats, sight.notes].concat(), |why| vec![why]);

@@ -1,0 +1,11 @@
+//! Drives the built binary as its users do. One test program, because linking is slow.
+
+mod access;
+mod example;
+mod http;
+mod mcp;
+mod oauth;
+mod remote;
+mod shell;
+mod support;
+mod upkeep;
