@@ -1,12 +1,15 @@
 //! One term's documents and frequencies, as roaring containers that are read in place.
 //!
 //! ```text
-//! │ containers: u16 │ Header × containers │ ids, frequencies │ ids, frequencies │ …
+//! │ containers: u16, big-endian │ Header × containers │ ids, frequencies │ ids, frequencies │ …
+//! │ 1kkknnnn │ ids, frequencies │       the short form: one container, high half k, count n + 1
 //!
 //! Header       high half of the ids: u16, count - 1: u16, largest frequency: u8, least norm: u8
 //! ids          up to 4,096: their low halves, u16 each, ascending; more: a bitmap of 8 KiB
 //! frequencies  u8 for each id, in order
 //! ```
+//!
+//! Most terms occur in one or two documents, so most lists have the short form.
 
 use std::ops::Range;
 
@@ -14,6 +17,7 @@ use crate::storage::{Mask, Region};
 use crate::{Error, Result};
 
 const HEADER: usize = 6;
+const SHORT_FORM: u8 = 0x80;
 const MAX_ARRAY: usize = 4096;
 const BITMAP_WORDS: usize = 1024;
 
@@ -35,12 +39,19 @@ pub(super) fn write(out: &mut Vec<u8>, docs: &[u32], frequencies: &[u8], norms: 
             (docs, head)
         })
     };
-    out.extend((containers().count() as u16).to_le_bytes());
-    for (docs, frequencies) in containers() {
-        out.extend(((docs[0] >> 16) as u16).to_le_bytes());
-        out.extend(((docs.len() - 1) as u16).to_le_bytes());
-        out.extend(frequencies.iter().max());
-        out.extend(docs.iter().map(|&doc| norms[doc as usize]).min());
+    match (containers().count(), docs.len(), docs.first().map(|doc| doc >> 16)) {
+        (1, count @ ..=16, Some(high @ ..8)) => {
+            out.push(SHORT_FORM | (high as u8) << 4 | (count - 1) as u8)
+        }
+        (count, ..) => {
+            out.extend((count as u16).to_be_bytes());
+            for (docs, frequencies) in containers() {
+                out.extend(((docs[0] >> 16) as u16).to_le_bytes());
+                out.extend(((docs.len() - 1) as u16).to_le_bytes());
+                out.extend(frequencies.iter().max());
+                out.extend(docs.iter().map(|&doc| norms[doc as usize]).min());
+            }
+        }
     }
     for (docs, frequencies) in containers() {
         if docs.len() <= MAX_ARRAY {
@@ -57,8 +68,10 @@ pub(super) fn write(out: &mut Vec<u8>, docs: &[u32], frequencies: &[u8], norms: 
 }
 
 /// A postings list. The default is the empty one.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Postings<'a> {
+    /// The header that the short form stands for.
+    short: Option<[u8; HEADER]>,
     headers: &'a [[u8; HEADER]],
     /// Exactly as long as the headers say.
     body: &'a [u8],
@@ -85,20 +98,30 @@ impl<'a> Postings<'a> {
             *at = range.end;
             region.get(range)
         };
-        let count = take(2)?;
-        let headers = take(HEADER * usize::from(u16::from_le_bytes([count[0], count[1]])))?;
-        let headers = headers.as_chunks().0;
+        let first = take(1)?[0];
+        if first & SHORT_FORM != 0 {
+            let count = usize::from(first & 15) + 1;
+            let body = take(ids_size(count) + count)?;
+            let most = body[ids_size(count)..].iter().copied().max().unwrap_or(0);
+            return Ok(Self {
+                short: Some([first >> 4 & 7, 0, first & 15, 0, most, 0]),
+                headers: &[],
+                body,
+            });
+        }
+        let count = u16::from_be_bytes([first, take(1)?[0]]);
+        let headers = take(HEADER * usize::from(count))?.as_chunks().0;
         let body = take(headers.iter().map(count_in).map(|count| ids_size(count) + count).sum())?;
-        Ok(Self { headers, body })
+        Ok(Self { short: None, headers, body })
     }
 
     /// How many documents hold the term.
     pub fn len(&self) -> u32 {
-        self.headers.iter().map(count_in).sum::<usize>() as u32
+        self.short.iter().chain(self.headers).map(count_in).sum::<usize>() as u32
     }
 
     pub fn is_empty(&self) -> bool {
-        self.headers.is_empty()
+        self.body.is_empty()
     }
 
     /// How many documents of `mask` hold the term.
@@ -128,7 +151,7 @@ impl<'a> Postings<'a> {
 
     /// For each container, a frequency and a norm that together bound its scores.
     pub(super) fn impacts(&self) -> impl Iterator<Item = (u8, u8)> {
-        self.headers.iter().map(|header| (header[4], header[5]))
+        self.short.iter().chain(self.headers).map(|header| (header[4], header[5]))
     }
 
     pub fn cursor(&self) -> Cursor<'a> {
@@ -152,15 +175,17 @@ impl<'a> Postings<'a> {
         if docs.is_sorted_by(|a, b| a < b) && docs.iter().all(|&doc| (doc as usize) < norms.len()) {
             write(&mut expected, &docs, &frequencies, norms);
         }
-        match expected.get(2..) == Some(&[self.headers.as_flattened(), self.body].concat()) {
+        match Postings::read(&Region::plain(&expected), &mut 0)
+            .is_ok_and(|rewritten| rewritten == *self)
+        {
             true => Ok(()),
             false => Err(Error::corrupt("a postings list is out of order or miscounted")),
         }
     }
 
     fn pop(&mut self) -> Option<Container<'a>> {
-        let header = self.headers.split_off_first()?;
-        let count = count_in(header);
+        let header = self.short.take().or_else(|| self.headers.split_off_first().copied())?;
+        let count = count_in(&header);
         let ids = self.body.split_off(..ids_size(count))?;
         Some(Container {
             base: u32::from(u16::from_le_bytes([header[0], header[1]])) << 16,

@@ -86,7 +86,7 @@ proptest! {
     fn postings_read_in_place_agree_with_the_roaring_crate(seed: u64) {
         const DOCS: u32 = 200_000;
         let mut rng = fastrand::Rng::with_seed(seed);
-        let density = [0.0001, 0.01, 0.0625, 0.5, 1.0][rng.usize(..5)];
+        let density = [0.000_005, 0.0001, 0.01, 0.0625, 0.5, 1.0][rng.usize(..6)];
         let oracle: RoaringBitmap = (0..DOCS).filter(|_| rng.f32() < density).collect();
         let frequency = |doc: u32| (doc % 251) as u8 + 1;
         let docs: Vec<u32> = oracle.iter().collect();

@@ -122,7 +122,10 @@ impl Freshness {
     /// wait for an update that has already proved slow.
     pub(super) fn wait(&self, at_most: Duration) -> bool {
         let asked = SystemTime::now();
-        let is_behind = |known: &Known| known.pending_since.is_some_and(|since| since <= asked);
+        let is_behind = |known: &Known| {
+            known.watch == Watch::Starting
+                || known.pending_since.is_some_and(|since| since <= asked)
+        };
         let is_worth_waiting = |known: &mut Known| {
             is_behind(known)
                 && known.failure.is_none()

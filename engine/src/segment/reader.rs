@@ -159,7 +159,8 @@ impl Segment {
 
     pub fn trigrams(&self) -> Result<TrigramIndex<'_>> {
         let index = TrigramIndex::open(self.file.section(TRIGRAMS)?)?;
-        match index.blocks() as usize == self.file.section(BLOCKS)?.len() / size_of::<BlockRecord>() {
+        match index.blocks() as usize == self.file.section(BLOCKS)?.len() / size_of::<BlockRecord>()
+        {
             true => Ok(index),
             false => Err(Error::corrupt("its trigrams are of other blocks")),
         }

@@ -147,7 +147,7 @@ impl SegmentWriter {
             for field in [Field::Unit, Field::Name, Field::Defines] {
                 file.lengths[field as usize] += self.lexical.end_document(field);
             }
-            let has_card = card::has_card(document.kind, unit);
+            let has_card = card::has_card(document, unit);
             file.cards += u32::from(has_card);
             let names = self.add_names(unit);
             self.units.push(UnitRecord {

@@ -38,7 +38,9 @@ impl Pages<'_> {
     fn verify(&self, bytes: Range<usize>) -> Result<()> {
         let page = bytes.start / PAGE;
         let is_verified = |word: &AtomicU64| word.load(Relaxed) >> (page % 64) & 1 == 1;
-        if bytes.end <= (page + 1) * PAGE && self.verified.pages.get(page / 64).is_some_and(is_verified) {
+        if bytes.end <= (page + 1) * PAGE
+            && self.verified.pages.get(page / 64).is_some_and(is_verified)
+        {
             return Ok(());
         }
         self.verify_pages(bytes)

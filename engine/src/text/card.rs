@@ -16,9 +16,13 @@ const SCANNED_BYTES: usize = 4096;
 const MIN_NAMELESS_BYTES: usize = 24;
 
 /// Whether `unit` is worth a vector of its own.
-pub fn has_card(kind: Kind, unit: &Unit) -> bool {
-    kind != Kind::Generated
+pub fn has_card(document: &Document, unit: &Unit) -> bool {
+    // Between its functions and types, C has only includes, prototypes, macros and tables.
+    let is_declarations =
+        unit.role == Role::Block && matches!(document.language.as_str(), "c" | "cpp");
+    document.kind != Kind::Generated
         && unit.role != Role::Data
+        && !is_declarations
         && (!unit.name.is_empty() || unit.bytes.len() >= MIN_NAMELESS_BYTES)
 }
 
