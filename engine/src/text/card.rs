@@ -10,6 +10,8 @@ use super::{Document, Kind, Role, Unit};
 
 /// More words than the model will read.
 const WORDS: usize = 44;
+/// A card of code ranks no better for being longer than this, and takes longer to embed.
+const CODE_WORDS: usize = 24;
 /// How far into a unit its words are looked for.
 const SCANNED_BYTES: usize = 4096;
 /// A nameless unit shorter than this says too little to be worth a vector.
@@ -28,25 +30,23 @@ pub fn has_card(document: &Document, unit: &Unit) -> bool {
 
 /// The card of a unit, whose own text is `text`.
 pub fn unit_card(kind: Kind, unit: &Unit, text: &str) -> String {
-    let text = &text[..text.floor_char_boundary(SCANNED_BYTES)];
     let mut card = Card::default();
     card.phrase(&unit.scope, 6);
     card.phrase(&unit.name, 12);
     card.stop();
     if is_prose(kind, unit) {
-        card.phrase(text, WORDS);
+        card.phrase(head(text), WORDS);
     } else {
-        comments(text).filter(|line| !is_legal(line)).for_each(|line| card.phrase(line, 26));
-        card.stop();
-        card.distinct(text, WORDS);
+        card.sentences(comments(head(text)), 18);
+        card.distinct(head(text), CODE_WORDS);
     }
     card.text
 }
 
-/// The card of a whole file: its path, what it says about itself, and what it mostly defines.
+/// The card of a whole file: its path, what it says about itself and its main definition, and what
+/// else it mostly defines.
 pub fn file_card(path: &str, document: &Document) -> String {
     let text = document.readable();
-    let head = &text[..text.floor_char_boundary(SCANNED_BYTES)];
     let mut card = Card::default();
     if document.kind != Kind::Commit {
         let stem = path.rsplit_once('.').filter(|(_, end)| !end.contains('/'));
@@ -56,22 +56,23 @@ pub fn file_card(path: &str, document: &Document) -> String {
         card.stop();
     }
     if matches!(document.kind, Kind::Document | Kind::Commit) {
-        head.lines().filter(|line| !is_legal(line)).for_each(|line| card.phrase(line, WORDS));
+        card.sentences(head(text).lines(), WORDS);
         return card.text;
     }
-    let first_definition = document.units.iter().find(|unit| !unit.name.is_empty());
-    let preamble = first_definition.and_then(|unit| head.get(..unit.bytes.start as usize));
-    let limit = card.words + 16;
-    comments(preamble.unwrap_or(head))
-        .filter(|line| !is_legal(line))
-        .for_each(|line| card.phrase(line, limit));
-    card.stop();
+    let named = || document.units.iter().filter(|unit| !unit.name.is_empty());
+    let preamble = named().next().and_then(|unit| text.get(..unit.bytes.start as usize));
+    card.sentences(comments(head(preamble.unwrap_or(text))), card.words + 16);
+    if let Some(main) = named().max_by_key(|unit| (unit.role == Role::Type, unit.bytes.len())) {
+        let main = text.get(main.bytes.start as usize..main.bytes.end as usize);
+        card.sentences(comments(head(main.unwrap_or_default())), card.words + 12);
+    }
     commonest_name_parts(&document.units).iter().for_each(|part| card.distinct(part, WORDS));
-    card.distinct(
-        head.lines().filter(|line| !is_legal(line)).collect::<Vec<_>>().join(" ").as_str(),
-        24,
-    );
+    without_notices(head(text).lines()).for_each(|line| card.distinct(line, CODE_WORDS));
     card.text
+}
+
+fn head(text: &str) -> &str {
+    &text[..text.floor_char_boundary(SCANNED_BYTES)]
 }
 
 fn is_prose(kind: Kind, unit: &Unit) -> bool {
@@ -96,8 +97,8 @@ fn commonest_name_parts(units: &[Unit]) -> Vec<String> {
     ranked.into_iter().take(2 * WORDS).map(|(part, _)| part).collect()
 }
 
-/// The lines that are comments or doc strings, by the markers that languages have in common.
-fn comments(text: &str) -> impl Iterator<Item = &str> {
+/// What each line has of a comment or doc string, by the markers that languages have in common.
+fn comments<'a>(text: &'a str) -> impl Iterator<Item = &'a str> {
     const BLOCKS: [(&str, &str); 6] = [
         ("/*", "*/"),
         ("\"\"\"", "\"\"\""),
@@ -108,7 +109,7 @@ fn comments(text: &str) -> impl Iterator<Item = &str> {
     ];
     const LINES: [&str; 7] = ["//", "# ", "## ", "-- ", "---", ";;", "% "];
     let mut closer: Option<&str> = None;
-    text.lines().filter_map(move |line| {
+    let comment = move |line: &'a str| {
         let mut line = line.trim_start();
         if closer.is_none() {
             // Elixir's `@doc """`, and Python's `r"""`.
@@ -125,12 +126,23 @@ fn comments(text: &str) -> impl Iterator<Item = &str> {
             (line, closer) = (inside, None);
         }
         Some(line)
+    };
+    text.lines().map(comment).map(Option::unwrap_or_default)
+}
+
+/// `lines`, less each licence notice or credit from its first line to the end of its paragraph.
+fn without_notices<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+    let mut in_notice = false;
+    lines.filter(move |line| {
+        let has_words = line.contains(char::is_alphanumeric);
+        in_notice = has_words && (in_notice || is_legal(line));
+        has_words && !in_notice
     })
 }
 
 /// Whether a line belongs to a licence notice or a credit, which every file has and none is about.
 fn is_legal(line: &str) -> bool {
-    const MARKS: [&str; 24] = [
+    const MARKS: [&str; 26] = [
         "copyright",
         "licens",
         "licenc",
@@ -147,6 +159,8 @@ fn is_legal(line: &str) -> bool {
         "applicable law",
         "any later version",
         "permission is",
+        "you may opt",
+        "governed by",
         "the software",
         "this software",
         "this program",
@@ -253,6 +267,17 @@ impl Card {
         Self::plain_words(text).take(room).for_each(|word| self.push(word));
     }
 
+    /// Adds the words of `lines` that are no legal notice, and ends the sentence.
+    fn sentences<'a>(&mut self, lines: impl Iterator<Item = &'a str>, limit: usize) {
+        for line in without_notices(lines) {
+            self.phrase(line, limit);
+            if self.words >= limit {
+                break;
+            }
+        }
+        self.stop();
+    }
+
     /// Adds those words of `text` that say something new, until the card has `limit`.
     fn distinct(&mut self, text: &str, limit: usize) {
         for word in Self::plain_words(text) {
@@ -286,5 +311,29 @@ impl Card {
         if !self.text.is_empty() && !self.text.ends_with('.') {
             self.text.push('.');
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::analyze;
+
+    #[test]
+    fn cards_are_names_and_comments_in_plain_words_without_the_licence() {
+        let text = "/*\n * Spreads load over workers.\n * Copyright 2020 Acme. You can find the\n * full terms nearby.\n */\n\n\
+                    /* Picks the idlest one. */\nstatic int pickWorker(struct pool *the_pool) {\n    return the_pool->idle_count;\n}\n";
+        let document = analyze("a/b/net/balance.c", text.as_bytes(), None).unwrap();
+        let unit = document.units.last().unwrap();
+        let card = unit_card(document.kind, unit, &text[unit.bytes.start as usize..]);
+        assert_eq!(card, "pick worker. picks the idlest one. pool idle count");
+        let card = file_card("a/b/net/balance.c", &document);
+        assert!(
+            card.starts_with(
+                "b net balance. spreads load over workers. picks the idlest one. pick worker"
+            ),
+            "{card}"
+        );
+        assert!(!card.contains("acme") && !card.contains("terms"));
     }
 }
