@@ -1,6 +1,7 @@
 //! Drives the built binary as its users do. One test program, because linking is slow.
 
 mod access;
+mod crash;
 mod example;
 mod http;
 mod mcp;

@@ -1,0 +1,168 @@
+//! A tree in a temporary folder, and random things to put in it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, LazyLock};
+
+use fastrand::Rng;
+use tempfile::TempDir;
+use winze_engine::access::Grant;
+use winze_engine::model::{ModelSettings, Models, default_cache};
+use winze_engine::search::{Mode, Query, Response, search};
+use winze_engine::{Budget, Repository, Settings, Summary, View};
+
+/// The real default models, from the user's cache.
+pub static MODELS: LazyLock<Arc<Models>> =
+    LazyLock::new(|| Arc::new(Models::new(ModelSettings::new(default_cache().unwrap()), |_| {})));
+
+pub struct Fixture {
+    pub folder: TempDir,
+    pub repo: Repository,
+}
+
+impl Fixture {
+    pub fn new<P: AsRef<str>, T: AsRef<[u8]>>(files: impl IntoIterator<Item = (P, T)>) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir(folder.path().join("tree")).unwrap();
+        let settings = Settings::within(folder.path(), &folder.path().join("tree"));
+        let fixture = Self { repo: open(settings), folder };
+        files.into_iter().for_each(|(path, text)| fixture.write(path.as_ref(), text));
+        fixture
+    }
+
+    pub fn indexed<P: AsRef<str>, T: AsRef<[u8]>>(files: impl IntoIterator<Item = (P, T)>) -> Self {
+        let fixture = Self::new(files);
+        refresh(&fixture.repo);
+        fixture
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.repo.settings().root.join(path)
+    }
+
+    pub fn write(&self, path: &str, text: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        std::fs::write(self.path(path), text).unwrap();
+    }
+
+    /// The same index, as another process would open it.
+    pub fn reopen(&self) -> Repository {
+        open(self.repo.settings().clone())
+    }
+
+    /// A new index of the tree as it is now, and the folder that holds it.
+    pub fn fresh_index(&self) -> (Repository, TempDir) {
+        let folder = tempfile::tempdir().unwrap();
+        let repo = open(Settings::within(folder.path(), &self.path("")));
+        refresh(&repo);
+        (repo, folder)
+    }
+
+    pub fn index_files(&self, extension: &str) -> Vec<PathBuf> {
+        let mut files = files_under(&self.repo.settings().index);
+        files.retain(|path| path.to_str().unwrap().ends_with(extension));
+        files
+    }
+
+    pub fn git(&self, args: &[&str]) {
+        let mut git = Command::new("git");
+        git.current_dir(self.path("")).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        git.args(["-c", "user.name=Fixture", "-c", "user.email=fixture@example.invalid"]);
+        let output = git.args(args).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
+pub fn open(settings: Settings) -> Repository {
+    Repository::open(settings, MODELS.clone()).unwrap()
+}
+
+pub fn refresh(repo: &Repository) -> Summary {
+    repo.refresh(&Budget::unlimited(), &|_| {}).unwrap()
+}
+
+pub fn embed(repo: &Repository) {
+    assert!(repo.embed(&Budget::unlimited(), &|_| {}).unwrap());
+}
+
+pub fn view(repo: &Repository) -> View {
+    repo.view(&Grant::everything()).unwrap()
+}
+
+pub fn query(mode: Mode, text: &str) -> Query {
+    Query { mode, limit: 50, ..Query::new(text) }
+}
+
+pub fn ask(view: &View, query: &Query) -> Response {
+    search(std::slice::from_ref(view), query, &MODELS, &Budget::unlimited()).unwrap()
+}
+
+pub fn paths(response: &Response) -> Vec<&str> {
+    response.hits.iter().map(|hit| hit.path.as_str()).collect()
+}
+
+/// How many lines of the index hold `text`.
+pub fn count(repo: &Repository, text: &str) -> u64 {
+    ask(&view(repo), &query(Mode::Exact, text)).total.unwrap().lines
+}
+
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = entries
+        .flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] })
+        .collect();
+    files.sort();
+    files
+}
+
+const WORDS: [&str; 16] = [
+    "account", "buffer", "cache", "digest", "event", "filter", "graph", "header", "invoice", "job",
+    "kernel", "ledger", "mutex", "node", "order", "packet",
+];
+
+pub fn word(rng: &mut Rng) -> &'static str {
+    WORDS[rng.usize(..WORDS.len()).min(rng.usize(..WORDS.len()))]
+}
+
+pub fn random_folder(rng: &mut Rng) -> String {
+    let steps =
+        (0..rng.usize(1..3)).map(|_| ["api", "core", "pay", "payments", "tests"][rng.usize(..5)]);
+    steps.collect::<Vec<_>>().join("/")
+}
+
+pub fn random_path(rng: &mut Rng) -> String {
+    format!(
+        "{}/{}{}.{}",
+        random_folder(rng),
+        word(rng),
+        rng.u8(..9),
+        ["py", "py", "md", "txt"][rng.usize(..4)]
+    )
+}
+
+pub fn random_text(rng: &mut Rng) -> String {
+    let functions = (0..rng.usize(1..8)).map(|_| {
+        let [a, b, c, d, e] = [(); 5].map(|()| word(rng));
+        format!("# The {a} of a {b}.\ndef {c}_{d}({e}):\n    return {a}.{e}\n\n")
+    });
+    functions.collect()
+}
+
+/// A keyword, an exact and a regex query, sometimes filtered or on a later page.
+pub fn random_queries(rng: &mut Rng) -> [Query; 4] {
+    let [a, b, c] = [(); 3].map(|()| word(rng));
+    let queries = [
+        query(Mode::Keyword, &format!("{a} {b} {c}")),
+        query(Mode::Keyword, &format!("{a}_{b}")),
+        query(Mode::Exact, &format!("{b}_{c}")),
+        query(Mode::Regex, &format!(r"^def ({a}|{c})_\w+\(")),
+    ];
+    queries.map(|mut query| {
+        query.filter.paths.extend(
+            rng.bool().then(|| format!("{}{}", ["", "!"][rng.usize(..2)], random_folder(rng))),
+        );
+        query.filter.language = (rng.u8(..5) == 0).then(|| "py".into());
+        query.offset = [0, 0, 3][rng.usize(..3)];
+        query
+    })
+}

@@ -1,0 +1,98 @@
+//! What is forgotten is gone from every file, and stays out.
+
+use std::fs;
+
+use winze_engine::index::{PACK_TAG, Pack};
+use winze_engine::segment::{CardKey, FileId, SEGMENT_TAG, Segment, Tier};
+use winze_engine::storage::Container;
+
+use crate::fixture::*;
+
+fn segments(fixture: &Fixture) -> Vec<Segment> {
+    let open = |path: &std::path::PathBuf| {
+        Segment::open(Container::open(path, SEGMENT_TAG).unwrap()).unwrap()
+    };
+    fixture.index_files(".segment").iter().map(open).collect()
+}
+
+/// Where `word` is stored: as plain bytes, as compressed text or as a term, deleted files included.
+fn traces(fixture: &Fixture, word: &str) -> usize {
+    let settings = fixture.repo.settings();
+    let files = [&settings.index, &settings.vector_cache]
+        .into_iter()
+        .flat_map(|folder| files_under(folder));
+    let plain = files
+        .filter(|path| memchr::memmem::find(&fs::read(path).unwrap(), word.as_bytes()).is_some());
+    let stored = segments(fixture).into_iter().filter(|segment| {
+        let term = segment
+            .lexical()
+            .unwrap()
+            .entry(word)
+            .unwrap()
+            .postings(winze_engine::lexical::Field::File);
+        !term.is_empty()
+            || segment
+                .files()
+                .unwrap()
+                .iter()
+                .any(|file| segment.text(file).unwrap().contains(word))
+    });
+    plain.count() + stored.count()
+}
+
+fn is_cached(fixture: &Fixture, key: CardKey) -> bool {
+    let files = files_under(&fixture.repo.settings().vector_cache);
+    let mut packs = files.iter().filter(|path| path.extension() == Some("pack".as_ref()));
+    packs.any(|path| Pack(Container::open(path, PACK_TAG).unwrap()).get(key).unwrap().is_some())
+}
+
+#[test]
+fn forgetting_removes_every_version_of_the_text_and_its_vectors_until_it_is_undone() {
+    let filler = "an ordinary line of the handbook\n".repeat(400);
+    let fixture = Fixture::indexed([
+        ("docs/leak.md", "# Zyzzyvaq\nThe first secret plan.\n"),
+        ("docs/fine.md", &filler),
+    ]);
+    embed(&fixture.repo);
+    fixture.write("docs/leak.md", "# Quokkazq\nThe second secret plan.\n");
+    refresh(&fixture.repo);
+    embed(&fixture.repo);
+    let mut keys = Vec::new();
+    for segment in segments(&fixture) {
+        let id: FileId = segment.find("docs/leak.md").unwrap().unwrap();
+        keys.extend(
+            Tier::ALL
+                .iter()
+                .flat_map(|&tier| segment.cards(id, tier).unwrap())
+                .map(|(_, card)| CardKey::of(&card)),
+        );
+    }
+    let words = ["zyzzyvaq", "Zyzzyvaq", "quokkazq", "Quokkazq", "secret plan"];
+    assert!(words.iter().all(|word| traces(&fixture, word) > 0));
+    assert!(keys.len() == 4 && keys.iter().all(|&key| is_cached(&fixture, key)));
+
+    assert_eq!(fixture.repo.forget("docs/leak.*").unwrap(), 1);
+    assert_eq!(words.map(|word| traces(&fixture, word)), [0; 5]);
+    assert!(!keys.iter().any(|&key| is_cached(&fixture, key)));
+    assert_eq!(
+        (count(&fixture.repo, "handbook"), view(&fixture.repo).status().unwrap().embedded),
+        (400, 1.0)
+    );
+
+    fs::remove_dir_all(&fixture.repo.settings().index).unwrap();
+    let rebuilt = fixture.reopen();
+    refresh(&rebuilt);
+    assert_eq!(count(&rebuilt, "secret plan"), 0);
+    assert!(rebuilt.explain("docs/leak.md").unwrap().contains("forgotten"));
+    assert!(rebuilt.remember("docs/leak.*").unwrap());
+    refresh(&rebuilt);
+    assert_eq!(count(&rebuilt, "secret plan"), 1);
+}
+
+#[test]
+fn an_unreadable_list_stops_indexing_rather_than_letting_documents_back() {
+    let fixture = Fixture::new([("leak.md", "secret")]);
+    fs::write(&fixture.repo.settings().forgotten, "\"leak.md").unwrap();
+    let error = fixture.repo.refresh(&winze_engine::Budget::unlimited(), &|_| {}).unwrap_err();
+    assert!(error.to_string().contains("double quotes"), "{error}");
+}

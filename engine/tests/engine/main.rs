@@ -1,0 +1,12 @@
+//! Tests of the engine as a whole, through its public interface. One binary, since linking is slow.
+
+mod access;
+mod damage;
+mod faults;
+mod fixture;
+mod forget;
+mod fresh;
+mod history;
+mod literal;
+mod ranking;
+mod vectors;

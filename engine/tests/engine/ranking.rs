@@ -1,0 +1,120 @@
+//! What ranked search promises, case by case.
+
+use std::sync::LazyLock;
+
+use winze_engine::search::{Mode, Query, Response, Strength};
+use winze_engine::text::Kind;
+
+use crate::fixture::*;
+
+static SHOP: LazyLock<winze_engine::View> = LazyLock::new(|| {
+    let fixture = Fixture::indexed([
+        (
+            "shop/billing/refunds.py",
+            "import math\n\nMAX_DAYS = 30\n\n\nclass RefundPolicy:\n    \"\"\"Decides whether a customer gets their money back.\"\"\"\n\n    def check(self, order):\n        if order.age > MAX_DAYS:\n            raise ValueError(\"This order is too old to return\")\n",
+        ),
+        (
+            "shop/views.py",
+            "def refund(request):\n    policy: RefundPolicy = RefundPolicy()\n    # An old order is too late to return; RefundPolicy knows.\n    return policy.check(request.order)\n",
+        ),
+        (
+            "shop/images.py",
+            "def thumbnail(picture):\n    \"\"\"Shrink a photo so that it fits the listing.\"\"\"\n    # 下单之后先执行库存冻结再等待付款\n    return picture\n",
+        ),
+        (
+            "shop/net/retry.py",
+            "def with_backoff(call):\n    \"\"\"Try a failed call again after a growing pause.\"\"\"\n    return call()\n",
+        ),
+        (
+            "tests/test_retry.py",
+            "def test_with_backoff():\n    \"\"\"A failed call is tried again after a growing pause.\"\"\"\n",
+        ),
+        (
+            "docs/oncall.md",
+            "# On call\n\n## Restore the database from a backup\n\n1. Stop the writers.\n2. Load the newest dump.\n",
+        ),
+        (
+            "feed.jsonl",
+            "{\"id\": \"CVE-2024-1111\", \"summary\": \"Heap overflow in the image decoder\"}\n{\"id\": \"CVE-2024-2222\", \"summary\": \"Overflow in the font decoder\"}\n",
+        ),
+    ]);
+    embed(&fixture.repo);
+    view(&fixture.repo)
+});
+
+fn auto(text: &str) -> Response {
+    ask(&SHOP, &query(Mode::Auto, text))
+}
+
+#[test]
+fn each_shape_of_query_finds_its_file_and_shows_the_line() {
+    let report = "Crash on checkout\nTraceback:\n  File \"/srv/app/shop/net/retry.py\", line 3, in with_backoff\nTimeoutError";
+    for (text, path, line) in [
+        ("RefundPolicy", "shop/billing/refunds.py", 6),
+        ("MAX_DAYS", "shop/billing/refunds.py", 3),
+        ("This order is too old to return", "shop/billing/refunds.py", 11),
+        ("policy.check(request.ord", "shop/views.py", 4),
+        ("make an image smaller", "shop/images.py", 1),
+        ("库存冻结", "shop/images.py", 3),
+        ("failed call growing pause", "shop/net/retry.py", 2),
+        ("tests for backoff", "tests/test_retry.py", 1),
+        ("how do I restore a backup", "docs/oncall.md", 3),
+        ("cve-2024-2222", "feed.jsonl", 2),
+        (report, "shop/net/retry.py", 1),
+    ] {
+        let hit = &auto(text).hits[0];
+        assert_eq!(hit.path, path, "{text}");
+        assert!(
+            hit.lines.contains(&line) && hit.snippet.iter().any(|shown| shown.number == line),
+            "{text}: {hit:?}"
+        );
+    }
+    assert_eq!(auto("restore a backup").hits[0].kind, Kind::Document);
+}
+
+#[test]
+fn other_matching_records_of_a_file_are_named() {
+    let hit = &ask(&SHOP, &query(Mode::Keyword, "decoder overflow")).hits[0];
+    assert_eq!(hit.lines.start() + hit.also[0].start(), 1 + 2);
+}
+
+#[test]
+fn what_has_no_answer_is_flagged_and_still_returned() {
+    for text in [
+        "RefundPolicyFactory",
+        "CVE-2024-3333",
+        "are we exposed to CVE-2024-3333?",
+        "where is check_refund_order called",
+        "how does the scheduler preempt a kernel thread",
+    ] {
+        let reply = auto(text);
+        assert!(
+            reply.strength != Strength::Strong && !reply.notes.is_empty() && !reply.hits.is_empty(),
+            "{text}"
+        );
+    }
+    for text in ["RefundPolicy", "CVE-2024-1111", "does a customer get their money back"] {
+        assert_eq!(auto(text).strength, Strength::Strong, "{text}");
+    }
+}
+
+#[test]
+fn pages_do_not_overlap_and_a_filter_that_matches_nothing_returns_nothing() {
+    let page = |offset| ask(&SHOP, &Query { offset, limit: 3, ..Query::new("order") }).hits;
+    assert_eq!([page(0), page(3), page(6)].concat(), auto("order").hits);
+    let mut filtered = Query::new("order");
+    filtered.filter.paths.push("missing/".into());
+    let reply = ask(&SHOP, &filtered);
+    assert!(
+        reply.hits.is_empty()
+            && reply.strength == Strength::None
+            && reply.notes[0].contains("filters")
+    );
+}
+
+#[test]
+fn reranking_scores_only_as_deep_as_it_is_asked_to() {
+    let reply = ask(&SHOP, &Query { rerank_depth: 2, ..Query::new("make an image smaller") });
+    let reranked: Vec<_> = reply.hits.iter().map(|hit| hit.scores.rerank.is_some()).collect();
+    assert_eq!((&reranked[..3], paths(&reply)[0]), (&[true, true, false][..], "shop/images.py"));
+}

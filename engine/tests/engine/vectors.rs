@@ -1,0 +1,125 @@
+//! Vectors are computed once, survive merges, and follow the model.
+
+use std::fs;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use winze_engine::model::{ModelSettings, Models, default_cache};
+use winze_engine::search::{Mode, Ran, search};
+use winze_engine::{Budget, Repository, Settings};
+
+use crate::fixture::*;
+
+/// The size of the vector cache, which grows with each card that is embedded.
+fn cached(fixture: &Fixture) -> u64 {
+    let files = files_under(&fixture.repo.settings().vector_cache);
+    let packs = files.iter().filter(|path| path.extension() == Some("pack".as_ref()));
+    packs.map(|path| path.metadata().unwrap().len()).sum()
+}
+
+fn update(repo: &Repository) {
+    refresh(repo);
+    embed(repo);
+    repo.compact(&Budget::unlimited()).unwrap();
+}
+
+#[test]
+fn an_old_branch_a_second_worktree_and_a_moved_files_units_are_not_embedded_again() {
+    let rng = &mut Rng::with_seed(5);
+    let text: String = (0..10).map(|_| random_text(rng)).collect();
+    let fixture = Fixture::new([("a.py", &text)]);
+    update(&fixture.repo);
+    fixture.write("a.py", random_text(rng));
+    update(&fixture.repo);
+    let before = cached(&fixture);
+
+    fixture.write("a.py", &text);
+    update(&fixture.repo);
+    let worktree = Fixture::new([("a.py", &text)]);
+    let vector_cache = fixture.repo.settings().vector_cache.clone();
+    update(&open(Settings { vector_cache, ..worktree.repo.settings().clone() }));
+    assert_eq!(cached(&fixture), before);
+
+    fs::rename(fixture.path("a.py"), fixture.path("b.py")).unwrap();
+    update(&fixture.repo);
+    assert!(cached(&fixture) - before < 2 * 384, "only the card of the new name is embedded");
+}
+
+#[test]
+fn merges_keep_vectors_with_their_units_and_the_index_near_a_fresh_ones_size() {
+    let rng = &mut Rng::with_seed(6);
+    let fixture = Fixture::new((0..100).map(|number| (format!("f{number}.py"), random_text(rng))));
+    update(&fixture.repo);
+    for _ in 0..20 {
+        (0..3).for_each(|_| fixture.write(&format!("f{}.py", rng.u8(..100)), random_text(rng)));
+        update(&fixture.repo);
+        assert_eq!(view(&fixture.repo).status().unwrap().embedded, 1.0);
+    }
+    let (fresh, _folder) = fixture.fresh_index();
+    embed(&fresh);
+    let question = query(Mode::Semantic, "the digest of a packet");
+    assert_eq!(
+        ask(&view(&fixture.repo), &question).hits[..10],
+        ask(&view(&fresh), &question).hits[..10]
+    );
+    assert!(fixture.repo.size_on_disk().unwrap() * 10 < fresh.size_on_disk().unwrap() * 13);
+    assert!(fixture.repo.verify().unwrap().is_empty());
+}
+
+#[test]
+fn text_answers_and_says_why_until_there_are_vectors() {
+    let fixture = Fixture::indexed([("a.py", "def charge_card(): pass\n")]);
+    assert!(!fixture.repo.embed(&Budget::within(Duration::ZERO), &|_| {}).unwrap());
+    let reply = ask(&view(&fixture.repo), &query(Mode::Semantic, "charge"));
+    assert!(
+        reply.ran == Ran::Keyword
+            && reply.hits.len() == 1
+            && reply.notes[0].contains("winze index")
+    );
+    embed(&fixture.repo);
+    assert_eq!(ask(&view(&fixture.repo), &query(Mode::Auto, "charge")).ran, Ran::Hybrid);
+
+    let embedder = fixture.path("").to_str().unwrap().to_owned();
+    let broken = Models::new(
+        ModelSettings { embedder, ..ModelSettings::new(default_cache().unwrap()) },
+        |_| {},
+    );
+    let why = broken.embedder().err().unwrap().to_string();
+    let reply =
+        search(&[view(&fixture.repo)], &query(Mode::Auto, "charge"), &broken, &Budget::unlimited())
+            .unwrap();
+    assert!(reply.ran == Ran::Keyword && reply.hits.len() == 1 && reply.notes[0].contains(&why));
+}
+
+#[test]
+#[ignore = "downloads two more models"]
+fn another_model_of_the_same_dimension_rebuilds_the_vectors_while_text_answers() {
+    let fixture = Fixture::indexed([
+        ("mail.py", "def send_email(to):\n    \"\"\"Deliver a message to a recipient.\"\"\"\n"),
+        ("auth.py", "def reset_password(user):\n    \"\"\"Give the user a new password.\"\"\"\n"),
+        ("image.py", "def resize(picture):\n    \"\"\"Make a picture smaller.\"\"\"\n"),
+    ]);
+    embed(&fixture.repo);
+    for (embedder, question) in [
+        ("intfloat/e5-small-v2", "forgot my login credentials"),
+        (
+            "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+            "kullanıcının şifresi nerede sıfırlanıyor",
+        ),
+    ] {
+        let settings = ModelSettings {
+            embedder: embedder.into(),
+            ..ModelSettings::new(default_cache().unwrap())
+        };
+        let models = Arc::new(Models::new(settings, |_| {}));
+        assert_eq!(models.embedder().unwrap().dimension(), 384);
+        let repo = Repository::open(fixture.repo.settings().clone(), models.clone()).unwrap();
+        let ask = |text| {
+            search(&[view(&repo)], &query(Mode::Auto, text), &models, &Budget::unlimited()).unwrap()
+        };
+        assert_eq!((ask("resize").ran, paths(&ask("resize"))), (Ran::Keyword, vec!["image.py"]));
+        embed(&repo);
+        assert_eq!((ask(question).ran, paths(&ask(question))[0]), (Ran::Hybrid, "auth.py"));
+    }
+}
