@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Part, SEGMENT_BYTES, Snapshot, Store, build_segment, weight};
+use super::{Part, SEGMENT_BYTES, Snapshot, Writer, build_segment, weight};
 use crate::segment::{FileId, FileRecord, Prepared, Tier, VectorFile};
 use crate::vector::{Base, VectorWriter};
 use crate::{Budget, Result};
@@ -32,8 +32,8 @@ pub fn next_merge(snapshot: &Snapshot) -> Result<Option<Vec<Arc<Part>>>> {
     candidates.sort_by_key(|&(class, live, _)| (class, live));
     for class in candidates.chunk_by(|a, b| a.0 == b.0) {
         for start in 0..class.len() {
-            // No input outweighs those before it together, so each at least doubles its segment's
-            // size, and a byte is rewritten a logarithmic number of times.
+            // No input outweighs twice those before it, so a merge grows each by half at least,
+            // and a byte is rewritten a logarithmic number of times.
             let mut total = 0;
             let run = class[start..].iter().take_while(|&&(_, live, _)| {
                 let fits =
@@ -58,49 +58,62 @@ struct Kept<'a> {
     file: &'a FileRecord,
 }
 
-/// Replaces `inputs` with one segment of their live files. The writer's lock is taken only to
-/// commit; if the inputs have changed by then in more than their deletions, nothing is committed.
-pub fn merge(store: &Store, inputs: &[Arc<Part>], budget: &Budget) -> Result<()> {
-    let mut kept = Vec::new();
-    for (input, part) in inputs.iter().enumerate() {
-        for (id, file) in part.live_files()? {
-            kept.push(Kept { path: part.segment.path(file)?, input, id, file });
-        }
-    }
-    kept.sort_unstable_by_key(|kept| kept.path);
-    let prepare = |Kept { input, file, .. }: &Kept<'_>| {
-        let segment = &inputs[*input].segment;
-        let content = match file.skip() {
-            Some(skip) => Err(skip),
-            None => Ok(segment.document(file)?),
-        };
-        Ok(Some(Prepared::new(segment.origin(file)?, content)))
-    };
-    let (segment, files) =
-        build_segment(&kept, |kept| weight(kept.file.bytes.into()), prepare, budget)?;
-    let vectors = Tier::ALL.map(|tier| merge_vectors(inputs, &kept, tier, budget));
+/// One segment of the live files of several, built without the writer's lock.
+pub struct Merged {
+    inputs: Vec<Arc<Part>>,
+    /// For each of its files, the input and the id that it came from.
+    sources: Vec<(usize, FileId)>,
+    segment: Vec<u8>,
+    vectors: [Option<Vec<u8>>; 2],
+}
 
-    let mut writer = store.writer(budget)?;
-    let snapshot = writer.snapshot();
-    let current = |input: &Arc<Part>| {
-        let entries = snapshot.manifest.segments.iter();
-        entries
-            .into_iter()
-            .find(|now| (now.file, now.vectors) == (input.entry.file, input.entry.vectors))
-    };
-    let Some(current) = inputs.iter().map(current).collect::<Option<Vec<_>>>() else {
-        return Ok(());
-    };
-    let mut entry = writer.add_segment(&segment, files)?;
-    for (slot, bytes) in entry.vectors.iter_mut().zip(vectors) {
-        *slot = bytes?.map(|bytes| writer.add_vectors(&bytes)).transpose()?;
+impl Merged {
+    pub fn build(inputs: Vec<Arc<Part>>, budget: &Budget) -> Result<Self> {
+        let mut kept = Vec::new();
+        for (input, part) in inputs.iter().enumerate() {
+            for (id, file) in part.live_files()? {
+                kept.push(Kept { path: part.segment.path(file)?, input, id, file });
+            }
+        }
+        kept.sort_unstable_by_key(|kept| kept.path);
+        let prepare = |Kept { input, file, .. }: &Kept<'_>| {
+            let segment = &inputs[*input].segment;
+            let content = match file.skip() {
+                Some(skip) => Err(skip),
+                None => Ok(segment.document(file)?),
+            };
+            Ok(Some(Prepared::new(segment.origin(file)?, content)))
+        };
+        let (segment, _) =
+            build_segment(&kept, |kept| weight(kept.file.bytes.into()), prepare, budget)?;
+        let [files, units] = Tier::ALL.map(|tier| merge_vectors(&inputs, &kept, tier, budget));
+        let sources = kept.iter().map(|kept| (kept.input, kept.id)).collect();
+        Ok(Self { inputs, sources, segment, vectors: [files?, units?] })
     }
-    let gone = (0..).zip(&kept).filter(|(_, kept)| current[kept.input].deleted.contains(kept.id.0));
-    entry.deleted = gone.map(|(id, _): (u32, _)| id).collect();
-    writer.commit(|manifest| {
-        manifest.segments.retain(|entry| current.iter().all(|input| input.file != entry.file));
-        manifest.segments.push(entry);
-    })
+
+    /// Puts it in the place of its inputs, unless they have changed in more than their deletions.
+    pub fn commit(self, mut writer: Writer<'_>) -> Result<()> {
+        let snapshot = writer.snapshot();
+        let current = |input: &Arc<Part>| {
+            let mut entries = snapshot.manifest.segments.iter();
+            entries.find(|now| (now.file, now.vectors) == (input.entry.file, input.entry.vectors))
+        };
+        let Some(current) = self.inputs.iter().map(current).collect::<Option<Vec<_>>>() else {
+            return Ok(());
+        };
+        let mut entry = writer.add_segment(&self.segment, self.sources.len())?;
+        for (slot, bytes) in entry.vectors.iter_mut().zip(self.vectors) {
+            *slot = bytes.map(|bytes| writer.add_vectors(&bytes)).transpose()?;
+        }
+        let gone = (0..)
+            .zip(self.sources)
+            .filter(|(_, (input, id))| current[*input].deleted.contains(id.0));
+        entry.deleted = gone.map(|(id, _): (u32, _)| id).collect();
+        writer.commit(|manifest| {
+            manifest.segments.retain(|entry| current.iter().all(|input| input.file != entry.file));
+            manifest.segments.push(entry);
+        })
+    }
 }
 
 /// The inputs' vectors under their new ids, on the largest of their graphs.

@@ -11,7 +11,7 @@ mod writer;
 
 pub use build::{SEGMENT_BYTES, build_segment, weight};
 pub use manifest::{MANIFEST_TAG, Manifest, ModelStamp, SegmentEntry};
-pub use merge::{merge, next_merge};
+pub use merge::{Merged, next_merge};
 pub use snapshot::{Part, Snapshot};
 pub use store::Store;
 pub use vector_cache::{PACK_TAG, Pack, VectorCache, trim_vector_cache};

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::Repository;
 use super::refresh::delete;
 use crate::access::PathPattern;
-use crate::index::{Part, merge, trim_vector_cache};
+use crate::index::{Merged, Part, trim_vector_cache};
 use crate::segment::FileId;
 use crate::storage::{RealDisk, create_private_folder, replace};
 use crate::{Budget, Error, Result};
@@ -79,7 +79,7 @@ impl Repository {
 
         // Deleted files, earlier versions among them, stay in their segment until it is rewritten.
         while let Some(part) = self.part_holding(&forgotten)? {
-            merge(&self.store, &[part], &budget)?;
+            Merged::build(vec![part], &budget)?.commit(self.store.writer(&budget)?)?;
         }
         self.store.writer(&budget)?.remove_unnamed()?;
         trim_vector_cache(&self.settings.vector_cache, false)?;

@@ -28,6 +28,8 @@ pub(super) struct Known {
     watch: Watch,
     /// When the oldest change that is not yet committed was noticed.
     pending_since: Option<SystemTime>,
+    /// A pass over the whole tree has been asked for, though nothing is known to have changed.
+    is_rechecking: bool,
     failure: Option<String>,
     /// Why, and since when, the tree itself lags behind its remote.
     remote_failure: Option<(String, SystemTime)>,
@@ -38,11 +40,6 @@ fn elapsed(since: SystemTime) -> Duration {
 }
 
 impl Known {
-    pub(super) fn needs_check(&self, manifest: &Manifest) -> bool {
-        let is_due = manifest.checked_at().is_none_or(|at| elapsed(at) > RECHECK_AFTER);
-        self.pending_since.is_none() && (!manifest.complete || is_due)
-    }
-
     pub(super) fn condition(self, manifest: &Manifest) -> Condition {
         let committed = manifest.checked_at().map(elapsed);
         let pending = self.pending_since.map(elapsed);
@@ -79,6 +76,16 @@ impl Freshness {
         self.known().clone()
     }
 
+    /// Whether the whole tree is due for a check that nobody has asked for yet.
+    pub(super) fn claim_check(&self, manifest: &Manifest) -> bool {
+        let is_due = !manifest.complete
+            || manifest.checked_at().is_none_or(|at| elapsed(at) > RECHECK_AFTER);
+        let mut known = self.known();
+        is_due
+            && known.pending_since.is_none()
+            && !std::mem::replace(&mut known.is_rechecking, true)
+    }
+
     pub(super) fn set_watch(&self, watch: Watch) {
         self.known().watch = watch;
     }
@@ -99,7 +106,7 @@ impl Freshness {
         is_more_queued: impl FnOnce() -> bool,
     ) {
         let mut known = self.known();
-        (known.watch, known.failure) = (watch, None);
+        (known.watch, known.failure, known.is_rechecking) = (watch, None, false);
         known.pending_since = is_more_queued().then_some(started);
         self.settled.notify_all();
     }

@@ -16,7 +16,7 @@ use freshness::Freshness;
 pub use keeper::Keeper;
 
 use crate::access::Grant;
-use crate::index::{Manifest, Store, View, merge, next_merge};
+use crate::index::{Manifest, Merged, Store, View, next_merge};
 use crate::model::Models;
 use crate::source::Tree;
 use crate::storage::{Disk, RealDisk};
@@ -114,7 +114,7 @@ impl Repository {
         // Read before the snapshot, so that it never vouches for a later commit than the one shown.
         let known = self.freshness.now();
         let snapshot = self.store.snapshot()?;
-        if known.needs_check(&snapshot.manifest) {
+        if self.freshness.claim_check(&snapshot.manifest) {
             self.store.sound_alarm();
         }
         let condition = known.condition(&snapshot.manifest);
@@ -129,7 +129,9 @@ impl Repository {
                 && let Some(_lock) = self.store.lock("merge", || true)?
             {
                 while let Some(inputs) = next()? {
-                    background::run(|| merge(&self.store, &inputs, budget))?;
+                    // The lock is taken at ordinary priority, so that an edit never waits on an idle thread.
+                    let merged = background::run(|| Merged::build(inputs, budget))?;
+                    merged.commit(self.store.writer(budget)?)?;
                 }
             }
             Ok(())
