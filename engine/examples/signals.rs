@@ -47,19 +47,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             &Query { rerank_depth: rerank_depth.parse()?, ..Query::new(text) },
             &models,
         )?;
-        let files = found.files.iter().map(|file| {
-            json!([
-                file.path,
-                file.kind.name(),
-                file.is_wanted,
-                file.leads,
-                file.rerank,
-                file.signals
-            ])
-        });
-        case["files"] = files.collect();
-        case["shape"] = json!(format!("{:?}", found.shape));
-        case["confidence"] = json!(found.confidence);
+        case["found"] = json!(found);
         writeln!(out, "{case}")?;
     }
     Ok(())

@@ -8,7 +8,7 @@ mod response;
 mod scan;
 mod snippet;
 
-pub use rank::{Diagnosis, Shape, Signal};
+pub use rank::{DiagnosedFile, Diagnosis, Shape, Signal};
 pub use request::{Filter, MAX_QUERY_BYTES, Mode, Query};
 pub use response::{Hit, Ran, Response, Scores, Strength, Total};
 

@@ -1,84 +1,104 @@
 //! Tells a real answer from the best of a bad lot.
+//!
+//! Scores cannot: they are relative to the pool, so something always scores well. Rules settle
+//! literals and names, and a logistic model over absolute measures settles the rest.
 
-use super::Ranking;
 use super::plan::Shape;
-use super::verbatim::{Verbatim, occurs};
+use super::verbatim::occurs;
+use super::{Ranking, weights};
 use crate::Result;
-use crate::lexical::Field;
 use crate::search::{Budget, Strength};
+use crate::text::tokens;
 
 /// How many of the best files are looked at.
 const BEST: usize = 3;
 const MAX_NAMES: usize = 8;
+/// The model was fitted on corpora of at least this many units.
+const LEAST_UNITS: u32 = 150;
 
-pub(super) fn measures(ranking: &Ranking<'_, '_>) -> Vec<f32> {
-    let best = || ranking.order.iter().take(BEST).map(|scored| &ranking.pool[scored.at]);
-    let max = |values: &mut dyn Iterator<Item = f32>| values.fold(0.0, f32::max);
-    let related = |cosine: Option<f32>| {
-        ranking
-            .meaning
-            .as_ref()
-            .zip(cosine)
-            .map_or(0.0, |(meaning, cosine)| meaning.relatedness(cosine))
-    };
-    let units = || best().flat_map(|file| &file.units);
-    let words = ranking
-        .terms
-        .iter()
-        .flat_map(|terms| &terms.terms)
-        .filter(|known| known.term.is_word && known.term.weight.title > 0.0);
-    let (known, all) = words.fold((0.0, 0.0), |(known, all), word| {
-        (known + f32::from(word.holders[Field::Unit as usize] > 0), all + 1.0f32)
-    });
-    vec![
-        max(&mut units().map(|unit| related(unit.cosine))),
-        max(&mut best().map(|file| related(file.cosine))),
-        max(&mut units().map(|unit| unit.coverage)),
-        max(&mut best().map(|file| file.coverage)),
-        known / all.max(1.0),
-        all,
-        (ranking
-            .corpus
-            .targets
-            .iter()
-            .map(|target| target.allowed.units().count() as f32)
-            .sum::<f32>())
-        .ln_1p(),
-    ]
+/// What the model reads, in the order of [`weights::confidence`].
+pub type Measures = [f32; 8];
+
+/// How a ranking is to be judged.
+pub(super) enum Case<'q> {
+    Empty,
+    /// The text holds what was asked for, letter for letter.
+    Certain,
+    /// The query hinges on a name that the text does not hold.
+    Absent(&'q str),
+    Open(Measures),
 }
 
-/// The strength of a ranking and, unless that is strong, what to try next.
-pub(super) fn judge(
-    ranking: &Ranking<'_, '_>,
-    budget: &Budget,
-) -> Result<(Strength, Option<String>)> {
-    if ranking.order.is_empty() {
-        let advice =
-            "No file holds any of these words. Try other words, or describe what the code does.";
-        return Ok((Strength::None, Some(advice.into())));
-    }
-    if ranking.plan.is_literal() && ranking.verbatim.as_ref().is_some_and(Verbatim::is_found) {
-        return Ok((Strength::Strong, None));
-    }
-    if let Some(name) = absent_name(ranking, budget)? {
-        let name = &name[..name.floor_char_boundary(80)];
-        let advice = format!(
-            "{name:?} does not occur in the searched files, so these results only resemble it. Check the spelling, or search for a part of it."
-        );
-        return Ok((Strength::Weak, Some(advice)));
-    }
-    Ok((Strength::Strong, None))
-}
-
-/// An identifier or id that the query asks about and the text does not hold. A report is let off:
-/// it quotes its author's own code.
-fn absent_name<'q>(ranking: &Ranking<'q, '_>, budget: &Budget) -> Result<Option<&'q str>> {
-    for name in
-        ranking.plan.exact_names().filter(|_| ranking.plan.shape != Shape::Report).take(MAX_NAMES)
-    {
-        if !occurs(ranking.corpus, name, budget)? {
-            return Ok(Some(name));
+impl<'q> Case<'q> {
+    pub fn of(ranking: &Ranking<'q, '_>, budget: &Budget) -> Result<Self> {
+        let Some(best) = ranking.order.first() else { return Ok(Self::Empty) };
+        if best.leads {
+            return Ok(Self::Certain);
+        }
+        // A report is let off, since it quotes its author's own code.
+        let plan = ranking.plan;
+        for name in plan.exact_names().filter(|_| plan.shape != Shape::Report).take(MAX_NAMES) {
+            if !occurs(ranking.corpus, name, budget)? {
+                return Ok(Self::Absent(name));
+            }
+        }
+        let holds_all = ranking.pool[best.at].coverage > 0.99;
+        let is_one_word = tokens::words(plan.text).nth(1).is_none();
+        let is_defined = ranking.pool[best.at].units.iter().any(|unit| unit.defines.title > 0.0);
+        match plan.shape == Shape::Symbol && holds_all && (is_one_word || is_defined) {
+            true => Ok(Self::Certain),
+            false => Ok(Self::Open(measures(ranking))),
         }
     }
-    Ok(None)
+
+    /// The strength and, unless that is strong, what to try next.
+    pub fn verdict(&self, ranking: &Ranking<'_, '_>) -> (Strength, Option<String>) {
+        let has_cards = ranking.pool.iter().any(|file| file.has_unit_vectors);
+        let weights = weights::confidence(ranking.terms.is_some(), has_cards);
+        let (strength, advice) = match self {
+            Self::Certain => return (Strength::Strong, None),
+            Self::Open(measures)
+                if measures.iter().zip(weights).map(|(a, b)| a * b).sum::<f32>() > 0.0 =>
+            {
+                return (Strength::Strong, None);
+            }
+            Self::Open(_) => (Strength::Weak, WEAK.to_owned()),
+            Self::Empty => (Strength::None, NOTHING.to_owned()),
+            Self::Absent(name) => {
+                let name = &name[..name.floor_char_boundary(80)];
+                (Strength::Weak, format!("{name:?} {ABSENT}"))
+            }
+        };
+        (strength, Some(advice))
+    }
+}
+
+const WEAK: &str = "Nothing matches this well, so there may be no answer here. Try other words, an \
+                    identifier that the code might use, or an exact search.";
+const NOTHING: &str =
+    "No file holds any of these words. Try other words, or an exact search for part of one.";
+const ABSENT: &str = "does not occur in the searched files, so these results only resemble it. Check the \
+                      spelling, or search for a part of it.";
+
+fn measures(ranking: &Ranking<'_, '_>) -> Measures {
+    fn max(values: impl Iterator<Item = f32>) -> f32 {
+        values.fold(0.0, f32::max)
+    }
+    let files = || ranking.order.iter().take(BEST).map(|scored| &ranking.pool[scored.at]);
+    let units = || files().flat_map(|file| &file.units);
+    let related = |cosine: Option<f32>| Some(ranking.meaning.as_ref()?.relatedness(cosine?));
+    let searched: u32 =
+        ranking.corpus.searched().map(|(_, target)| target.allowed.units().count()).sum();
+    [
+        max(units().filter_map(|unit| related(unit.cosine))),
+        max(files().filter_map(|file| related(file.cosine))),
+        max(units().map(|unit| unit.coverage)),
+        // High only where the signals agree on one file.
+        ranking.order[0].score,
+        max(files().map(|file| file.path.title)).ln_1p(),
+        max(units().map(|unit| unit.defines.body)).ln_1p(),
+        // The more there is to choose from, the better the best coincidence.
+        (searched.max(LEAST_UNITS) as f32).ln(),
+        1.0,
+    ]
 }

@@ -2,6 +2,7 @@
 //! of those, so that a file is never marked down for having been missed by one channel.
 
 mod confidence;
+mod diagnosis;
 mod evidence;
 mod meaning;
 mod paths;
@@ -13,6 +14,9 @@ mod terms;
 mod verbatim;
 mod weights;
 
+use confidence::Case;
+pub(super) use diagnosis::diagnose;
+pub use diagnosis::{DiagnosedFile, Diagnosis};
 use evidence::Evidence;
 use meaning::Meaning;
 use plan::Plan;
@@ -26,7 +30,6 @@ use super::corpus::Corpus;
 use super::{Budget, Mode, Query, Ran, Response, Strength};
 use crate::Result;
 use crate::model::Models;
-use crate::text::Kind;
 
 /// A file's place in a ranking.
 struct Scored {
@@ -60,11 +63,9 @@ pub(super) fn search(
     let mut ranking = Ranking::new(corpus, &plan, query.mode, models, budget)?;
     let (strength, advice) = match corpus.emptiness() {
         Some(why) => (Strength::None, Some(why)),
-        None => confidence::judge(&ranking, budget)?,
+        None => Case::of(&ranking, budget)?.verdict(&ranking),
     };
-    if query.rerank_depth > 0 {
-        ranking.rerank(query.rerank_depth, models, budget)?;
-    }
+    ranking.rerank(query.rerank_depth, models, budget)?;
     let (page, next_offset) = query.page(&ranking.order);
     let hits = present::hits(&ranking, page, query.offset)?;
     let ran = match (&ranking.terms, &ranking.meaning) {
@@ -108,7 +109,7 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
         };
         let signals = signals::measure(&pool, plan, meaning.as_ref(), is_verbatim);
 
-        let is_literal = plan.is_literal();
+        let is_literal = verbatim.as_ref().is_some_and(|verbatim| verbatim.is_literal);
         let scored = pool.iter().zip(&signals).enumerate().map(|(at, (evidence, signals))| {
             let counted =
                 Signal::ALL.iter().filter(|signal| terms.is_some() || signal.is_semantic());
@@ -148,6 +149,9 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
 
     /// Lets the cross-encoder adjust the scores of the best `depth` files.
     fn rerank(&mut self, depth: usize, models: &Models, budget: &Budget) -> Result<()> {
+        if depth == 0 {
+            return Ok(());
+        }
         let reranker = match models.reranker() {
             Ok(reranker) => reranker,
             Err(error) => {
@@ -170,54 +174,4 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
         self.sort(logits.len());
         Ok(())
     }
-}
-
-/// What a ranking was made from.
-#[derive(Clone, Debug)]
-pub struct Diagnosis {
-    pub shape: Shape,
-    /// What the strength of the match is judged by.
-    pub confidence: Vec<f32>,
-    /// Best first.
-    pub files: Vec<DiagnosedFile>,
-}
-
-#[derive(Clone, Debug)]
-pub struct DiagnosedFile {
-    pub path: String,
-    pub kind: Kind,
-    /// The query asks for files of its kind.
-    pub is_wanted: bool,
-    /// It holds a literal query verbatim.
-    pub leads: bool,
-    /// In the order of [`Signal::ALL`].
-    pub signals: Vec<Option<f32>>,
-    pub rerank: Option<f32>,
-}
-
-pub(super) fn diagnose(
-    corpus: &Corpus<'_>,
-    query: &Query,
-    models: &Models,
-    budget: &Budget,
-) -> Result<Diagnosis> {
-    let plan = Plan::new(&query.text);
-    let mut ranking = Ranking::new(corpus, &plan, query.mode, models, budget)?;
-    let confidence = confidence::measures(&ranking);
-    if query.rerank_depth > 0 {
-        ranking.rerank(query.rerank_depth, models, budget)?;
-    }
-    let files = ranking.order.iter().map(|&Scored { at, leads, rerank, .. }| {
-        let (file, signals) = (&ranking.pool[at].file, ranking.signals[at].to_vec());
-        let kind = file.record.kind();
-        DiagnosedFile {
-            path: file.path.to_owned(),
-            kind,
-            is_wanted: plan.wants(kind),
-            leads,
-            signals,
-            rerank,
-        }
-    });
-    Ok(Diagnosis { shape: plan.shape, confidence, files: files.collect() })
 }

@@ -35,13 +35,12 @@ impl Steps {
         )
     }
 
-    /// How surely the query names this file, as a traceback or an import does, from 0 to 1; and how
-    /// late in the query it does so, since the last frame is where things went wrong.
-    pub fn mentioned(&self, plan: &Plan<'_>) -> (f32, f32) {
+    /// How surely the query names this file, as a traceback or an import does, from 0 to 1.
+    pub fn mentioned(&self, plan: &Plan<'_>) -> f32 {
         let is_package = self.steps.last().is_some_and(|name| name == "__init__");
         let steps = &self.steps[..self.steps.len() - usize::from(is_package)];
-        let (mut surest, mut latest) = (0.0f32, 0.0);
-        for (number, mention) in (1..).zip(&plan.mentions) {
+        let mut surest = 0.0f32;
+        for mention in &plan.mentions {
             for end in (0..mention.len()).filter(|&end| Some(&mention[end]) == steps.last()) {
                 let shared = mention[..=end]
                     .iter()
@@ -54,15 +53,10 @@ impl Steps {
                 let evidence = shared + usize::from(has_extension);
                 if evidence >= 2 && (is_whole || shared >= 3) {
                     surest = surest.max(evidence.min(3) as f32 / 3.0);
-                    latest = if has_extension {
-                        number as f32 / plan.mentions.len() as f32
-                    } else {
-                        latest
-                    };
                 }
             }
         }
-        (surest, latest)
+        surest
     }
 }
 

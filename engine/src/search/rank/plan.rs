@@ -14,8 +14,11 @@ const MAX_VERBATIM_BYTES: usize = 1000;
 /// What two neighbouring words count for when they occur as one identifier.
 const JOINED_WEIGHT: f32 = 0.5;
 
+const HOW_TO: [&str; 6] =
+    ["how to ", "how do i ", "how do we ", "how can i ", "how should ", "what should "];
+
 /// What sort of query it is, which decides how the signals are weighed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub enum Shape {
     /// One name, perhaps qualified.
     Symbol,
@@ -52,7 +55,7 @@ pub(super) struct Plan<'q> {
     pub names: Vec<Term>,
     /// The title's words, folded, and their stems: for matching within file names.
     pub words: Vec<(String, String)>,
-    /// Dotted or slashed names, as their lower-case steps, in order of appearance.
+    /// Dotted or slashed names, as their lower-case steps.
     pub mentions: Vec<Vec<String>>,
     wanted: Vec<Kind>,
 }
@@ -105,7 +108,10 @@ impl<'q> Plan<'q> {
                 );
             }
         }
-        let wanted = tokens::words(title).filter_map(kind_asked_for).collect();
+        let mut wanted: Vec<_> = tokens::words(title).filter_map(kind_asked_for).collect();
+        // Someone who asks how to do a thing wants instructions as much as code.
+        let is_how_to = HOW_TO.iter().any(|opening| title.to_lowercase().starts_with(opening));
+        wanted.extend(is_how_to.then_some(Kind::Document));
         let (terms, names) = (terms.finish(shape), names.finish(shape));
         Self { text, shape, title, terms, names, words, mentions: mentions(text), wanted }
     }
@@ -126,9 +132,9 @@ impl<'q> Plan<'q> {
 
     /// Whether containing the query verbatim is no coincidence, as it may be for a short phrase.
     pub fn is_literal(&self) -> bool {
-        let words = self.text.split_whitespace().count();
-        let is_sentence = self.text.starts_with(char::is_uppercase) && words >= 2;
-        self.shape != Shape::Question || is_sentence || words >= 4 || !self.text.is_ascii()
+        self.shape != Shape::Question
+            || self.text.split_whitespace().nth(3).is_some()
+            || !self.text.is_ascii()
     }
 
     /// What must occur as it is written if the query is to have an answer.

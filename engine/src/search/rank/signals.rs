@@ -18,15 +18,58 @@ macro_rules! signals {
 }
 
 signals! {
-    Unit, UnitBody, Units, Name, NameBody, Defines, DefinesBody, DefinesAll, File, FileBody, Path, PathBody,
-    FileName, Folder, Mention, LastFrame, Coverage, FileCoverage, Size, Depth, Verbatim,
-    Card, Cards, FileCard, Agreement,
+    /// BM25 of the file's best unit, for the query's first line.
+    Unit,
+    /// The same of its four best units together.
+    Units,
+    /// BM25 of the best unit's name and scope.
+    Name,
+    /// It defines a name that the query holds, the more so the rarer that name is.
+    Defines,
+    /// The same of its four best definitions together.
+    Definitions,
+    /// BM25 of the whole file.
+    File,
+    /// BM25 of its path.
+    Path,
+    /// The share of the query's words, by rarity, that one unit holds.
+    Coverage,
+    /// The same of the whole file.
+    FileCoverage,
+    /// How much of the file's name the query spells out.
+    FileName,
+    /// The same of its folder's name.
+    Folder,
+    /// The query names it, as a traceback or an import does.
+    Mention,
+    /// It holds the query as a phrase.
+    Verbatim,
+    /// It has many units: it is where the work is done, rather than declared.
+    Size,
+    /// It lies near the root.
+    Shallowness,
+    /// [`Signal::Unit`], for all of a report.
+    UnitBody,
+    /// [`Signal::Name`], for all of a report.
+    NameBody,
+    /// [`Signal::Definitions`], for all of a report.
+    DefinitionsBody,
+    /// [`Signal::File`], for all of a report.
+    FileBody,
+    /// [`Signal::Path`], for all of a report.
+    PathBody,
+    /// The cosine of the best unit's card.
+    Card,
+    /// The same of its four best cards together.
+    Cards,
+    /// The cosine of the file's card.
+    FileCard,
 }
 
 impl Signal {
     /// Whether it comes from vectors.
     pub fn is_semantic(self) -> bool {
-        matches!(self, Self::Card | Self::Cards | Self::FileCard | Self::Agreement)
+        matches!(self, Self::Card | Self::Cards | Self::FileCard)
     }
 
     /// Whether it is scaled by its best value in the pool, having no scale of its own.
@@ -34,15 +77,7 @@ impl Signal {
         use Signal::*;
         !matches!(
             self,
-            FileName
-                | Folder
-                | Mention
-                | LastFrame
-                | Coverage
-                | FileCoverage
-                | Size
-                | Depth
-                | Verbatim
+            Coverage | FileCoverage | FileName | Folder | Mention | Verbatim | Size | Shallowness
         )
     }
 }
@@ -79,8 +114,7 @@ pub(super) fn measure(
         .iter()
         .map(|evidence| {
             let (units, steps) = (&evidence.units[..], Steps::new(evidence.file.path));
-            let ((file_name, folder), (mention, last_frame)) =
-                (steps.spelled_out(plan), steps.mentioned(plan));
+            let (file_name, folder) = steps.spelled_out(plan);
             std::array::from_fn(|signal| {
                 let signal = Signal::ALL[signal];
                 if signal.is_semantic() && signal != Signal::FileCard && !evidence.has_unit_vectors
@@ -94,25 +128,24 @@ pub(super) fn measure(
                     Signal::Name => best(units, |unit| unit.name.title),
                     Signal::NameBody => best(units, |unit| unit.name.body),
                     Signal::Defines => best(units, |unit| unit.defines.title),
-                    Signal::DefinesBody => best_few(units, |unit| unit.defines.body),
-                    Signal::DefinesAll => best_few(units, |unit| unit.defines.title),
+                    Signal::DefinitionsBody => best_few(units, |unit| unit.defines.body),
+                    Signal::Definitions => best_few(units, |unit| unit.defines.title),
                     Signal::File => evidence.text.title,
                     Signal::FileBody => evidence.text.body,
                     Signal::Path => evidence.path.title,
                     Signal::PathBody => evidence.path.body,
                     Signal::FileName => file_name,
                     Signal::Folder => folder,
-                    Signal::Mention => mention,
-                    Signal::LastFrame => last_frame,
+                    Signal::Mention => steps.mentioned(plan),
+
                     Signal::Coverage => best(units, |unit| unit.coverage),
                     Signal::FileCoverage => evidence.coverage,
                     Signal::Size => ((units.len() as f32).ln_1p() / 6.0).min(1.0),
-                    Signal::Depth => 1.0 / evidence.file.path.split('/').count() as f32,
+                    Signal::Shallowness => 1.0 / evidence.file.path.split('/').count() as f32,
                     Signal::Verbatim => f32::from(is_verbatim(evidence)),
                     Signal::Card => best(units, card),
                     Signal::Cards => best_few(units, card),
                     Signal::FileCard => related(evidence.cosine)?,
-                    Signal::Agreement => best(units, |unit| card(unit) * unit.text.title),
                 })
             })
         })

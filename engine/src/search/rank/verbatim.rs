@@ -14,9 +14,14 @@ const MAX_SUSPECTS: usize = 400;
 /// How many files that only this search found may join the pool.
 const MAX_JOINING: usize = 200;
 
+/// A short phrase in more blocks than this is no particular message.
+const MAX_MESSAGE_BLOCKS: usize = 4;
+
 /// The files that hold the query as it was written.
 pub(super) struct Verbatim {
     pub pattern: Pattern,
+    /// Holding it is no coincidence.
+    pub is_literal: bool,
     found: Found,
 }
 
@@ -49,7 +54,9 @@ impl Verbatim {
         pool.extend(joining.iter().take(MAX_JOINING).map(|file| file.key));
         pool.sort_unstable();
         pool.dedup();
-        Ok(Some(Self { pattern, found }))
+        let mut verbatim = Self { pattern, is_literal: plan.is_literal(), found };
+        verbatim.is_literal = verbatim.is_literal || verbatim.opens_a_string(corpus)?;
+        Ok(Some(verbatim))
     }
 
     /// The matching blocks of a file.
@@ -59,8 +66,23 @@ impl Verbatim {
         &rest[..rest.partition_point(|(block, _)| block.file == file)]
     }
 
-    pub fn is_found(&self) -> bool {
-        !self.found.blocks.is_empty()
+    /// Whether a phrase is rare, and opens a string in the code. A message does; a remark does not.
+    fn opens_a_string(&self, corpus: &Corpus<'_>) -> Result<bool> {
+        let mut opens = false;
+        for blocks in self.found.by_file().filter(|_| self.found.blocks.len() <= MAX_MESSAGE_BLOCKS)
+        {
+            scan::matching_lines(
+                corpus.targets[blocks[0].0.file.target].segment,
+                blocks,
+                &self.pattern,
+                |line| {
+                    let before = &line.text[..line.matches.first().map_or(0, |first| first.start)];
+                    opens |= before.ends_with(['"', '\'']) && !before.ends_with("\"\"\"");
+                    !opens
+                },
+            )?;
+        }
+        Ok(opens)
     }
 }
 
