@@ -27,10 +27,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let repo = Repository::open(settings, models.clone())?;
     repo.refresh(&Budget::unlimited(), &|_| {})?;
-    if std::env::var_os("NO_EMBED").is_none() {
-        repo.embed(&Budget::unlimited(), &|_| {})?;
-    }
-    models.embedder()?;
+    repo.embed(&Budget::unlimited(), &|_| {})?;
     let views = [repo.view(&Grant::everything())?];
 
     let mut out = stdout().lock();

@@ -98,6 +98,11 @@ pub fn forget(shell: &Shell, forget: Forget) -> Result<()> {
             )?;
         } else {
             let removed = repaired(kept, || kept.repository.forget(glob))?;
+            if removed == 0 {
+                log::warning(format_args!(
+                    "{name}: no indexed file matches {shown}; paths start at the repository's root"
+                ));
+            }
             writeln!(
                 out,
                 "{name}: removed {}; {shown} stays out until --undo",

@@ -161,25 +161,22 @@ impl Service {
             files.iter().map(|(repo, path)| (&**repo, &**path)).collect(),
         )?;
         if catalog.config.audit_log.is_some() {
-            let total = search::each_match(&sight.views, &query, &budget, visit);
-            return Ok((
-                total.map_err(|error| scope.failure(error))?.into(),
-                [sight.caveats, sight.notes].concat(),
-            ));
+            let response = search::each_match(&sight.views, &query, &budget, visit);
+            return Ok(summary(response.map_err(|error| scope.failure(error))?, sight.notes));
         }
 
         // After a repair the search starts over, and passes by the lines that are already out.
         let mut visited = 0;
         scope.look(|sight| {
             let mut met = 0;
-            let total =
+            let response =
                 search::each_match(&sight.views, &query, &budget, &mut |repo, path, line| {
                     met += 1;
                     let new = met > visited;
                     visited = visited.max(met);
                     !new || visit(repo, path, line)
                 })?;
-            Ok((total.into(), [sight.caveats, sight.notes].concat()))
+            Ok(summary(response, sight.notes))
         })
     }
 
@@ -220,6 +217,10 @@ impl Service {
         }
         answer
     }
+}
+
+fn summary(response: search::Response, notes: Vec<String>) -> (Total, Vec<String>) {
+    (response.total.unwrap_or_default().into(), [response.notes, notes].concat())
 }
 
 fn record(

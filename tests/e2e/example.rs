@@ -42,10 +42,8 @@ fn two_groups_search_code_runbooks_and_advisories() {
         let reply = search("security-agent", query);
         assert_eq!(json!(place(&reply)), json!(["advisories", "CVE-2099-1003", 3, 3]), "{reply}");
         let reply = search("dev-agent", query);
-        assert!(!reply.to_string().contains("advisories"), "{reply}");
+        assert!(!reply.to_string().contains("advisories") && reply["match"] != "strong", "{reply}");
     }
-
-    assert_ne!(search("dev-agent", "CVE-2099-1003")["match"], "strong");
 
     let reply = search("dev-agent", "why does checkout fail with payment gateway unavailable");
     assert!(

@@ -11,8 +11,8 @@ const GLOB_SYNTAX: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 /// A set of paths. What matches a folder matches everything below it.
 ///
-/// A plain name starts at the root. A glob with no `/`, such as `*.py`, matches at any depth. The
-/// text is also always taken as it stands, so `app/[id]` names the folder with the brackets.
+/// A plain name starts at the root. A glob with no `/`, such as `*.py`, matches at any depth. A name
+/// in brackets, as in `app/[id]/page.tsx`, is that name and no class of characters.
 #[derive(Debug)]
 pub struct PathPattern {
     literal: String,
@@ -34,27 +34,28 @@ impl PathPattern {
         if steps.contains(&"..") {
             return Err(invalid(&"paths start at the repository's root, and cannot hold `..`"));
         }
-        while steps.pop_if(|step| *step == "**").is_some() {}
+        let mut is_folder = text.ends_with('/');
+        while steps.pop_if(|step| *step == "**").is_some() {
+            is_folder = true;
+        }
         let literal = steps.join("/");
-        let Some(syntax) = literal.find(GLOB_SYNTAX) else {
+        let Some(first_glob) = steps.iter().position(|step| is_glob(step)) else {
             return Ok(Self { prefix: literal.len(), literal, glob: None });
         };
-        let (depth, prefix) = match text.trim_end_matches('/').contains('/') {
-            true => ("", syntax),
-            false => ("**/", 0),
-        };
+        let depth = if text.trim_end_matches('/').contains('/') { "" } else { "**/" };
+        let escaped = steps
+            .iter()
+            .map(|&step| if is_glob(step) { step.to_owned() } else { globset::escape(step) });
+        let escaped = escaped.collect::<Vec<_>>().join("/");
         let mut globs = GlobSet::builder();
-        for below in ["", "/**"] {
-            let glob = GlobBuilder::new(&format!("{depth}{literal}{below}"))
+        for below in &["", "/**"][usize::from(is_folder)..] {
+            let glob = GlobBuilder::new(&format!("{depth}{escaped}{below}"))
                 .literal_separator(true)
                 .build();
             globs.add(glob.map_err(|error| invalid(error.kind()))?);
         }
-        Ok(Self {
-            literal,
-            glob: Some(globs.build().map_err(|error| invalid(error.kind()))?),
-            prefix,
-        })
+        let glob = Some(globs.build().map_err(|error| invalid(error.kind()))?);
+        Ok(Self { prefix: steps[..first_glob].join("/").len(), literal, glob })
     }
 
     pub fn matches(&self, path: &str) -> bool {
@@ -85,6 +86,14 @@ impl PathPattern {
     }
 }
 
+fn is_glob(step: &str) -> bool {
+    let after_brackets =
+        step.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')).map(|(_, after)| after);
+    let is_bracketed =
+        after_brackets.is_some_and(|after| after.is_empty() || after.starts_with('.'));
+    step.contains(GLOB_SYNTAX) && (!is_bracketed || step.contains(['*', '?', '{']))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -99,7 +108,11 @@ mod tests {
             ("src/*.rs", "src/a.rs", "src/x/a.rs"),
             ("**/secret", "a/secret/key", "a/secrets/key"),
             ("**/secret/**", "secret/line\nbreak", "secrets/key"),
-            ("app/(shop)/[id]", "app/(shop)/[id]/page.tsx", "app/(shop)/x/page.tsx"),
+            ("app/(shop)/[id]", "app/(shop)/[id]/page.tsx", "app/(shop)/i/page.tsx"),
+            ("app/[id]/*.tsx", "app/[id]/page.tsx", "app/d/page.tsx"),
+            ("[Ss]ecret/*.[ch]", "secret/a.h", "secret/a.o"),
+            ("teams/*/**", "teams/red/plan", "teams/salaries.csv"),
+            ("teams/*/", "teams/red/plan", "teams/salaries.csv"),
             ("{a,b}/c", "b/c/d", "c/c"),
         ] {
             let pattern = PathPattern::new(pattern).unwrap();

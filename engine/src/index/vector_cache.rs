@@ -209,21 +209,28 @@ pub fn trim_vector_cache(cache: &Path, keep_spare: bool) -> Result<()> {
 }
 
 fn trim_model(cache: &VectorCache, users: &[Snapshot], keep_spare: bool) -> Result<()> {
-    let (mut attached, mut unattached) = (Vec::new(), 0);
+    let (mut attached, mut unattached, mut live) = (Vec::new(), 0, HashSet::default());
     for part in users.iter().flat_map(|user| &user.parts) {
         for tier in Tier::ALL {
             match part.vectors(tier) {
                 Some(file) => attached.push(file),
-                None => {
+                None if keep_spare => {
                     unattached += part.sight(&Grant::everything())?.cards[tier as usize] as usize
+                }
+                None => {
+                    for (id, _) in part.live_files()? {
+                        live.extend(
+                            part.segment.cards(id, tier)?.iter().map(|(_, card)| CardKey::of(card)),
+                        );
+                    }
                 }
             }
         }
     }
-    // Vectors that a build in progress has yet to attach look dead, and are the newest.
+    // Vectors that a build in progress has yet to attach are the newest, so sparing as many saves
+    // making their cards.
     let spare = |live: usize| if keep_spare { MIN_SPARE.max(live / 10) + unattached } else { 0 };
     let held: usize = cache.packs.iter().map(Pack::len).sum();
-    let mut live = HashSet::default();
     for file in &attached {
         live.extend(file.keys().unwrap_or_default().iter().copied());
         if keep_spare && held <= live.len() + 2 * spare(live.len()) {

@@ -198,7 +198,30 @@ impl View {
                 return Ok(Some((&part.segment, part.segment.file(id)?)));
             }
         }
-        Ok(None)
+        self.find_commit(path)
+    }
+
+    /// The one readable commit whose id starts as `path` says, as git abbreviates them.
+    fn find_commit(&self, path: &str) -> Result<Option<(&Segment, &FileRecord)>> {
+        let mut found = Vec::new();
+        let is_long_enough = path.strip_prefix("commit:").is_some_and(|id| id.len() >= 4);
+        for (part, sight) in
+            self.parts().filter(|(part, _)| is_long_enough && part.segment.is_history())
+        {
+            let segment = &*part.segment;
+            for id in (segment.first_from(path)?..segment.file_count()).map(FileId) {
+                if !segment.path(segment.file(id)?)?.starts_with(path) {
+                    break;
+                }
+                found.extend(sight.allowed.contains(id).then_some((segment, segment.file(id)?)));
+            }
+        }
+        match found.len() {
+            0 | 1 => Ok(found.pop()),
+            count => {
+                Err(Error::Invalid(format!("{count} commits start with that id; give more of it")))
+            }
+        }
     }
 
     pub(crate) fn parts(&self) -> impl Iterator<Item = (&Part, &Sight)> {

@@ -128,7 +128,7 @@ impl Repository {
                 Entry::Vacant(slot) => slot.insert(plan_if_it_fits(&backlog, &cache, budget)?),
             };
             let (mut fresh, started) = (Vec::new(), Instant::now());
-            let (mut is_live, mut is_next) = (true, true);
+            let mut is_next = true;
             while is_next
                 && !job.missing.is_empty()
                 && started.elapsed() < SAVE_EVERY
@@ -136,13 +136,14 @@ impl Repository {
             {
                 fresh.extend(job.embed_some(embedder)?);
                 let backlog = self.backlog(embedder)?;
-                let place = backlog.iter().position(|wanted| wanted.id() == next.id());
-                (is_live, is_next) = (place.is_some(), place == Some(0));
+                is_next = backlog.first().is_some_and(|wanted| wanted.id() == next.id());
                 report(&backlog, next.cards.saturating_sub(job.missing.len() as u64));
             }
-            // If the segment was rewritten meanwhile, these may be of forgotten text.
-            if is_live {
-                cache.add(&fresh)?;
+            cache.add(&fresh)?;
+            let is_live = self.backlog(embedder)?.iter().any(|wanted| wanted.id() == next.id());
+            if !is_live && !self.forgotten()?.is_empty() {
+                // The segment was rewritten meanwhile, so these may have been of forgotten text.
+                trim_vector_cache(&settings.vector_cache, false)?;
             }
             budget.check()?;
             if is_live && job.missing.is_empty() {

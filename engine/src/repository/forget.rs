@@ -4,6 +4,7 @@
 
 use std::io::ErrorKind;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::Repository;
 use super::refresh::delete;
@@ -43,15 +44,6 @@ impl Forgotten {
     pub(super) fn matching(&self, path: &str) -> Option<&str> {
         self.0.iter().find(|(_, pattern)| pattern.matches(path)).map(|(glob, _)| glob.as_str())
     }
-
-    /// The files of `part` that match, deleted or not.
-    fn files_in(&self, part: &Part) -> Result<Vec<FileId>> {
-        let mut files = Vec::new();
-        for (id, file) in (0..).map(FileId).zip(part.segment.files()?) {
-            files.extend(self.matching(part.segment.path(file)?).map(|_| id));
-        }
-        Ok(files)
-    }
 }
 
 impl Repository {
@@ -69,21 +61,30 @@ impl Repository {
         let (forgotten, before) = (self.forgotten_list()?, writer.snapshot());
         let mut live = Vec::new();
         for (number, part) in before.parts.iter().enumerate() {
-            let files = forgotten.files_in(part)?.into_iter();
-            live.extend(
-                files.filter(|id| !part.entry.deleted.contains(id.0)).map(|id| (number, id)),
-            );
+            for (id, file) in part.live_files()? {
+                live.extend(forgotten.matching(part.segment.path(file)?).map(|_| (number, id)));
+            }
         }
-        writer.commit(|manifest| delete(manifest, &before, live.iter().copied()))?;
+        writer.commit(|manifest| {
+            delete(manifest, &before, live.iter().copied());
+            manifest.history = None;
+        })?;
         drop(writer);
-
-        // Deleted files, earlier versions among them, stay in their segment until it is rewritten.
-        while let Some(part) = self.part_holding(&forgotten)? {
-            Merged::build(vec![part], &budget)?.commit(self.store.writer(&budget)?)?;
-        }
+        self.rewrite_forgotten(&budget)?;
         self.store.writer(&budget)?.remove_unnamed()?;
         trim_vector_cache(&self.settings.vector_cache, false)?;
         Ok(live.len())
+    }
+
+    /// Rewrites the segments in which forgotten files, or earlier versions of them, lie deleted.
+    /// Returns whether there were any.
+    pub(super) fn rewrite_forgotten(&self, budget: &Budget) -> Result<bool> {
+        let (forgotten, mut any) = (self.forgotten_list()?, false);
+        while let Some(part) = self.part_holding(&forgotten)? {
+            Merged::build(vec![part], budget)?.commit(self.store.writer(budget)?)?;
+            any = true;
+        }
+        Ok(any)
     }
 
     /// Undoes [`Repository::forget`]; the next refresh brings the files back. Returns whether
@@ -109,10 +110,13 @@ impl Repository {
         Forgotten::read(&self.settings.forgotten)
     }
 
-    fn part_holding(&self, forgotten: &Forgotten) -> Result<Option<std::sync::Arc<Part>>> {
+    fn part_holding(&self, forgotten: &Forgotten) -> Result<Option<Arc<Part>>> {
         for part in &self.store.snapshot()?.parts {
-            if forgotten.files_in(part)?.iter().any(|id| part.entry.deleted.contains(id.0)) {
-                return Ok(Some(part.clone()));
+            for id in &part.entry.deleted {
+                if forgotten.matching(part.segment.path(part.segment.file(FileId(id))?)?).is_some()
+                {
+                    return Ok(Some(part.clone()));
+                }
             }
         }
         Ok(None)

@@ -16,7 +16,7 @@ use freshness::Freshness;
 pub use keeper::Keeper;
 
 use crate::access::Grant;
-use crate::index::{Manifest, Merged, Store, View, next_merge};
+use crate::index::{Manifest, Merged, Store, View, next_merge, trim_vector_cache};
 use crate::model::Models;
 use crate::source::Tree;
 use crate::storage::{Disk, RealDisk};
@@ -124,6 +124,10 @@ impl Repository {
     /// Merges segments for as long as any need it, unless another process is doing so.
     pub fn compact(&self, budget: &Budget) -> Result<()> {
         let compact = || {
+            // This finishes a `forget` that was interrupted, or was run on another index of the tree.
+            if self.rewrite_forgotten(budget)? {
+                trim_vector_cache(&self.settings.vector_cache, false)?;
+            }
             let next = || next_merge(&*self.store.snapshot()?);
             if next()?.is_some()
                 && let Some(_lock) = self.store.lock("merge", || true)?

@@ -34,26 +34,33 @@ pub(super) fn search(corpus: &Corpus<'_>, query: &Query, budget: &Budget) -> Res
     let hit = |(file, blocks): &Matched<'_, '_>| {
         hit(file, blocks, &pattern, 1.0 - f32::from(standing(file)) / 8.0)
     };
-    let mut notes = Vec::from_iter(corpus.emptiness());
-    if total.cut_short {
-        notes.push(
-            "The deadline passed before all text was searched, so results and totals are incomplete. \
-             Narrow the paths, or put more literal text in the pattern."
-                .into(),
-        );
-    }
     Ok(Response {
-        strength: match (files.is_empty(), total.cut_short) {
-            (false, _) => Strength::Strong,
-            (true, true) => Strength::Weak,
-            (true, false) => Strength::None,
+        hits: page.iter().map(hit).collect::<Result<_>>()?,
+        next_offset,
+        ..summary(corpus, query, total)
+    })
+}
+
+/// A response with all but the hits.
+fn summary(corpus: &Corpus<'_>, query: &Query, total: Total) -> Response {
+    let cut_short = "The deadline passed before all text was searched, so results and totals are \
+                     incomplete. Narrow the paths, or put more literal text in the pattern.";
+    Response {
+        strength: match (total.files, total.cut_short) {
+            (0, true) => Strength::Weak,
+            (0, false) => Strength::None,
+            _ => Strength::Strong,
         },
         ran: if query.mode == Mode::Exact { Ran::Exact } else { Ran::Regex },
-        hits: page.iter().map(hit).collect::<Result<_>>()?,
+        hits: Vec::new(),
         total: Some(total),
-        next_offset,
-        notes,
-    })
+        next_offset: None,
+        notes: corpus
+            .emptiness()
+            .into_iter()
+            .chain(total.cut_short.then(|| cut_short.into()))
+            .collect(),
+    }
 }
 
 pub(super) fn each_match(
@@ -61,7 +68,7 @@ pub(super) fn each_match(
     query: &Query,
     budget: &Budget,
     visit: &mut dyn FnMut(&str, &str, &Line) -> bool,
-) -> Result<Total> {
+) -> Result<Response> {
     let (pattern, found) = find(corpus, query, budget)?;
     let (mut files, total) = matched_files(corpus, &found)?;
     files.sort_unstable_by_key(|(file, _)| (file.repo, file.path));
@@ -72,7 +79,7 @@ pub(super) fn each_match(
             break;
         }
     }
-    Ok(total)
+    Ok(summary(corpus, query, total))
 }
 
 fn find(corpus: &Corpus<'_>, query: &Query, budget: &Budget) -> Result<(Pattern, Found)> {
@@ -141,16 +148,11 @@ pub(super) fn hit(
     let units = file.segment.units_of(file.record)?;
     let mut around = &units[units.partition_point(|unit| unit.end_line < first)..];
     around = &around[..around.partition_point(|unit| unit.start_line <= first)];
-    let mut unit = around.first();
-    if around.len() > 1 {
-        // They share one line, as the records of a minified feed do.
-        for candidate in around {
-            if pattern.count_lines(file.segment.unit_text(candidate)?.as_bytes()) > 0 {
-                unit = Some(candidate);
-                break;
-            }
-        }
-    }
+    // Several share one line where they are the records of a minified feed.
+    let shared = if around.len() > 1 { around } else { &[] };
+    let holding =
+        file.segment.find_unit(shared, |text| pattern.count_lines(text.as_bytes()) > 0)?;
+    let unit = around.get(holding.unwrap_or(0));
     let range = unit.map_or(first..=first, |unit| unit.start_line..=unit.end_line);
     let shown = lines.partition_point(|line| range.contains(&line.number)).min(SNIPPET_LINES);
     let also =

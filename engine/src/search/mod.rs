@@ -24,23 +24,24 @@ use corpus::Corpus;
 /// It never waits for the embedder to load: until that has happened, ranked search is by keywords
 /// alone and says so. After [`Error::Corrupt`], a refresh repairs the index.
 pub fn search(views: &[View], query: &Query, models: &Models, budget: &Budget) -> Result<Response> {
-    let mut response = with_corpus(views, query, budget, |corpus| match query.mode {
+    let response = with_corpus(views, query, budget, |corpus| match query.mode {
         Mode::Exact | Mode::Regex => grep::search(corpus, query, budget),
         Mode::Auto | Mode::Keyword | Mode::Semantic => rank::search(corpus, query, models, budget),
-    })?;
-    response.notes.extend(views.iter().flat_map(caveats));
-    Ok(response)
+    });
+    response.map(|response| with_caveats(response, views))
 }
 
 /// Calls `visit` with the repository, path and line of every match of an exact or regex query, in
-/// path order, until it returns false.
+/// path order, until it returns false. The response has the total and the notes, and no hits.
 pub fn each_match(
     views: &[View],
     query: &Query,
     budget: &Budget,
     visit: &mut dyn FnMut(&str, &str, &Line) -> bool,
-) -> Result<Total> {
-    with_corpus(views, query, budget, |corpus| grep::each_match(corpus, query, budget, visit))
+) -> Result<Response> {
+    let response =
+        with_corpus(views, query, budget, |corpus| grep::each_match(corpus, query, budget, visit));
+    response.map(|response| with_caveats(response, views))
 }
 
 /// Every file that a ranked search considers, with the value of each signal: for fitting weights.
@@ -61,6 +62,11 @@ fn with_corpus<T>(
         return Err(Error::Cancelled);
     }
     result.map_err(|error| views.iter().fold(error, |error, view| view.noting(error)))
+}
+
+fn with_caveats(mut response: Response, views: &[View]) -> Response {
+    response.notes.extend(views.iter().flat_map(caveats));
+    response
 }
 
 /// What a caller should know about a repository before trusting its results.

@@ -122,9 +122,14 @@ impl Segment {
     }
 
     pub fn find(&self, path: &str) -> Result<Option<FileId>> {
-        let path_of = |id| self.path(self.file(FileId(id))?);
-        let first = partition_point(self.files, |id| Ok(path_of(id)? < path))?;
-        Ok((first < self.files && path_of(first)? == path).then_some(FileId(first)))
+        let first = self.first_from(path)?;
+        Ok((first < self.files && self.path(self.file(FileId(first))?)? == path)
+            .then_some(FileId(first)))
+    }
+
+    /// The id of the first file whose path is not before `path`.
+    pub fn first_from(&self, path: &str) -> Result<u32> {
+        partition_point(self.files, |id| Ok(self.path(self.file(FileId(id))?)? < path))
     }
 
     /// How many *places* it has. A place is a path that decides who sees an entry: a file's own, or

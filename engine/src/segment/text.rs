@@ -62,20 +62,36 @@ impl Segment {
 
     /// The readable text of one unit.
     pub fn unit_text(&self, unit: &UnitRecord) -> Result<String> {
-        let file = self.file(unit.file())?;
+        self.readable(self.file(unit.file())?, unit.bytes)
+    }
+
+    /// The first of `units`, which follow each other in one file, whose readable text passes `test`.
+    /// They may all lie in one huge block, so the text is read once.
+    pub fn find_unit(
+        &self,
+        units: &[UnitRecord],
+        test: impl Fn(&str) -> bool,
+    ) -> Result<Option<usize>> {
+        let (Some(first), Some(last)) = (units.first(), units.last()) else { return Ok(None) };
+        let start = first.bytes.start;
+        let text = self.readable(self.file(first.file())?, Span { start, end: last.bytes.end })?;
+        let within = |at: u32| at.wrapping_sub(start) as usize;
+        Ok(units.iter().position(|unit| {
+            text.get(within(unit.bytes.start)..within(unit.bytes.end)).is_some_and(&test)
+        }))
+    }
+
+    fn readable(&self, file: &FileRecord, bytes: Span) -> Result<String> {
         let blocks = if file.has_view() { file.view } else { file.text };
         let records = self.block_records(blocks)?;
-        let first = records.partition_point(|block| block.bytes.end <= unit.bytes.start);
+        let first = records.partition_point(|block| block.bytes.end <= bytes.start);
+        let records = records.iter().zip(blocks.start..blocks.end).skip(first);
         let (mut text, mut buffer) = (String::new(), Vec::new());
-        for (record, number) in records.iter().zip(blocks.start..blocks.end).skip(first) {
-            let Some(end) = unit.bytes.end.checked_sub(record.bytes.start).filter(|&end| end > 0)
-            else {
-                break;
-            };
+        for (record, number) in records.take_while(|(record, _)| record.bytes.start < bytes.end) {
             let block = self.block(number, &mut buffer)?.text;
-            let start = unit.bytes.start.saturating_sub(record.bytes.start) as usize;
+            let within = |at: u32| block.len().min(at.saturating_sub(record.bytes.start) as usize);
             text.push_str(utf8(
-                block.get(start..block.len().min(end as usize)).unwrap_or_default(),
+                block.get(within(bytes.start)..within(bytes.end)).unwrap_or_default(),
             )?);
         }
         Ok(text)

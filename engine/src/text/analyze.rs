@@ -34,7 +34,7 @@ pub fn analyze(path: &str, bytes: &[u8], marked_generated: Option<bool>) -> Resu
     if secrets::is_key_file(path, &text) {
         return Err(Skip::PrivateKey);
     }
-    let text = secrets::mask_secrets(text);
+    let mut text = secrets::mask_secrets(text);
 
     let origin = match marked_generated {
         Some(false) => Origin::Written,
@@ -45,7 +45,7 @@ pub fn analyze(path: &str, bytes: &[u8], marked_generated: Option<bool>) -> Resu
         Origin::Written => kind::of(path, language, &text),
         Origin::Generated | Origin::Data => Kind::Generated,
     };
-    let (view, units) = divide(path, language, origin, &text);
+    let (view, units) = divide(path, language, origin, &mut text);
     Ok(Document { text, view, language: language.to_owned(), kind, units })
 }
 
@@ -53,15 +53,19 @@ fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-fn divide(path: &str, language: &str, origin: Origin, text: &str) -> (Option<String>, Vec<Unit>) {
+fn divide(
+    path: &str,
+    language: &str,
+    origin: Origin,
+    text: &mut String,
+) -> (Option<String>, Vec<Unit>) {
     if origin == Origin::Data {
         return (None, units::from_data(text));
     }
     if origin == Origin::Written
         && let Some(division) = documents::divide(path, language, text)
     {
-        // Undoing escapes can reveal a secret that the file's own text did not show.
-        let view = division.view.map(secrets::mask_secrets);
+        let view = division.view.map(|view| secrets::mask_view(view, text));
         let units = units::within_limits(view.as_deref().unwrap_or(text), division.units);
         return (view, units);
     }

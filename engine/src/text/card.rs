@@ -132,46 +132,49 @@ fn comments<'a>(text: &'a str) -> impl Iterator<Item = &'a str> {
 
 /// `lines`, less each licence notice or credit from its first line to the end of its paragraph.
 fn without_notices<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
-    let mut in_notice = false;
-    lines.filter(move |line| {
-        let has_words = line.contains(char::is_alphanumeric);
-        in_notice = has_words && (in_notice || is_legal(line));
-        has_words && !in_notice
-    })
-}
-
-/// Whether a line belongs to a licence notice or a credit, which every file has and none is about.
-fn is_legal(line: &str) -> bool {
-    const MARKS: [&str; 26] = [
+    /// These open a notice.
+    const SURE: &[&str] = &[
         "copyright",
+        "spdx-",
+        "©",
+        "rights reserved",
+        "licensed under",
+        "licensed to",
+        "free software",
+        "permission is hereby",
+        "redistribution and use",
+        "mit license",
+        "public license",
+        "author:",
+        "authors:",
+        "@author",
+    ];
+    /// These are ordinary words, but after one of the above they open its further paragraphs.
+    const FURTHER: &[&str] = &[
         "licens",
         "licenc",
-        "spdx",
-        "(c)",
-        "©",
         "warrant",
-        "rights reserved",
-        "author",
         "redistribut",
-        "free software",
-        "merchantab",
-        "as is",
         "applicable law",
-        "any later version",
-        "permission is",
         "you may opt",
-        "governed by",
         "the software",
         "this software",
         "this program",
-        "liabilit",
-        "liable",
-        "more details",
-        "conditions",
-        "particular purpose",
+        " liab",
+        "be used to endorse",
     ];
-    let line = line.to_lowercase().replace("authori", "");
-    MARKS.iter().any(|mark| line.contains(mark))
+    let (mut in_notice, mut after_notice) = (false, false);
+    lines.filter(move |line| {
+        if !line.contains(char::is_alphanumeric) {
+            in_notice = false;
+            return false;
+        }
+        let line = line.to_lowercase();
+        let has = |marks: &[&str]| marks.iter().any(|mark| line.contains(mark));
+        in_notice = in_notice || has(SURE) || after_notice && has(FURTHER);
+        after_notice |= in_notice;
+        !in_notice
+    })
 }
 
 /// Words that belong to the language rather than to the program.
@@ -322,15 +325,15 @@ mod tests {
     #[test]
     fn cards_are_names_and_comments_in_plain_words_without_the_licence() {
         let text = "/*\n * Spreads load over workers.\n * Copyright 2020 Acme. You can find the\n * full terms nearby.\n */\n\n\
-                    /* Picks the idlest one. */\nstatic int pickWorker(struct pool *the_pool) {\n    return the_pool->idle_count;\n}\n";
+                    /* Picks the most reliable license. */\nstatic int pickWorker(struct pool *the_pool) {\n    return the_pool->idle_count;\n}\n";
         let document = analyze("a/b/net/balance.c", text.as_bytes(), None).unwrap();
         let unit = document.units.last().unwrap();
         let card = unit_card(document.kind, unit, &text[unit.bytes.start as usize..]);
-        assert_eq!(card, "pick worker. picks the idlest one. pool idle count");
+        assert_eq!(card, "pick worker. picks the most reliable license. pool idle count");
         let card = file_card("a/b/net/balance.c", &document);
         assert!(
             card.starts_with(
-                "b net balance. spreads load over workers. picks the idlest one. pick worker"
+                "b net balance. spreads load over workers. picks the most reliable license. pick worker"
             ),
             "{card}"
         );

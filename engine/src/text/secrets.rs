@@ -6,17 +6,27 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 
 use super::Skip;
-use super::path::{extension, file_name};
+use super::language::{self, Family};
+use super::path::{extension, file_name, folders};
 
 /// Why a file is withheld whatever it holds, so that it need not be opened.
 pub fn withheld_by_name(path: &str) -> Option<Skip> {
     const EXAMPLES: &[&str] =
         &["example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema", "md"];
     let name = file_name(path).to_ascii_lowercase();
-    let name = name.trim_end_matches('~');
-    let is_env = matches!(extension(name), "env" | "envrc" | "flaskenv")
-        || [".env.", ".env-", ".env_", ".envrc."].iter().any(|prefix| name.starts_with(prefix))
-        || [".env.local", ".env.bak", ".env.production"].iter().any(|end| name.ends_with(end));
+    let name = name.trim_matches(['~', '#']);
+    let is_code =
+        language::family(language::detect(name, "")) == Family::Code && extension(name) != "sh";
+    let is_env = [".env.", ".env-", ".env_", ".env ", ".envrc."]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
+        || matches!(extension(name), "env" | "envrc" | "flaskenv")
+        || name.contains(".env.") && !is_code
+        || name
+            .strip_prefix("env.")
+            .is_some_and(|end| matches!(end, "local" | "production" | "staging"))
+        || matches!(name, ".dev.vars" | ".netrc" | "_netrc" | ".pgpass" | ".pypirc")
+        || folders(path).any(|folder| folder == ".env.d");
     if is_env && !name.split(['.', '-', '_']).any(|part| EXAMPLES.contains(&part)) {
         return Some(Skip::EnvFile);
     }
@@ -42,6 +52,38 @@ pub(super) fn is_key_file(path: &str, text: &str) -> bool {
 /// Overwrites each secret with `*`, byte for byte, so that offsets and line numbers stay.
 pub fn mask_secrets(text: String) -> String {
     let found = find(text.as_bytes());
+    mask(text, found)
+}
+
+/// Masks a file's readable view. Undoing escapes and markup can reveal a secret that its text did not
+/// show, so whatever is found here is masked in `text` too.
+pub(super) fn mask_view(view: String, text: &mut String) -> String {
+    /// Anything shorter is told from other words by the `@` that ends a URL's password.
+    const DISTINCTIVE: usize = 8;
+    let found = find(view.as_bytes());
+    let revealed = found
+        .iter()
+        .map(|range| &view[range.clone()])
+        .filter(|secret| secret.bytes().any(|b| b != b'*'));
+    let (lengths, needles): (Vec<_>, Vec<_>) = revealed
+        .map(|secret| {
+            (secret.len(), [secret, if secret.len() < DISTINCTIVE { "@" } else { "" }].concat())
+        })
+        .unzip();
+    if !needles.is_empty()
+        && let Ok(secrets) =
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(needles)
+    {
+        let places = secrets
+            .find_iter(text.as_bytes())
+            .map(|at| at.start()..at.start() + lengths[at.pattern()])
+            .collect();
+        *text = mask(std::mem::take(text), places);
+    }
+    mask(view, found)
+}
+
+fn mask(text: String, found: Vec<Range<usize>>) -> String {
     if found.is_empty() {
         return text;
     }
@@ -120,7 +162,14 @@ const SHAPES: &[(&str, Shape)] = &[
     ("lin_api_", Shape::Token(ALNUM, 40)),
     ("AGE-SECRET-KEY-1", Shape::Token(ALNUM, 50)),
     ("eyJ", Shape::Jwt),
+    ("_authToken=", Shape::Token(|b| DOTTED(b) || BASE64(b), 16)),
+    // The opening markers of private keys in base64, as Kubernetes keeps them.
+    ("LS0tLS1CRUdJTiBQUklWQVRF", Shape::Token(BASE64, 60)),
+    ("LS0tLS1CRUdJTiBSU0EgUFJJVkFURS", Shape::Token(BASE64, 60)),
+    ("LS0tLS1CRUdJTiBFQyBQUklWQVRF", Shape::Token(BASE64, 60)),
+    ("LS0tLS1CRUdJTiBPUEVOU1NIIFBSSVZBVEU", Shape::Token(BASE64, 60)),
     ("://", Shape::UrlPassword),
+    (r":\/\/", Shape::UrlPassword),
     (KEY_MARKER, Shape::KeyBody),
 ];
 
@@ -189,10 +238,11 @@ fn run_end(text: &[u8], start: usize, alphabet: Alphabet) -> usize {
     start + text[start..].iter().take_while(|&&b| alphabet(b)).count()
 }
 
-/// An escape such as `\n` or `%20` parts words too.
+/// An escape such as `\n`, `%20` or a terminal's `[32m` parts words too.
 fn begins_word(text: &[u8], at: usize) -> bool {
     match text[..at] {
         [.., b'\\', _] | [.., b'%', _, _] | [] => true,
+        [.., b'[' | b'0'..=b'9', b'm' | b'K'] => true,
         [.., before] => !before.is_ascii_alphanumeric(),
     }
 }

@@ -157,7 +157,9 @@ impl<'a> VectorIndex<'a> {
                 }
             },
         };
-        Ok(found.iter().map(|scored| (ids[scored.row() as usize], scored.cosine())).collect())
+        let found = found.iter().map(|scored| (ids[scored.row() as usize], scored.cosine()));
+        // Rows were selected on trust that the ids ascend. What is allowed rests on no such trust.
+        Ok(found.filter(|&(id, _)| allowed.contains(id)).collect())
     }
 
     /// `k` rows from the graph, or `None` if it cannot give that many at a fair price.

@@ -16,11 +16,12 @@ fn groups(rng: &mut Rng) -> Vec<String> {
 }
 
 /// A rule, and the same rule as code that owes nothing to the engine.
-type Stated = (Rule, Box<dyn Fn(&str) -> bool>);
+type Stated = (Rule, Matcher);
+type Matcher = Box<dyn Fn(&str) -> bool>;
 
 fn random_rule(rng: &mut Rng) -> Stated {
     let folder = random_folder(rng);
-    let (path, matches): (_, Box<dyn Fn(&str) -> bool>) = match rng.u8(..5) {
+    let (path, matches): (_, Matcher) = match rng.u8(..5) {
         0 => ("*.md".into(), Box::new(|path| path.ends_with(".md"))),
         1 => (
             format!("**/{folder}/**"),

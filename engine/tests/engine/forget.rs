@@ -96,3 +96,14 @@ fn an_unreadable_list_stops_indexing_rather_than_letting_documents_back() {
     let error = fixture.repo.refresh(&winze_engine::Budget::unlimited(), &|_| {}).unwrap_err();
     assert!(error.to_string().contains("double quotes"), "{error}");
 }
+
+#[test]
+fn the_next_update_finishes_a_forget_that_only_got_as_far_as_the_list() {
+    let fixture =
+        Fixture::indexed([("leak.md", "zyzzyvaq"), ("fine.md", &"an ordinary line\n".repeat(900))]);
+    fs::write(&fixture.repo.settings().forgotten, "\"leak.md\"").unwrap();
+    refresh(&fixture.repo);
+    assert!(traces(&fixture, "zyzzyvaq") > 0);
+    fixture.repo.compact(&winze_engine::Budget::unlimited()).unwrap();
+    assert_eq!(traces(&fixture, "zyzzyvaq"), 0);
+}

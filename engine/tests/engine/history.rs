@@ -62,7 +62,13 @@ fn commits_are_found_filtered_ordered_read_and_hidden() {
         lines.iter().any(|line| line.text.starts_with("Author: Fixture"))
             && lines.iter().any(|line| line.text == "pay/c")
     );
-    assert!(restricted.read(path, 1..=1, 100).is_err());
+    assert_eq!(all.read(&path[..14], 1..=u32::MAX, usize::MAX).unwrap().lines, lines);
+    assert!([path, &path[..14]].iter().all(|path| restricted.read(path, 1..=1, 100).is_err()));
+
+    assert_eq!(fixture.repo.forget(path).unwrap(), 1);
+    fixture.repo.remember(path).unwrap();
+    refresh(&fixture.repo);
+    assert!(view(&fixture.repo).read(path, 1..=1, 100).is_ok());
 
     fixture.git(&["reset", "--hard", "HEAD~2"]);
     refresh(&fixture.repo);

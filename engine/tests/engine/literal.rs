@@ -43,6 +43,8 @@ fn indexed_search_finds_the_lines_that_a_plain_scan_does_and_pages_through_their
         };
         let total =
             each_match(std::slice::from_ref(&view), &query, &Budget::unlimited(), &mut visit)
+                .unwrap()
+                .total
                 .unwrap();
         assert_eq!((&found, total.lines), (&expected, expected.len() as u64), "{pattern}");
 
@@ -105,4 +107,14 @@ fn a_search_that_is_cut_short_says_so_and_bad_input_is_named() {
     assert!(
         matches!(views[0].read("a.txt", 5..=6, 100), Err(Error::Invalid(why)) if why.contains("has 1"))
     );
+}
+
+#[test]
+fn a_match_in_a_one_line_feed_is_given_its_own_record() {
+    let records: Vec<_> = (0..20_000)
+        .map(|number| format!(r#"{{"id":"T-{number}","text":"entry w{number}x"}}"#))
+        .collect();
+    let fixture = Fixture::indexed([("feed.json", format!("[{}]", records.join(",")))]);
+    let reply = ask(&view(&fixture.repo), &query(Mode::Exact, "w19999x"));
+    assert_eq!(reply.hits[0].symbol.as_deref(), Some("T-19999"));
 }

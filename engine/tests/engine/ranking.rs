@@ -35,7 +35,7 @@ static SHOP: LazyLock<winze_engine::View> = LazyLock::new(|| {
         ),
         (
             "feed.jsonl",
-            "{\"id\": \"CVE-2024-1111\", \"summary\": \"Heap overflow in the image decoder\"}\n{\"id\": \"CVE-2024-2222\", \"summary\": \"Overflow in the font decoder\"}\n",
+            "{\"id\": \"CVE-2024-1111\", \"summary\": \"Heap overflow in the image decoder, like CVE-2024-2222\"}\n{\"id\": \"CVE-2024-2222\", \"summary\": \"Overflow in the font decoder\"}\n",
         ),
     ]);
     embed(&fixture.repo);
@@ -83,6 +83,8 @@ fn what_has_no_answer_is_flagged_and_still_returned() {
     for text in [
         "RefundPolicyFactory",
         "CVE-2024-3333",
+        "CVE-2024-222",
+        "RefundPol",
         "are we exposed to CVE-2024-3333?",
         "where is check_refund_order called",
         "how does the scheduler preempt a kernel thread",
@@ -93,7 +95,8 @@ fn what_has_no_answer_is_flagged_and_still_returned() {
             "{text}"
         );
     }
-    for text in ["RefundPolicy", "CVE-2024-1111", "does a customer get their money back"] {
+    for text in ["RefundPolicy", "CVE-2024-1111", "images", "does a customer get their money back"]
+    {
         assert_eq!(auto(text).strength, Strength::Strong, "{text}");
     }
 }
@@ -117,4 +120,20 @@ fn reranking_scores_only_as_deep_as_it_is_asked_to() {
     let reply = ask(&SHOP, &Query { rerank_depth: 2, ..Query::new("make an image smaller") });
     let reranked: Vec<_> = reply.hits.iter().map(|hit| hit.scores.rerank.is_some()).collect();
     assert_eq!((&reranked[..3], paths(&reply)[0]), (&[true, true, false][..], "shop/images.py"));
+}
+
+#[test]
+fn text_that_has_no_terms_or_lies_outside_the_readable_view_is_shown_where_it_is() {
+    let hash = "0123456789abcdef".repeat(8);
+    let page = "<h1>Wiki</h1>\n<script>track('landing page')</script>\n<p>Read <b>this</b> first, please</p>\n";
+    let fixture =
+        Fixture::indexed([("sums.txt", format!("notes\n{hash}\n")), ("a.html", page.into())]);
+    for (text, shown) in [
+        (&*hash, &*hash),
+        ("track('landing", page.lines().nth(1).unwrap()),
+        ("first, please", "Read this first, please"),
+    ] {
+        let reply = ask(&view(&fixture.repo), &Query::new(text));
+        assert!(reply.hits[0].snippet.iter().any(|line| line.text == shown), "{reply:?}");
+    }
 }

@@ -3,9 +3,9 @@
 //! Scores cannot: they are relative to the pool, so something always scores well. Rules settle
 //! literals and names, and a logistic model over absolute measures settles the rest.
 
-use super::plan::Shape;
-use super::verbatim::occurs;
-use super::{Ranking, weights};
+use super::plan::{Shape, ids};
+use super::verbatim::is_absent;
+use super::{Ranking, Scored, weights};
 use crate::Result;
 use crate::search::{Budget, Strength};
 use crate::text::tokens;
@@ -32,15 +32,18 @@ pub(super) enum Case<'q> {
 impl<'q> Case<'q> {
     pub fn of(ranking: &Ranking<'q, '_>, budget: &Budget) -> Result<Self> {
         let Some(best) = ranking.order.first() else { return Ok(Self::Empty) };
-        if best.leads {
-            return Ok(Self::Certain);
-        }
-        // A report is let off, since it quotes its author's own code.
         let plan = ranking.plan;
-        for name in plan.exact_names().filter(|_| plan.shape != Shape::Report).take(MAX_NAMES) {
-            if !occurs(ranking.corpus, name, budget)? {
+        // A pasted line may be cut in the middle of an identifier.
+        let identifiers = plan.identifiers().filter(|_| !best.leads || plan.shape == Shape::Symbol);
+        // A report is let off, since it quotes its author's own code.
+        let names = ids(plan.title).chain(identifiers).filter(|_| plan.shape != Shape::Report);
+        for name in names.take(MAX_NAMES) {
+            if !is_outside_the_text(ranking, name) && is_absent(ranking.corpus, name, budget)? {
                 return Ok(Self::Absent(name));
             }
+        }
+        if best.leads {
+            return Ok(Self::Certain);
         }
         let holds_all = ranking.pool[best.at].coverage > 0.99;
         let is_one_word = tokens::words(plan.text).nth(1).is_none();
@@ -77,8 +80,25 @@ const WEAK: &str = "Nothing matches this well, so there may be no answer here. T
                     identifier that the code might use, or an exact search.";
 const NOTHING: &str =
     "No file holds any of these words. Try other words, or an exact search for part of one.";
-const ABSENT: &str = "does not occur in the searched files, so these results only resemble it. Check the \
+const ABSENT: &str = "is no whole name in the searched files, so these results only resemble it. Check the \
                       spelling, or search for a part of it.";
+
+/// Whether a name is found where a scan of the text does not look: in a path or, for a plain word, in
+/// any form that is indexed. That spares most scans, too.
+fn is_outside_the_text(ranking: &Ranking<'_, '_>, name: &str) -> bool {
+    let in_path = |scored: &Scored| {
+        tokens::words(ranking.pool[scored.at].file.path).any(|word| word.eq_ignore_ascii_case(name))
+    };
+    let is_indexed = match &tokens::terms_of(name)[..] {
+        [term] => ranking
+            .terms
+            .iter()
+            .flat_map(|terms| &terms.terms)
+            .any(|known| known.term.text == *term && known.occurs()),
+        _ => false,
+    };
+    is_indexed || ranking.order.iter().take(10).any(in_path)
+}
 
 fn measures(ranking: &Ranking<'_, '_>) -> Measures {
     fn max(values: impl Iterator<Item = f32>) -> f32 {

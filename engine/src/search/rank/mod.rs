@@ -102,14 +102,9 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
             None => None,
         };
         let pool = evidence::weigh(corpus, &pool, terms.as_ref(), meaning.as_ref())?;
-        let is_verbatim = |evidence: &Evidence<'_>| {
-            verbatim
-                .as_ref()
-                .is_some_and(|verbatim| !verbatim.in_file(evidence.file.key).is_empty())
-        };
-        let signals = signals::measure(&pool, plan, meaning.as_ref(), is_verbatim);
+        let signals = signals::measure(&pool, plan, meaning.as_ref());
 
-        let is_literal = verbatim.as_ref().is_some_and(|verbatim| verbatim.is_literal);
+        let literal = verbatim.as_ref().filter(|verbatim| verbatim.is_literal);
         let scored = pool.iter().zip(&signals).enumerate().map(|(at, (evidence, signals))| {
             let counted =
                 Signal::ALL.iter().filter(|signal| terms.is_some() || signal.is_semantic());
@@ -122,7 +117,9 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
             });
             let score = weights::prior(plan, evidence.file.record.kind()) * sum
                 / f32::max(total, f32::MIN_POSITIVE);
-            Scored { at, leads: is_literal && is_verbatim(evidence), score, rerank: None }
+            let leads =
+                literal.is_some_and(|literal| !literal.in_file(evidence.file.key).is_empty());
+            Scored { at, leads, score, rerank: None }
         });
         let order = scored.collect();
         let mut ranking =

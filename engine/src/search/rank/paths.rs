@@ -70,9 +70,9 @@ fn covered(name: &str, plan: &Plan<'_>) -> f32 {
     let (mut at, mut covered, mut follows_match) = (0, 0, false);
     while at < name.len() {
         let starts_part = at == 0 || !is_letter(at - 1) || follows_match;
+        let part = (at..).take_while(|&at| is_letter(at)).count();
         let matched = plan.words.iter().filter_map(|(word, stem)| {
             let shared = word.bytes().zip(&name[at..]).take_while(|(a, b)| a == *b).count();
-            let part = (at..).take_while(|&at| is_letter(at)).count();
             let ends_part = shared == part;
             let is_word = shared == word.len()
                 && (shared >= 4

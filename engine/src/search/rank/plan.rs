@@ -94,12 +94,13 @@ impl<'q> Plan<'q> {
             tokens::pieces(word, |piece, kind| {
                 let term = tokens::stem(piece);
                 terms.add(&term, 1.0, in_title, kind == Piece::Part);
-                if in_title && kind == Piece::Part {
+                if in_title && kind == Piece::Part && words.len() < 2 * MAX_QUESTION_WORDS {
                     words.push((piece.to_owned(), term.into_owned()));
                 }
             });
             let is_capitalised = range.start > 0 && word.starts_with(char::is_uppercase);
-            if is_code || is_capitalised || shape == Shape::Symbol {
+            let is_in_id = text[range.end..].starts_with('-') || text[..range.start].ends_with('-');
+            if !is_in_id && (is_code || is_capitalised || shape == Shape::Symbol) {
                 names.add(
                     &tokens::name_term(word),
                     if is_code { 1.0 } else { 0.6 },
@@ -107,6 +108,10 @@ impl<'q> Plan<'q> {
                     is_identifier(word),
                 );
             }
+        }
+        // A record goes by its whole id.
+        for id in ids(title).chain((shape == Shape::Symbol).then_some(text)) {
+            names.add(&tokens::name_term(id), 1.0, true, true);
         }
         let mut wanted: Vec<_> = tokens::words(title).filter_map(kind_asked_for).collect();
         // Someone who asks how to do a thing wants instructions as much as code.
@@ -137,24 +142,28 @@ impl<'q> Plan<'q> {
             || !self.text.is_ascii()
     }
 
-    /// What must occur as it is written if the query is to have an answer.
-    pub fn exact_names(&self) -> impl Iterator<Item = &'q str> {
-        let is_symbol = self.shape == Shape::Symbol;
-        self.ids()
-            .chain(tokens::words(self.title).filter(move |word| is_symbol || is_identifier(word)))
+    /// Whether the query is after whatever goes by some name or id.
+    pub fn asks_for_a_name(&self) -> bool {
+        self.shape == Shape::Symbol
+            || self.shape != Shape::Report && ids(self.title).next().is_some()
     }
 
-    /// Ids such as `CVE-2026-1234` in the title.
-    pub fn ids(&self) -> impl Iterator<Item = &'q str> {
-        let tokens = self.title.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
-        tokens.filter(|token| {
-            let has_number = token
-                .split('-')
-                .skip(1)
-                .any(|step| step.bytes().filter(u8::is_ascii_digit).count() >= 3);
-            token.starts_with(|c: char| c.is_ascii_alphabetic()) && has_number
-        })
+    /// The identifiers of the title, which must occur as written if the query is to have an answer.
+    pub fn identifiers(&self) -> impl Iterator<Item = &'q str> {
+        let is_symbol = self.shape == Shape::Symbol;
+        tokens::words(self.title).filter(move |word| is_symbol || is_identifier(word))
     }
+}
+
+/// Ids such as `CVE-2026-1234` and `BUG-7`.
+pub(super) fn ids(text: &str) -> impl Iterator<Item = &str> {
+    let tokens = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+    tokens.filter(|token| {
+        let Some((prefix, rest)) = token.split_once('-') else { return false };
+        let digits = rest.bytes().filter(u8::is_ascii_digit).count();
+        let is_ticket = digits == rest.len() && digits > 0 && !prefix.contains(char::is_lowercase);
+        prefix.starts_with(char::is_alphabetic) && (digits >= 3 || is_ticket)
+    })
 }
 
 /// Counts terms, keeping the order in which they first appear.

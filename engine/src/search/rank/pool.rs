@@ -51,7 +51,7 @@ pub(super) fn gather(
         channel(&[(Field::Path, 1.0)], |weight| weight.title, NARROW_DEPTH)?;
         channel(&[(Field::Defines, 1.0)], |weight| weight.title + weight.body / 4.0, NARROW_DEPTH)?;
         if plan.shape == Shape::Report {
-            channel(&files, |weight| weight.body, UNIT_DEPTH)?;
+            channel(&files, |weight| weight.body, FILE_DEPTH)?;
         }
     }
     if let Some(meaning) = meaning {

@@ -1,7 +1,7 @@
 //! Turns a ranked file into a result: its best unit, a snippet, and where else it matches.
 
 use super::evidence::{Evidence, UnitEvidence};
-use super::plan::Shape;
+use super::verbatim::Verbatim;
 use super::{Ranking, Scored};
 use crate::Result;
 use crate::lexical::Field;
@@ -30,23 +30,21 @@ pub(super) fn hits(ranking: &Ranking<'_, '_>, page: &[Scored], offset: usize) ->
     let has_leaders = ranking.order.first().is_some_and(|best| best.leads);
     let present = |(scored, rank): (&Scored, usize)| {
         let evidence = &ranking.pool[scored.at];
-        let mut hit =
-            hit(ranking, evidence, &highlighter, EXTRA_LINES.get(rank).copied().unwrap_or(1))?;
-        let defines = evidence.units.iter().any(|unit| unit.defines.title > 0.0);
-        let shows_definition =
-            ranking.plan.shape == Shape::Symbol && defines && !evidence.file.record.has_view();
-        if let Some(verbatim) = ranking
-            .verbatim
-            .as_ref()
-            .filter(|_| scored.leads && !shows_definition && !evidence.file.record.has_view())
-        {
-            hit = grep::hit(
+        let mut hit = match showing(ranking, scored)? {
+            Showing::Unit(at) => hit(
+                ranking,
+                evidence,
+                at,
+                &highlighter,
+                EXTRA_LINES.get(rank).copied().unwrap_or(1),
+            )?,
+            Showing::Source(verbatim) => grep::hit(
                 &evidence.file,
                 verbatim.in_file(evidence.file.key),
                 &verbatim.pattern,
                 0.0,
-            )?;
-        }
+            )?,
+        };
         let score = scored.score.min(1.0);
         hit.score = if has_leaders { score.midpoint(f32::from(scored.leads)) } else { score };
         let cosines = evidence.units.iter().filter_map(|unit| unit.cosine).chain(evidence.cosine);
@@ -60,6 +58,28 @@ pub(super) fn hits(ranking: &Ranking<'_, '_>, page: &[Scored], offset: usize) ->
         Ok(hit)
     };
     page.iter().zip(offset..).map(present).collect()
+}
+
+/// Which part of a file a result shows.
+enum Showing<'r> {
+    /// This unit, or else the best one.
+    Unit(Option<usize>),
+    /// The first line that holds the query verbatim.
+    Source(&'r Verbatim),
+}
+
+fn showing<'r>(ranking: &'r Ranking<'_, '_>, scored: &Scored) -> Result<Showing<'r>> {
+    let Evidence { file, units, .. } = &ranking.pool[scored.at];
+    let is_defined =
+        ranking.plan.asks_for_a_name() && units.iter().any(|unit| unit.defines.title > 0.0);
+    let Some(verbatim) = ranking.verbatim.as_ref().filter(|_| scored.leads && !is_defined) else {
+        return Ok(Showing::Unit(None));
+    };
+    let readable = if file.record.has_view() { file.segment.units_of(file.record)? } else { &[] };
+    let holding = file
+        .segment
+        .find_unit(readable, |text| verbatim.pattern.count_lines(text.as_bytes()) > 0)?;
+    Ok(holding.map_or(Showing::Source(verbatim), |at| Showing::Unit(Some(at))))
 }
 
 /// What the cross-encoder reads of a file: its path, and the card of its best unit.
@@ -88,13 +108,12 @@ fn best_units(ranking: &Ranking<'_, '_>, evidence: &Evidence<'_>) -> Vec<(usize,
             .zip(unit.cosine)
             .map_or(0.0, |(meaning, cosine)| meaning.relatedness(cosine))
     };
-    let is_symbol = ranking.plan.shape == Shape::Symbol;
     type Measure<'m> = &'m dyn Fn(&UnitEvidence) -> f32;
     let measures: [(f32, Measure<'_>); 5] = [
         (1.0, &|unit| unit.text.title),
         (0.7, &|unit| unit.text.body),
         (0.3, &|unit| unit.name.title),
-        (if is_symbol { 8.0 } else { 0.6 }, &|unit| unit.defines.title),
+        (if ranking.plan.asks_for_a_name() { 8.0 } else { 0.6 }, &|unit| unit.defines.title),
         // Words that are in the file by chance must not outvote a match by meaning.
         (2.0 - evidence.coverage, &related),
     ];
@@ -112,6 +131,7 @@ fn best_units(ranking: &Ranking<'_, '_>, evidence: &Evidence<'_>) -> Vec<(usize,
 fn hit(
     ranking: &Ranking<'_, '_>,
     evidence: &Evidence<'_>,
+    chosen: Option<usize>,
     highlighter: &Highlighter<'_>,
     extra_lines: usize,
 ) -> Result<Hit> {
@@ -128,8 +148,9 @@ fn hit(
         also: Vec::new(),
     };
     let (records, ranked) = (file.segment.units_of(file.record)?, best_units(ranking, evidence));
-    let Some((&(at, best), others)) = ranked.split_first() else { return Ok(hit) };
-    let unit = &records[at];
+    let Some(&(first, best)) = ranked.first() else { return Ok(hit) };
+    let shown = chosen.unwrap_or(first);
+    let unit = &records[shown];
     let is_queried = |name: &&str| {
         ranking.plan.names.iter().any(|queried| queried.text == tokens::name_term(name))
     };
@@ -140,7 +161,8 @@ fn hit(
     hit.symbol = snippet::symbol(file.segment, unit)?.or(defined.map(str::to_owned));
 
     let most = if unit.role() == Role::Record { MAX_ALSO_RECORDS } else { MAX_ALSO };
-    let others = others.iter().take_while(|(_, score)| *score > ALSO_SHARE * best).take(most);
+    let others = ranked.iter().take_while(|(_, score)| *score > ALSO_SHARE * best);
+    let others = others.filter(|&&(at, _)| at != shown).take(most);
     hit.also = others
         .map(|&(at, _)| records[at].start_line..=records[at].end_line)
         .filter(|range| *range != hit.lines)

@@ -42,8 +42,6 @@ signals! {
     Folder,
     /// The query names it, as a traceback or an import does.
     Mention,
-    /// It holds the query as a phrase.
-    Verbatim,
     /// It has many units: it is where the work is done, rather than declared.
     Size,
     /// It lies near the root.
@@ -75,10 +73,7 @@ impl Signal {
     /// Whether it is scaled by its best value in the pool, having no scale of its own.
     fn is_relative(self) -> bool {
         use Signal::*;
-        !matches!(
-            self,
-            Coverage | FileCoverage | FileName | Folder | Mention | Verbatim | Size | Shallowness
-        )
+        !matches!(self, Coverage | FileCoverage | FileName | Folder | Mention | Size | Shallowness)
     }
 }
 
@@ -104,7 +99,6 @@ pub(super) fn measure(
     pool: &[Evidence<'_>],
     plan: &Plan<'_>,
     meaning: Option<&Meaning>,
-    is_verbatim: impl Fn(&Evidence<'_>) -> bool,
 ) -> Vec<Signals> {
     let related = |cosine: Option<f32>| {
         meaning.zip(cosine).map(|(meaning, cosine)| meaning.relatedness(cosine))
@@ -142,7 +136,7 @@ pub(super) fn measure(
                     Signal::FileCoverage => evidence.coverage,
                     Signal::Size => ((units.len() as f32).ln_1p() / 6.0).min(1.0),
                     Signal::Shallowness => 1.0 / evidence.file.path.split('/').count() as f32,
-                    Signal::Verbatim => f32::from(is_verbatim(evidence)),
+
                     Signal::Card => best(units, card),
                     Signal::Cards => best_few(units, card),
                     Signal::FileCard => related(evidence.cosine)?,

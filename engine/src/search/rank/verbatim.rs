@@ -1,16 +1,20 @@
 //! Looks for the query itself in the text, as someone who pasted an error message expects.
 
-use super::plan::{Plan, Shape};
+use super::plan::{Plan, Shape, ids};
 use super::terms::Terms;
 use crate::Result;
+use crate::lexical::Field;
 use crate::search::Budget;
 use crate::search::corpus::{Corpus, FileKey};
 use crate::search::scan::{self, Found, Suspect};
 use crate::text::tokens;
 use crate::trigram::Pattern;
 
-/// Text that might be in more blocks than this is common, and is sought only in the pool.
-const MAX_SUSPECTS: usize = 400;
+/// A phrase whose rarest word is in more files than this is sought only in the pool, and so is a
+/// literal past the second figure. Those counts are of readable files, as a count of blocks is not.
+const MAX_HOLDERS: [u64; 2] = [300, 10_000];
+/// A longer word may have no term of its own.
+const MAX_KNOWN_WORD: usize = 64;
 /// How many files that only this search found may join the pool.
 const MAX_JOINING: usize = 200;
 
@@ -36,13 +40,15 @@ impl Verbatim {
     ) -> Result<Option<Self>> {
         // The postings already know where one whole word is.
         let is_one_word = plan.shape == Shape::Symbol && tokens::words(plan.text).eq([plan.text]);
-        let is_known_word = is_one_word && terms.terms.iter().all(|known| known.occurs());
+        let has_terms = plan.text.len() <= MAX_KNOWN_WORD && !terms.terms.is_empty();
+        let is_known_word =
+            is_one_word && has_terms && terms.terms.iter().all(|known| known.occurs());
         let Some(text) = plan.verbatim().filter(|_| !is_known_word) else { return Ok(None) };
-        let pattern = Pattern::literal(text, plan.ids().eq([text]))?;
+        let pattern = Pattern::literal(text, ids(text).eq([text]))?;
         let mut suspects = scan::suspects(corpus, &pattern)?;
-        if suspects.len() > MAX_SUSPECTS
-            && !(plan.is_literal() && suspects.len() <= 10 * MAX_SUSPECTS)
-        {
+        let words = terms.terms.iter().filter(|known| known.term.is_word);
+        let rarest = words.map(|known| known.holders[Field::File as usize]).min().unwrap_or(0);
+        if rarest > MAX_HOLDERS[usize::from(plan.is_literal())] {
             suspects.retain(|suspect| pool.binary_search(&suspect.file).is_ok());
         }
         let found = scan::verify(corpus, &pattern, &suspects, budget)?;
@@ -86,13 +92,19 @@ impl Verbatim {
     }
 }
 
-/// Whether `text` occurs anywhere, in any case.
-pub(super) fn occurs(corpus: &Corpus<'_>, text: &str, budget: &Budget) -> Result<bool> {
-    let pattern = Pattern::literal(text, true)?;
-    for suspects in scan::suspects(corpus, &pattern)?.chunks(16) {
-        if !scan::verify(corpus, &pattern, suspects, budget)?.blocks.is_empty() {
-            return Ok(true);
+/// Whether a word or id is known to occur nowhere as a whole, in any case and however it is hyphenated.
+pub(super) fn is_absent(corpus: &Corpus<'_>, name: &str, budget: &Budget) -> Result<bool> {
+    let edge = if name.is_ascii() { r"(?-u:\b)" } else { "" };
+    let name = regex::escape(name).replace(r"\-", "[-_ ]?");
+    // One too long to compile is no name.
+    let Ok(pattern) = Pattern::regex(&format!("{edge}{name}{edge}"), true) else {
+        return Ok(false);
+    };
+    for suspects in scan::suspects(corpus, &pattern)?.chunks(4) {
+        let found = scan::verify(corpus, &pattern, suspects, budget)?;
+        if found.cut_short || !found.blocks.is_empty() {
+            return Ok(false);
         }
     }
-    Ok(false)
+    Ok(true)
 }

@@ -101,3 +101,40 @@ fn a_view_hides_what_only_unescaping_reveals() {
     let document = document("a.html", format!("<p>ghp&#95;{}</p>", noise(36)));
     assert!(!document.readable().contains("q7Zk"));
 }
+
+#[test]
+fn a_secret_is_masked_however_it_is_escaped_coloured_or_marked_up() {
+    let secret = noise(72);
+    for (path, text) in [
+        ("out.txt", format!("\x1b[32m{}{secret}\x1b[0m", "ghp_")),
+        ("a.php", format!(r"postgres:\/\/admin:{secret}@db")),
+        ("a.html", format!("<p>postgres:&#x2F;&#x2F;admin:{secret}@db</p>")),
+        ("b.html", format!("<p><b>{}</b>{secret}</p>", "ghp_")),
+        (".npmrc", format!("//example.com/:_authToken={secret}")),
+        ("kube.yaml", format!("client-key-data: {}{secret}", "LS0tLS1CRUdJTiBSU0EgUFJJVkFURS")),
+    ] {
+        let document = analyze(path, text.as_bytes(), None).unwrap();
+        assert!(
+            !document.text.contains(&secret) && !document.readable().contains(&secret),
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn copies_and_kin_of_environment_files_are_withheld_but_code_about_them_is_not() {
+    for path in [
+        "app.env.staging",
+        "prod.env.old",
+        ".env copy",
+        "#.env#",
+        ".env.d/prod",
+        "env.local",
+        ".netrc",
+    ] {
+        assert_eq!(withheld_by_name(path), Some(Skip::EnvFile), "{path}");
+    }
+    for path in ["app.env.ts", "env.py", "app.env.example", "environment.yml"] {
+        assert_eq!(withheld_by_name(path), None, "{path}");
+    }
+}
