@@ -6,6 +6,7 @@ mod example;
 mod http;
 mod mcp;
 mod oauth;
+mod relevance;
 mod remote;
 mod shell;
 mod support;

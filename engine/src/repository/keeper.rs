@@ -71,6 +71,7 @@ impl Keeper {
             chores,
             watcher: None,
             watch: Watch::Starting,
+            warned: Vec::new(),
         };
         std::thread::spawn(move || updater.run());
         keeper
@@ -137,6 +138,8 @@ struct Updater {
     chores: [Sender<()>; 2],
     watcher: Option<Watcher>,
     watch: Watch,
+    /// What the last whole pass warned of, which is not logged again.
+    warned: Vec<String>,
 }
 
 impl Updater {
@@ -200,7 +203,10 @@ impl Updater {
             self.repo.update(scope, &self.budget, &|_| {})?;
         let unreadable = skipped.iter().filter(|(_, skip)| *skip == crate::text::Skip::Unreadable);
         unreadable.for_each(|(path, _)| (self.log)(&format!("skipped {path:?}: it is unreadable")));
-        warnings.iter().for_each(|warning| (self.log)(warning));
+        warnings.iter().filter(|new| !self.warned.contains(new)).for_each(|new| (self.log)(new));
+        if matches!(scope, Scope::All) {
+            self.warned = warnings;
+        }
         if self.watch == Watch::Polling {
             return Ok(());
         }

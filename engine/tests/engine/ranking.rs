@@ -137,3 +137,24 @@ fn text_that_has_no_terms_or_lies_outside_the_readable_view_is_shown_where_it_is
         assert!(reply.hits[0].snippet.iter().any(|line| line.text == shown), "{reply:?}");
     }
 }
+
+#[test]
+fn a_name_finds_its_definition_in_its_own_case_and_inside_another_function() {
+    let fixture = Fixture::indexed([
+        ("text.py", "class Reverse:\n    function = 'REVERSE'\n"),
+        (
+            "urls.py",
+            "def reverse(view):\n    x = 1\n    def with_prefix(url):\n        return url\n    return with_prefix(view)\n",
+        ),
+        ("uses.py", "def prefix(with_prefix):\n    return with_prefix or with_prefix\n"),
+    ]);
+    for (name, path, line) in
+        [("Reverse", "text.py", 1), ("reverse", "urls.py", 1), ("with_prefix", "urls.py", 3)]
+    {
+        let hit = &ask(&view(&fixture.repo), &Query::new(name)).hits[0];
+        assert!(
+            hit.path == path && hit.snippet.iter().any(|shown| shown.number == line),
+            "{hit:?}"
+        );
+    }
+}

@@ -1,12 +1,16 @@
 //! Vectors are computed once, survive merges, and follow the model.
 
 use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
 use winze_engine::model::{ModelSettings, Models, default_cache};
 use winze_engine::search::{Mode, Ran, search};
+use winze_engine::storage::{Mask, Region};
+use winze_engine::text::{analyze, card::unit_card};
+use winze_engine::vector::{Plan, Probe, Quantized, VectorIndex, VectorWriter};
 use winze_engine::{Budget, Repository, Settings};
 
 use crate::fixture::*;
@@ -122,4 +126,39 @@ fn another_model_of_the_same_dimension_rebuilds_the_vectors_while_text_answers()
         embed(&repo);
         assert_eq!((ask(question).ran, paths(&ask(question))[0]), (Ran::Hybrid, "auth.py"));
     }
+}
+
+#[test]
+fn the_graph_recalls_the_nearest_real_cards() {
+    let embedder = MODELS.embedder().unwrap();
+    let (mut writer, mut rows, mut questions) =
+        (VectorWriter::new(embedder.dimension()).graph_from(1), 0, Vec::new());
+    for path in files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")) {
+        let document =
+            analyze(path.file_name().unwrap().to_str().unwrap(), &fs::read(&path).unwrap(), None)
+                .unwrap();
+        questions.extend(
+            document.text.lines().next().filter(|line| line.starts_with("//!")).map(str::to_owned),
+        );
+        for unit in &document.units {
+            let card = unit_card(
+                document.kind,
+                unit,
+                &document.text[unit.bytes.start as usize..unit.bytes.end as usize],
+            );
+            let Quantized { codes, scale } = Quantized::new(&embedder.embed_card(&card).unwrap());
+            writer.push(rows, &codes, scale);
+            rows += 1;
+        }
+    }
+    let bytes = writer.finish(None, &|| false).unwrap();
+    let (index, all) = (VectorIndex::open(Region::plain(&bytes)).unwrap(), Mask::full(rows));
+    assert!(index.has_graph() && rows > 1000 && questions.len() > 50);
+    let recalled = questions.iter().map(|question| {
+        let probe = Probe::new(&embedder.embed_query(question).unwrap());
+        let tenth = index.exact(&probe, 10, &all).unwrap()[9].1;
+        let found = index.search_with(Plan::graph(10, index.len()), &probe, 10, &all).unwrap();
+        found.iter().filter(|&&(_, cosine)| cosine >= tenth).count()
+    });
+    assert!(recalled.sum::<usize>() as f32 >= 9.5 * questions.len() as f32);
 }

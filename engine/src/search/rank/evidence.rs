@@ -2,10 +2,12 @@
 
 use super::meaning::Meaning;
 use super::terms::{Known, Terms};
+use super::weights::OTHER_CASE;
 use crate::Result;
 use crate::lexical::{Field, SCALE};
 use crate::search::corpus::{Corpus, File, FileKey};
 use crate::segment::Tier;
+use crate::text::tokens;
 
 /// A score for the query's title, and one for all of a report.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,6 +69,24 @@ pub(super) fn weigh<'a>(
         }
     }
     Ok(all)
+}
+
+/// Marks down the definitions that differ from the queried name in case: `Reverse` is not `reverse`.
+pub(super) fn mind_case(pool: &mut [Evidence<'_>], symbol: &str) -> Result<()> {
+    for Evidence { file, units, .. } in
+        pool.iter_mut().filter(|file| file.units.iter().any(|unit| unit.defines.title > 0.0))
+    {
+        let units = units.iter_mut().zip(file.segment.units_of(file.record)?);
+        for (unit, record) in units.filter(|(unit, _)| unit.defines.title > 0.0) {
+            let is_queried =
+                |name: &str| name == symbol || tokens::words(symbol).any(|word| word == name);
+            let mut names = file.segment.names(record)?.enumerate();
+            if !names.any(|(place, name)| place != 1 && is_queried(name)) {
+                unit.defines.title *= OTHER_CASE;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn add_terms(files: &mut [Evidence<'_>], target: usize, terms: &Terms<'_>) {

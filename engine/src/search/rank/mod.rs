@@ -90,18 +90,40 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
         budget: &Budget,
     ) -> Result<Self> {
         let mut notes = Vec::new();
-        let wants_meaning = mode != Mode::Keyword && corpus.emptiness().is_none();
-        let meaning =
-            wants_meaning.then(|| Meaning::of(corpus, plan, models, &mut notes)).flatten();
-        let wants_terms = mode != Mode::Semantic || meaning.is_none();
-        let terms = wants_terms.then(|| Terms::look_up(corpus, plan)).transpose()?;
-
-        let mut pool = pool::gather(corpus, plan, terms.as_ref(), meaning.as_ref())?;
+        let by_terms = || {
+            let terms = Terms::look_up(corpus, plan)?;
+            pool::by_terms(corpus, plan, &terms).map(|files| (Some(terms), files))
+        };
+        let mut by_meaning = || -> Result<_> {
+            let meaning = Meaning::of(corpus, plan, models, &mut notes);
+            let files = meaning
+                .as_ref()
+                .map(|meaning| pool::by_meaning(corpus, meaning, mode == Mode::Semantic));
+            Ok((meaning, files.transpose()?.unwrap_or_default()))
+        };
+        let ((terms, lexical), (meaning, semantic)) = match mode {
+            _ if corpus.emptiness().is_some() => (by_terms()?, (None, Vec::new())),
+            Mode::Keyword => (by_terms()?, (None, Vec::new())),
+            Mode::Semantic => match by_meaning()? {
+                without @ (None, _) => (by_terms()?, without),
+                with => ((None, Vec::new()), with),
+            },
+            _ => std::thread::scope(|scope| {
+                let (lexical, semantic) = (scope.spawn(by_terms), by_meaning());
+                let lexical =
+                    lexical.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                lexical.and_then(|lexical| Ok((lexical, semantic?)))
+            })?,
+        };
+        let mut pool = pool::join(corpus, [lexical, semantic]);
         let verbatim = match terms.as_ref().filter(|_| mode == Mode::Auto) {
             Some(terms) => Verbatim::find(corpus, plan, terms, &mut pool, budget)?,
             None => None,
         };
-        let pool = evidence::weigh(corpus, &pool, terms.as_ref(), meaning.as_ref())?;
+        let mut pool = evidence::weigh(corpus, &pool, terms.as_ref(), meaning.as_ref())?;
+        if plan.shape == Shape::Symbol {
+            evidence::mind_case(&mut pool, plan.text)?;
+        }
         let signals = signals::measure(&pool, plan, meaning.as_ref());
 
         let literal = verbatim.as_ref().filter(|verbatim| verbatim.is_literal);

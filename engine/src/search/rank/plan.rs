@@ -135,11 +135,14 @@ impl<'q> Plan<'q> {
             .filter(|text| (3..=MAX_VERBATIM_BYTES).contains(&text.len()))
     }
 
-    /// Whether containing the query verbatim is no coincidence, as it may be for a short phrase.
+    /// Whether containing the query verbatim is no coincidence, as it may be for a question or a
+    /// short phrase.
     pub fn is_literal(&self) -> bool {
-        self.shape != Shape::Question
-            || self.text.split_whitespace().nth(3).is_some()
-            || !self.text.is_ascii()
+        let asks = ["how ", "where ", "what ", "which ", "why "]
+            .iter()
+            .any(|word| self.text.starts_with(word));
+        let is_long = self.text.split_whitespace().nth(3).is_some();
+        self.shape != Shape::Question || is_long && !asks || !self.text.is_ascii()
     }
 
     /// Whether the query is after whatever goes by some name or id.

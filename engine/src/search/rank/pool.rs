@@ -17,67 +17,68 @@ const FILE_DEPTH: usize = 100;
 const UNIT_DEPTH: usize = 60;
 const NARROW_DEPTH: usize = 30;
 
-/// The pool, in order and without repeats.
-pub(super) fn gather(
+/// The best files of each keyword channel.
+pub(super) fn by_terms(
     corpus: &Corpus<'_>,
     plan: &Plan<'_>,
-    terms: Option<&Terms<'_>>,
-    meaning: Option<&Meaning>,
+    terms: &Terms<'_>,
 ) -> Result<Vec<FileKey>> {
     let mut pool = Vec::new();
-    if let Some(terms) = terms {
-        let mut channel =
-            |fields: &[(Field, f32)], weigh: fn(Weight) -> f32, depth| -> Result<()> {
-                let mut best = BinaryHeap::new();
-                for (number, target) in corpus.searched() {
-                    let clauses = fields.iter().flat_map(|&(field, boost)| {
-                        terms.clauses(number, field, move |weight| boost * weigh(weight))
-                    });
-                    let field = fields[0].0;
-                    let mut collector =
-                        Best { best: &mut best, depth, plan, number, target, field };
-                    collect(
-                        &clauses.collect::<Vec<_>>(),
-                        target.allowed.documents(field),
-                        &mut collector,
-                    )?;
-                }
-                pool.extend(best.into_iter().map(|(.., file)| file));
-                Ok(())
-            };
-        let files = [(Field::File, 1.0), (Field::Path, 1.0)];
-        channel(&files, |weight| weight.title, FILE_DEPTH)?;
-        channel(&[(Field::Unit, 1.0)], |weight| weight.title, UNIT_DEPTH)?;
-        channel(&[(Field::Path, 1.0)], |weight| weight.title, NARROW_DEPTH)?;
-        channel(&[(Field::Defines, 1.0)], |weight| weight.title + weight.body / 4.0, NARROW_DEPTH)?;
-        if plan.shape == Shape::Report {
-            channel(&files, |weight| weight.body, FILE_DEPTH)?;
+    let mut channel = |fields: &[Field], weigh: fn(Weight) -> f32, depth| -> Result<()> {
+        let (mut best, field) = (BinaryHeap::new(), fields[0]);
+        for (number, target) in corpus.searched() {
+            let clauses = fields.iter().flat_map(|&field| terms.clauses(number, field, weigh));
+            let mut collector = Best { best: &mut best, depth, plan, number, target, field };
+            collect(&clauses.collect::<Vec<_>>(), target.allowed.documents(field), &mut collector)?;
+        }
+        pool.extend(best.into_iter().map(|(.., file)| file));
+        Ok(())
+    };
+    channel(&[Field::File, Field::Path], |weight| weight.title, FILE_DEPTH)?;
+    channel(&[Field::Unit], |weight| weight.title, UNIT_DEPTH)?;
+    channel(&[Field::Path], |weight| weight.title, NARROW_DEPTH)?;
+    channel(&[Field::Defines], |weight| weight.title + weight.body / 4.0, NARROW_DEPTH)?;
+    if plan.shape == Shape::Report {
+        channel(&[Field::File, Field::Path], |weight| weight.body, FILE_DEPTH)?;
+    }
+    Ok(pool)
+}
+
+/// The files with the nearest cards. If this is the only channel, it fills the pool by itself.
+pub(super) fn by_meaning(
+    corpus: &Corpus<'_>,
+    meaning: &Meaning,
+    is_alone: bool,
+) -> Result<Vec<FileKey>> {
+    let (mut pool, file_depth) = (Vec::new(), if is_alone { FILE_DEPTH } else { NARROW_DEPTH });
+    for (tier, field, depth) in
+        [(Tier::Files, Field::File, file_depth), (Tier::Units, Field::Unit, UNIT_DEPTH)]
+    {
+        let mut best = Vec::new();
+        for (number, target) in corpus.searched() {
+            let Some(index) = meaning.index(target, tier)? else { continue };
+            let found = index.search(&meaning.probe, depth, target.allowed.documents(field))?;
+            best.extend(found.into_iter().map(|(doc, cosine)| (cosine, number, doc)));
+        }
+        best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        for &(_, number, doc) in best.iter().take(depth) {
+            pool.push(FileKey {
+                target: number,
+                id: owner(&corpus.targets[number], field, doc)?.0,
+            });
         }
     }
-    if let Some(meaning) = meaning {
-        let file_depth = if terms.is_some() { NARROW_DEPTH } else { FILE_DEPTH };
-        for (tier, depth) in [(Tier::Files, file_depth), (Tier::Units, UNIT_DEPTH)] {
-            let mut best = Vec::new();
-            for (number, target) in corpus.searched() {
-                let Some(index) = meaning.index(target, tier)? else { continue };
-                let field = if tier == Tier::Files { Field::File } else { Field::Unit };
-                let found = index.search(&meaning.probe, depth, target.allowed.documents(field))?;
-                best.extend(found.into_iter().map(|(doc, cosine)| (cosine, number, field, doc)));
-            }
-            best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-            for &(_, number, field, doc) in best.iter().take(depth) {
-                pool.push(FileKey {
-                    target: number,
-                    id: owner(&corpus.targets[number], field, doc)?.0,
-                });
-            }
-        }
-    }
+    Ok(pool)
+}
+
+/// What the channels named, in order and without repeats.
+pub(super) fn join(corpus: &Corpus<'_>, channels: [Vec<FileKey>; 2]) -> Vec<FileKey> {
+    let mut pool = channels.concat();
     pool.sort_unstable();
     pool.dedup();
     // Only damage could make a unit point outside the allowed set, but nothing is left to chance.
     pool.retain(|file| corpus.targets[file.target].allowed.contains(file.id));
-    Ok(pool)
+    pool
 }
 
 /// A document's file, and its first line there.

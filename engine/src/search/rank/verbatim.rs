@@ -7,7 +7,7 @@ use crate::lexical::Field;
 use crate::search::Budget;
 use crate::search::corpus::{Corpus, FileKey};
 use crate::search::scan::{self, Found, Suspect};
-use crate::text::tokens;
+use crate::text::{Kind, tokens};
 use crate::trigram::Pattern;
 
 /// A phrase whose rarest word is in more files than this is sought only in the pool, and so is a
@@ -77,16 +77,15 @@ impl Verbatim {
         let mut opens = false;
         for blocks in self.found.by_file().filter(|_| self.found.blocks.len() <= MAX_MESSAGE_BLOCKS)
         {
-            scan::matching_lines(
-                corpus.targets[blocks[0].0.file.target].segment,
-                blocks,
-                &self.pattern,
-                |line| {
-                    let before = &line.text[..line.matches.first().map_or(0, |first| first.start)];
-                    opens |= before.ends_with(['"', '\'']) && !before.ends_with("\"\"\"");
-                    !opens
-                },
-            )?;
+            let file = corpus.file(blocks[0].0.file)?;
+            if file.record.kind() != Kind::Code {
+                continue;
+            }
+            scan::matching_lines(file.segment, blocks, &self.pattern, |line| {
+                let before = &line.text[..line.matches.first().map_or(0, |first| first.start)];
+                opens |= before.ends_with(['"', '\'']) && !before.ends_with("\"\"\"");
+                !opens
+            })?;
         }
         Ok(opens)
     }

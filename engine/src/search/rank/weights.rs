@@ -17,31 +17,34 @@ pub(super) fn weight(signal: Signal, shape: Shape) -> f32 {
     #[rustfmt::skip]
     let row = match signal {
         //                  Symbol, question, line, report
-        Unit =>             [1.45, 1.86, 2.41, 1.12],
-        Units =>            [0.56, 1.13, 1.59, 0.49],
-        Name =>             [1.00, 0.93, 0.74, 0.15],
-        Defines =>          [1.35, 0.21, 0.89, 0.43],
-        Definitions =>      [1.43, 0.25, 0.23, 0.00],
-        File =>             [1.25, 1.41, 2.15, 0.85],
-        Path =>             [0.62, 1.30, 1.56, 0.98],
-        Coverage =>         [0.68, 1.18, 1.19, 1.06],
-        FileCoverage =>     [0.71, 1.05, 1.27, 1.27],
-        FileName =>         [1.11, 0.39, 0.20, 0.00],
-        Folder =>           [0.71, 0.84, 0.41, 0.10],
-        Mention =>          [0.00, 0.00, 0.45, 1.46],
-        Size =>             [0.18, 0.75, 0.37, 0.53],
-        Shallowness =>      [0.44, 0.64, 0.13, 0.37],
-        UnitBody =>         [0.00, 0.00, 0.00, 1.85],
-        NameBody =>         [0.00, 0.00, 0.00, 0.86],
-        DefinitionsBody =>  [0.00, 0.00, 0.00, 0.18],
-        FileBody =>         [0.00, 0.00, 0.00, 1.61],
-        PathBody =>         [0.00, 0.00, 0.00, 1.13],
-        Card =>             [0.65, 1.33, 1.12, 1.23],
-        Cards =>            [0.91, 1.35, 0.97, 1.22],
-        FileCard =>         [1.45, 1.40, 1.39, 1.15],
+        Unit =>             [1.72, 1.88, 2.43, 1.14],
+        Units =>            [0.73, 1.10, 1.55, 0.45],
+        Name =>             [1.48, 0.95, 0.77, 0.18],
+        Defines =>          [1.95, 0.22, 0.89, 0.44],
+        Definitions =>      [1.62, 0.28, 0.25, 0.02],
+        File =>             [1.08, 1.38, 2.12, 0.81],
+        Path =>             [0.67, 1.28, 1.54, 0.95],
+        Coverage =>         [0.87, 1.21, 1.21, 1.09],
+        FileCoverage =>     [0.83, 1.05, 1.27, 1.27],
+        FileName =>         [0.63, 0.39, 0.21, 0.00],
+        Folder =>           [0.42, 0.84, 0.42, 0.10],
+        Mention =>          [0.00, 0.00, 0.41, 1.45],
+        Size =>             [0.23, 0.73, 0.35, 0.51],
+        Shallowness =>      [0.27, 0.63, 0.11, 0.35],
+        UnitBody =>         [0.00, 0.00, 0.00, 1.83],
+        NameBody =>         [0.00, 0.00, 0.00, 0.84],
+        DefinitionsBody =>  [0.00, 0.00, 0.00, 0.17],
+        FileBody =>         [0.00, 0.00, 0.00, 1.62],
+        PathBody =>         [0.00, 0.00, 0.00, 1.16],
+        Card =>             [0.84, 1.35, 1.14, 1.25],
+        Cards =>            [0.83, 1.34, 0.96, 1.21],
+        FileCard =>         [0.97, 1.38, 1.36, 1.13],
     };
     row[shape as usize]
 }
+
+/// What a definition is worth if the query spells its name in another case.
+pub(super) const OTHER_CASE: f32 = 0.3;
 
 /// What a file's score is multiplied by for its kind. It is never above 1.
 pub(super) fn prior(plan: &Plan<'_>, kind: Kind) -> f32 {
@@ -60,7 +63,7 @@ pub(super) fn prior(plan: &Plan<'_>, kind: Kind) -> f32 {
 pub(super) fn confidence(has_terms: bool, has_cards: bool) -> Measures {
     match (has_terms, has_cards) {
         //                Card, file card, coverage, score, path, defined, size, constant
-        (true, true) =>  [ 6.05, 4.87, 1.81, 11.89, 0.79, 1.61, -0.32, -11.98],
+        (true, true) =>  [ 5.98, 4.87, 1.78, 12.08, 0.78, 1.61, -0.32, -12.02],
         (true, false) => [ 0.00, 0.00, 5.41,  0.00, 1.86, 1.34, -0.46,  -1.51],
         (false, _) =>    [11.87, 5.84, 0.00,  0.00, 0.00, 0.00, -0.15,  -5.89],
     }

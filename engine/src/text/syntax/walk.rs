@@ -110,6 +110,8 @@ struct Pending<'t> {
     depth: u32,
     /// Inside a function.
     is_local: bool,
+    /// Inside a function that stays whole, so that what it defines has a name but no unit.
+    is_enclosed: bool,
     /// Where the wrappers around it start.
     wrapped_from: Option<usize>,
 }
@@ -127,8 +129,14 @@ pub(super) fn outline(
     let mut unparsed = Vec::new();
     let mut cursor = tree.walk();
     let root = tree.root_node();
-    let mut pending =
-        vec![Pending { node: root, scope, depth: 0, is_local: false, wrapped_from: None }];
+    let mut pending = vec![Pending {
+        node: root,
+        scope,
+        depth: 0,
+        is_local: false,
+        is_enclosed: false,
+        wrapped_from: None,
+    }];
     while let Some(parent) = pending.pop() {
         let mut lead = parent.wrapped_from;
         for node in parent.node.named_children(&mut cursor) {
@@ -154,6 +162,7 @@ pub(super) fn outline(
                 Meaning::Container => pending.push(inside()),
                 Meaning::Wrapper => pending.push(Pending { wrapped_from: Some(start), ..inside() }),
                 Meaning::Closure => pending.push(Pending { is_local: true, ..inside() }),
+                Meaning::Unparsed(_) if parent.is_enclosed => {}
                 Meaning::Unparsed(braces) => {
                     unparsed.push((
                         braces.start_byte() + 1..braces.end_byte() - 1,
@@ -169,6 +178,10 @@ pub(super) fn outline(
                 Meaning::Name(_) if parent.is_local => {}
                 Meaning::Name(name) => outline.names.push(name.byte_range()),
                 Meaning::Defines(found) if parent.is_local && found.role == Role::Block => {
+                    pending.push(inside());
+                }
+                Meaning::Defines(found) if parent.is_enclosed => {
+                    outline.names.push(found.name.byte_range());
                     pending.push(inside());
                 }
                 Meaning::Defines(found) => {
@@ -188,6 +201,8 @@ pub(super) fn outline(
                             is_local,
                             ..inside()
                         });
+                    } else if !matches!(grammar, Grammar::C | Grammar::Cpp) {
+                        pending.push(Pending { is_local, is_enclosed: true, ..inside() });
                     }
                     outline.names.extend(found.alias.map(|alias| alias.byte_range()));
                     outline.definitions.push(definition);

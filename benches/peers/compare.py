@@ -1,0 +1,45 @@
+"""Run the comparisons, print a table of ratios, and write them to target/peers.json.
+
+Usage: compare.py SCRATCH WINZE WORKER [PART...]
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import product
+import text
+import vectors
+from harness import Bench, run
+
+PARTS = {
+    "hnsw": vectors.hnsw,
+    "recall": vectors.recall_in_index,
+    "embed": vectors.embed,
+    "bm25": text.bm25,
+    "regex": text.regex,
+    "latency": product.latency,
+    "access": product.access,
+    "build": product.build,
+    "fresh": product.fresh,
+}
+
+
+def main() -> None:
+    scratch, binary, worker, *chosen = sys.argv[1:]
+    if unknown := set(chosen) - set(PARTS):
+        raise SystemExit(f"unknown parts {sorted(unknown)}; there are {', '.join(PARTS)}")
+    bench = Bench(Path(scratch), Path(binary), Path(worker))
+    output = Path(__file__).parents[2] / "target/peers.json"
+    if chosen and output.exists():
+        bench.ratios = json.loads(output.read_text())
+    print("Indexing Linux, which the first time takes a while.", flush=True)
+    run([*bench.winze(), "index"])
+    for name in chosen or PARTS:
+        PARTS[name](bench)
+        output.parent.mkdir(exist_ok=True)
+        output.write_text(json.dumps(bench.ratios, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+//! winze's side of the BM25 comparison.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::{Value, from_value, json};
+use winze_engine::access::{Grant, Narrowing};
+use winze_engine::index::Part;
+use winze_engine::lexical::{Clause, Collector, Field, Saturation, collect, idf};
+use winze_engine::text::tokens::{terms_of, words};
+
+/// Writes each unit's terms for the peer. Returns the queries' terms, and each top folder's units.
+pub fn export(parts: &[Arc<Part>], queries: &[String], scratch: &Path) -> Result<Value> {
+    let mut out = BufWriter::new(File::create(scratch.join("units.tsv"))?);
+    let (mut folders, mut next) = (BTreeMap::<String, [u32; 2]>::new(), 0);
+    for part in parts {
+        let mut known = HashMap::<String, String>::new();
+        for (_, file) in part.live_files()? {
+            let document = part.segment.document(file)?;
+            let folder = part.segment.path(file)?.split('/').next().unwrap_or_default();
+            for unit in &document.units {
+                write!(out, "{folder}\t")?;
+                let text = &document.readable()[unit.bytes.start as usize..unit.bytes.end as usize];
+                for word in [text, &unit.scope, &unit.name, &unit.name].into_iter().flat_map(words)
+                {
+                    if !known.contains_key(word) {
+                        known.insert(word.into(), terms_of(word).join(" ") + " ");
+                    }
+                    out.write_all(known[word].as_bytes())?;
+                }
+                writeln!(out)?;
+                next += 1;
+                folders.entry(folder.into()).or_insert([next - 1; 2])[1] = next;
+            }
+        }
+    }
+    out.flush()?;
+    Ok(
+        json!({"queries": queries.iter().map(|query| terms_of(query)).collect::<Vec<_>>(), "folders": folders}),
+    )
+}
+
+struct TopTen(Vec<u32>);
+
+impl Collector for TopTen {
+    fn threshold(&self) -> u32 {
+        self.0.get(9).map_or(0, |&tenth| tenth + 1)
+    }
+
+    fn offer(&mut self, _: u32, score: u32) -> winze_engine::Result<()> {
+        self.0.insert(self.0.partition_point(|&held| held > score), score);
+        self.0.truncate(10);
+        Ok(())
+    }
+}
+
+/// The top ten units of each query. The filter is compiled anew for each, as a request's is.
+pub fn search(parts: &[Arc<Part>], request: &Value) -> Result<Value> {
+    let queries: Vec<Vec<String>> = from_value(request["queries"].clone())?;
+    let folder = Vec::from_iter(request["folder"].as_str().map(str::to_owned));
+    let sights =
+        parts.iter().map(|part| part.sight(&Grant::everything())).collect::<Result<Vec<_>, _>>()?;
+    let units: u64 = sights.iter().map(|sight| u64::from(sight.allowed.units().count())).sum();
+    let length: u64 = sights.iter().map(|sight| sight.lengths[Field::Unit as usize]).sum();
+    super::timed(|| {
+        let mut found = 0;
+        for terms in &queries {
+            let (saturation, narrowing) = (
+                Saturation::new(1.2, 0.75, length as f32 / units as f32),
+                Narrowing::new(&folder, None, None)?,
+            );
+            let indexes =
+                parts.iter().map(|part| part.segment.lexical()).collect::<Result<Vec<_>, _>>()?;
+            let mut clauses = vec![Vec::new(); parts.len()];
+            for term in terms {
+                let lists =
+                    indexes.iter().map(|index| Ok(index.entry(term)?.postings(Field::Unit)));
+                let lists = lists.collect::<Result<Vec<_>>>()?;
+                let weight = idf(lists.iter().map(|list| u64::from(list.len())).sum(), units);
+                for ((clauses, list), index) in clauses.iter_mut().zip(lists).zip(&indexes) {
+                    clauses.push(Clause::new(list, index.norms(Field::Unit), &saturation, weight));
+                }
+            }
+            let mut best = TopTen(Vec::new());
+            for ((part, sight), clauses) in parts.iter().zip(&sights).zip(&clauses) {
+                match narrowing.is_empty() {
+                    true => collect(clauses, sight.allowed.units(), &mut best)?,
+                    false => collect(
+                        clauses,
+                        sight.allowed.narrow(&part.segment, &narrowing)?.units(),
+                        &mut best,
+                    )?,
+                }
+            }
+            found += best.0.len();
+        }
+        Ok(found.into())
+    })
+}

@@ -1,0 +1,81 @@
+//! `cargo bench --bench peers`: winze beside the best peers, on Linux's source.
+//!
+//! This starts `run`, which gets the corpus and the peers, and starts this program again as winze's
+//! worker: a JSON request on each line of stdin, and a JSON reply to each on stdout.
+
+mod keywords;
+mod vectors;
+
+use std::io::stdin;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, from_value, json};
+use winze_engine::index::Snapshot;
+use winze_engine::model::{ModelSettings, Models, default_cache};
+
+fn main() -> Result<ExitCode> {
+    let arguments: Vec<String> =
+        std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    if let [verb, index, scratch] = &arguments[..]
+        && verb == "worker"
+    {
+        return work(Path::new(index), Path::new(scratch)).map(|()| ExitCode::SUCCESS);
+    }
+    let mut run = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers/run"));
+    let status = run
+        .arg(env!("CARGO_BIN_EXE_winze"))
+        .arg(std::env::current_exe()?)
+        .args(arguments)
+        .status()?;
+    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn timed(work: impl FnOnce() -> Result<Value>) -> Result<Value> {
+    let started = Instant::now();
+    let found = work()?;
+    Ok(json!({"seconds": started.elapsed().as_secs_f64(), "found": found}))
+}
+
+fn work(index: &Path, scratch: &Path) -> Result<()> {
+    let snapshot = Snapshot::load(index, &Snapshot::default(), &mut Vec::new())?;
+    let mut parts = snapshot.parts.clone();
+    parts.sort_by_cached_key(|part| part.segment.place(0).map(|(path, _)| path.to_owned()).ok());
+    let embedder = Models::new(ModelSettings::new(default_cache()?), |_| {}).embedder()?;
+    let mut bench = vectors::Bench::default();
+    for line in stdin().lines() {
+        let request: Value = serde_json::from_str(&line?)?;
+        let texts = || from_value::<Vec<String>>(request["texts"].clone());
+        let reply = match request["do"].as_str().context("a request needs a verb")? {
+            "export_vectors" => bench.export(
+                &parts,
+                &embedder,
+                &texts()?,
+                from_value(request["count"].clone())?,
+                scratch,
+            )?,
+            "build" => timed(|| bench.build())?,
+            "nearest" => bench.nearest(&request)?,
+            "recall" => bench.recall_in_index(&parts, from_value(request["share"].clone())?)?,
+            "export_terms" => keywords::export(&parts, &texts()?, scratch)?,
+            "bm25" => keywords::search(&parts, &request)?,
+            "cards" => vectors::cards(&parts)?,
+            "embed" => {
+                let cards = texts()?;
+                timed(|| {
+                    Ok(cards
+                        .iter()
+                        .map(|card| embedder.embed_card(card))
+                        .collect::<Result<Vec<_>, _>>()?
+                        .len()
+                        .into())
+                })?
+            }
+            other => bail!("unknown verb {other}"),
+        };
+        println!("{reply}");
+    }
+    Ok(())
+}

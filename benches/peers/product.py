@@ -1,0 +1,196 @@
+"""The whole product, driven from outside. Memory is read from /proc."""
+
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from statistics import median, quantiles
+
+from harness import Bench, Command, Mcp, interleaved, mcp, run, seconds
+
+LITERAL = "btrfs_commit_transaction"
+
+
+def own_memory(process: int) -> float:
+    """Megabytes that a process holds besides mapped files."""
+    found = re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process}/status").read_text())
+    return int(found[1]) / 1024 if found else 0.0
+
+
+def cpu_ticks(process: int) -> int:
+    return sum(map(int, Path(f"/proc/{process}/stat").read_text().split()[13:15]))
+
+
+def files_of(tree: Path) -> list[Path]:
+    return sorted(path for path in tree.rglob("*") if path.is_file() and not path.is_symlink())
+
+
+def size_of(tree: Path) -> int:
+    return sum(path.stat().st_size for path in files_of(tree))
+
+
+def hybrid_times(bench: Bench, server: Mcp) -> list[float]:
+    while server.search("warm up")["mode"] != "hybrid":
+        time.sleep(0.1)
+    for query in bench.queries[::3]:
+        server.search(query[::-1])
+    return [seconds(server.search, query) for query in bench.queries]
+
+
+def latency(bench: Bench) -> None:
+    command = [*bench.winze(), "search", "--mode", "exact", LITERAL]
+    rivals = {
+        "ripgrep": partial(seconds, bench.ripgrep, "--count", "-F", LITERAL),
+        "search": partial(seconds, run, command),
+        "open": partial(seconds, run, [*bench.winze(), "status"]),
+    }
+    shell = interleaved(rivals)
+    scan = shell["ripgrep"]
+    detail = f"winze {shell['search'] * 1e3:.0f} ms, ripgrep {scan * 1e3:.0f} ms"
+    bench.record("shell_search", scan / shell["search"], detail)
+    bench.record("open_ms", shell["open"] * 1e3, "`winze status`, the whole process")
+
+    with mcp(bench.winze()) as server:
+        times = hybrid_times(bench, server)
+        p50, p99 = median(times), quantiles(times, n=100)[98]
+        bench.record("hybrid_p50", scan / p50, f"{p50 * 1e3:.1f} ms")
+        bench.record("hybrid_p99", scan / p99, f"{p99 * 1e3:.1f} ms")
+        process = server.lines.process.pid
+        before = cpu_ticks(process)
+        time.sleep(3)
+        detail = f"{cpu_ticks(process) - before} ticks of CPU in 3 s"
+        bench.record("idle_megabytes", own_memory(process), detail)
+
+        with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
+            # Another tree, with an empty vector cache, keeps every core embedding.
+            cache = os.environ.get("WINZE_CACHE", str(Path.home() / ".cache/winze"))
+            environment = {**os.environ, "WINZE_CACHE": folder, "WINZE_MODEL_CACHE": cache}
+            other = [*bench.winze(bench.corpus / "net", Path(folder, "index")), "index"]
+            run([*other, "--text-only"], env=environment)
+            with subprocess.Popen(other, env=environment, stderr=subprocess.DEVNULL) as embedding:
+                time.sleep(1)
+                busy = median(hybrid_times(bench, server))
+                assert embedding.poll() is None, "embedding ended before the measurement"
+                embedding.kill()
+        bench.record("slowdown_embedding", busy / p50, f"p50 {busy * 1e3:.1f} ms")
+
+
+def access(bench: Bench) -> None:
+    rng = random.Random(1)
+    folders = sorted(
+        {str(path.parent.relative_to(bench.corpus)) for path in files_of(bench.corpus)}
+    )
+    groups = [f"g{number}" for number in range(100)]
+    repo = f"[[repo]]\nname = 'linux'\npath = '{bench.corpus}'\ntenant = 't'\nreaders = ['g0']\n"
+    rules = [
+        f"[[repo.rule]]\npath = '{folder}/**'\nreaders = {rng.sample(groups, 5)}\n"
+        for folder in sorted(rng.sample(folders[1:], 1000))
+    ]
+    users = {"all": groups, "some": groups[:10]}
+    people = [
+        f"[[user]]\nname = '{name}'\ntenant = 't'\ngroups = {held}\n"
+        for name, held in users.items()
+    ]
+    with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
+        config = Path(folder, "winze.toml")
+        config.write_text("".join([repo, *rules, *people]))
+        winze: Command = [bench.binary, "--config", config, "--index", f"{folder}/index"]
+        place = json.loads(run([*winze, "status", "--json"]))["repos"][0]["index"]
+        shutil.copytree(
+            bench.index,
+            place,
+            ignore=shutil.ignore_patterns("*.lock"),
+            copy_function=os.link,
+            dirs_exist_ok=True,
+        )
+        with mcp([*winze, "--as", "all"]) as everyone, mcp([*winze, "--as", "some"]) as some:
+            rivals = {
+                name: partial(lambda server: median(hybrid_times(bench, server)), server)
+                for name, server in [("all", everyone), ("some", some)]
+            }
+            times = interleaved(rivals, 3)
+            files = some.call("list_repos")["repos"][0]["files"]
+            pages = [some.search(query, mode="semantic", limit=50) for query in bench.queries[:50]]
+            assert all(len(page["results"]) == 50 for page in pages), "a page is not full"
+    detail = f"p50 {times['some'] * 1e3:.1f} ms with {files} files readable"
+    bench.record("slowdown_rules", times["some"] / times["all"], detail)
+
+
+def build_text(winze: Command) -> tuple[float, float]:
+    """Seconds, and the most memory held."""
+    start, peak = time.perf_counter(), 0.0
+    with subprocess.Popen([*winze, "index", "--text-only"], stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, own_memory(process.pid))
+            time.sleep(0.02)
+    assert process.returncode == 0
+    return time.perf_counter() - start, peak
+
+
+def build(bench: Bench) -> None:
+    with tempfile.TemporaryDirectory(dir=bench.scratch) as name:
+        folder = Path(name)
+        environment = {**os.environ, "CSEARCHINDEX": f"{folder}/csearch"}
+        theirs = seconds(run, ["cindex", bench.corpus], env=environment)
+        ours, peak = build_text(bench.winze(index=folder / "whole"))
+        bench.record("text_build", theirs / ours, f"winze {ours:.1f} s, cindex {theirs:.1f} s")
+        bench.record("build_megabytes", peak, "the most held besides mapped files")
+        size, text = size_of(bench.index), size_of(folder / "whole")
+        detail = f"{size / 1e6:.0f} MB, of which text {text / 1e6:.0f} MB"
+        bench.record("size_over_corpus", size / size_of(bench.corpus), detail)
+
+        # Every tenth file by size, so that the sample has a tenth of the bytes too.
+        for path in sorted(files_of(bench.corpus), key=lambda path: -path.stat().st_size)[4::10]:
+            copy = folder / "tenth" / path.relative_to(bench.corpus)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+        tenth = bench.winze(folder / "tenth", folder / "tenth-index")
+        small, _ = build_text(tenth)
+        run([*tenth, "index"])
+        bench.record("growth_build", ours / small, "from a tenth of the tree to all of it")
+        bench.record("growth_size", size / size_of(folder / "tenth-index"), "")
+        with mcp(tenth) as few, mcp(bench.winze()) as many:
+            p50s = [median(hybrid_times(bench, server)) for server in (few, many)]
+        bench.record("growth_p50", p50s[1] / p50s[0], "")
+
+
+def fresh(bench: Bench) -> None:
+    """Adds a folder of copies to the corpus, edits those, and removes it again."""
+    folder = bench.corpus / "drivers/edited"
+    originals = sorted((bench.corpus / "drivers/net").rglob("*.c"))[:1000]
+
+    def edit(count: int, mark: str, servers: list[Mcp]) -> tuple[float, float]:
+        """Seconds until every server shows it, and the longest that a query took meanwhile."""
+        for number, original in enumerate(originals[:count]):
+            (folder / f"{number}.c").write_bytes(original.read_bytes() + f"// {mark}\n".encode())
+        start, longest = time.perf_counter(), 0.0
+        for server in servers:
+            while True:
+                asked = time.perf_counter()
+                files = server.search(mark, mode="exact")["total"]["files"]
+                longest = max(longest, time.perf_counter() - asked)
+                if files == count:
+                    break
+                time.sleep(0.005)
+        return time.perf_counter() - start, longest
+
+    folder.mkdir()
+    try:
+        with mcp(bench.winze()) as first, mcp(bench.winze()) as second:
+            waits = []
+            for number in range(15):
+                waits.append(edit(1, f"saved edit {number}.", [first, second])[0])
+                time.sleep(0.3)
+            detail = f"in both of two servers; {max(waits) * 1e3:.0f} ms at worst"
+            bench.record("edit_ms", median(waits) * 1e3, detail)
+            took, longest = edit(1000, "a sweeping change", [first, second])
+            bench.record("thousand_edits_s", took, f"no query took over {longest:.2f} s")
+    finally:
+        shutil.rmtree(folder)
+        run([*bench.winze(), "index"])

@@ -1,0 +1,208 @@
+"""Vector search beside faiss, hnswlib and usearch, and embedding beside onnxruntime from Python."""
+
+import os
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+import faiss
+import hnswlib
+import numpy as np
+import onnxruntime
+import tokenizers
+import usearch.index
+
+import chart
+from harness import Bench, Json, Lines, interleaved, seconds, started
+
+VECTORS = 200_000
+RECALL = 0.95
+EFFORTS = [20, 28, 40, 48, 56, 68, 80, 96, 112, 136, 160, 192, 240, 320, 480, 800]
+SHARES = [0.001, 0.01, 0.1, 0.5]
+
+Array = Any
+# Searches for every query with some effort: the seconds that it took, and the ids that it found.
+Search = Callable[[int], tuple[float, Array]]
+
+
+@contextmanager
+def exported(bench: Bench) -> Iterator[tuple[Lines, Array, Array]]:
+    """winze's worker, the card vectors and the query vectors."""
+    with (
+        tempfile.TemporaryDirectory(dir=bench.scratch) as folder,
+        started([bench.worker, "worker", bench.index, folder]) as ours,
+    ):
+        dimension = ours.ask(do="export_vectors", texts=bench.queries, count=VECTORS)["dimension"]
+        names = [f"{folder}/{name}.f32" for name in ("vectors", "queries")]
+        cards, queries = (np.fromfile(name, "<f4").reshape(-1, dimension) for name in names)
+        yield ours, cards, queries
+
+
+def timed(work: Callable[[], Array]) -> tuple[float, Array]:
+    start = time.perf_counter()
+    found = work()
+    return time.perf_counter() - start, found
+
+
+def ours_nearest(ours: Lines, rows: range, beam: int | None) -> tuple[float, Array]:
+    reply = ours.ask(do="nearest", rows=[rows.start, rows.stop], beam=beam)
+    return reply["seconds"], reply["found"]
+
+
+def exact(cards: Array, queries: Array, rows: range) -> Array:
+    return rows.start + np.argpartition(-queries @ cards[rows.start : rows.stop].T, 10)[:, :10]
+
+
+def recall(found: Array, truth: Array) -> float:
+    return float(np.mean([len(set(a) & set(b)) / 10 for a, b in zip(found, truth, strict=True)]))
+
+
+def sweep(search: Search, truth: Array, until: float) -> list[tuple[int, float, float]]:
+    """Effort, recall and seconds, for growing effort until recall reaches `until`."""
+    points = []
+    for effort in EFFORTS:
+        took, found = search(effort)
+        points.append((effort, recall(found, truth), took))
+        if points[-1][1] >= until:
+            break
+    return points
+
+
+def at_recall(search: Search, points: list[tuple[int, float, float]]) -> Callable[[], float]:
+    """Times the least effort that reaches the recall."""
+    enough = [effort for effort, reached, _ in points if reached >= RECALL]
+    return lambda: search(enough[0])[0] if enough else float("inf")
+
+
+def hnsw(bench: Bench) -> None:
+    with exported(bench) as (ours, cards, queries):
+        dimension, every = cards.shape[1], range(VECTORS)
+        faiss.omp_set_num_threads(2)
+        sq8 = (faiss.ScalarQuantizer.QT_8bit, 16, faiss.METRIC_INNER_PRODUCT)
+        graph = faiss.IndexHNSWSQ(dimension, *sq8)
+        graph.hnsw.efConstruction = 100
+        lib = hnswlib.Index("ip", dimension)
+        lib.init_index(VECTORS, M=16, ef_construction=100)
+        unum = usearch.index.Index(
+            ndim=dimension, metric="ip", dtype="f16", connectivity=16, expansion_add=100
+        )
+        builds = {
+            "winze": ours.ask(do="build")["seconds"],
+            "faiss": seconds(graph.train, cards) + seconds(graph.add, cards),
+            "hnswlib": seconds(lib.add_items, cards, num_threads=2),
+            "usearch": seconds(unum.add, np.arange(VECTORS), cards, threads=2),
+        }
+        faiss.omp_set_num_threads(1)
+
+        def by_faiss(effort: int, **options: Json) -> tuple[float, Array]:
+            settings = faiss.SearchParametersHNSW(efSearch=effort, **options)
+            return timed(lambda: graph.search(queries, 10, params=settings)[1])
+
+        def by_hnswlib(effort: int) -> tuple[float, Array]:
+            lib.set_ef(effort)
+            return timed(lambda: lib.knn_query(queries, 10, num_threads=1)[0])
+
+        def by_usearch(effort: int) -> tuple[float, Array]:
+            unum.expansion_search = effort
+            return timed(lambda: unum.search(queries, 10, threads=1).keys)
+
+        searches: dict[str, Search] = {
+            "winze": partial(ours_nearest, ours, every),
+            "faiss": by_faiss,
+            "hnswlib": by_hnswlib,
+            "usearch": by_usearch,
+        }
+        truth = exact(cards, queries, every)
+        curves = {name: sweep(search, truth, 0.985) for name, search in searches.items()}
+        times = interleaved({name: at_recall(searches[name], curves[name]) for name in curves})
+        peers = [name for name in times if name != "winze" and times[name] < float("inf")]
+        each = ", ".join(
+            f"{name} {took / len(queries) * 1e6:.0f} µs" for name, took in times.items()
+        )
+        bench.record("hnsw_query", min(times[name] for name in peers) / times["winze"], each)
+        each = ", ".join(f"{name} {took:.0f} s" for name, took in builds.items())
+        bench.record("hnsw_build", min(builds[name] for name in peers) / builds["winze"], each)
+        lines = {
+            name: [(reached, len(queries) / took) for _, reached, took in points]
+            for name, points in curves.items()
+        }
+        (Path(__file__).parents[2] / "target/recall.svg").write_text(chart.draw(lines))
+        filtered(bench, ours, cards, queries, by_faiss)
+
+
+def filtered(
+    bench: Bench,
+    ours: Lines,
+    cards: Array,
+    queries: Array,
+    walk: Callable[..., tuple[float, Array]],
+) -> None:
+    """Vectors are in path order, so a run of them is a folder."""
+    flat = faiss.IndexFlatIP(cards.shape[1])
+    flat.add(cards)
+    ratios, details = [], []
+    for share in SHARES:
+        rows = range(VECTORS // 3, VECTORS // 3 + int(share * VECTORS))
+        truth, selector = exact(cards, queries, rows), faiss.IDSelectorRange(rows.start, rows.stop)
+        mine, theirs = partial(ours_nearest, ours, rows, None), partial(walk, sel=selector)
+        reached = recall(mine()[1], truth)
+        assert reached >= RECALL, f"recall is {reached} with {share} allowed"
+        scan = faiss.SearchParameters(sel=selector)
+        rivals: dict[str, Callable[[], float]] = {
+            "winze": partial(lambda search: search()[0], mine),
+            "graph": at_recall(theirs, sweep(theirs, truth, RECALL)),
+            "scan": partial(seconds, flat.search, queries, 10, params=scan),
+        }
+        times = interleaved(rivals, 3)
+        ratios.append(min(times["graph"], times["scan"]) / times["winze"])
+        micros = times["winze"] / len(queries) * 1e6
+        details.append(f"{share:.1%}: {ratios[-1]:.1f} ({micros:.0f} µs, recall {reached:.3f})")
+    bench.record("hnsw_filtered", geometric_mean(ratios), "; ".join(details))
+
+
+def recall_in_index(bench: Bench) -> None:
+    with exported(bench) as (ours, _, _):
+        reached = {share: ours.ask(do="recall", share=share) for share in [*SHARES, 1.0]}
+    detail = ", ".join(f"{share:.1%}: {value:.3f}" for share, value in reached.items())
+    bench.record("recall_in_index", min(reached.values()), detail)
+
+
+def embed(bench: Bench) -> None:
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
+    model, vocabulary = bench.scratch / "model_quantized.onnx", bench.scratch / "tokenizer.json"
+    for path, folder in [(model, "onnx/"), (vocabulary, "")]:
+        if not path.exists():
+            url = f"{hub}/Xenova/all-MiniLM-L6-v2/resolve/main/{folder}{path.name}"
+            path.write_bytes(urllib.request.urlopen(url).read())
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model, options)
+    tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(48)
+
+    def batched(cards: list[str]) -> None:
+        """Sorted by length, so that next to nothing is padded."""
+        encoded = sorted((tokenizer.encode(card).ids for card in cards), key=len)
+        for start in range(0, len(encoded), 16):
+            batch = encoded[start : start + 16]
+            ids = np.array([row + [0] * (len(batch[-1]) - len(row)) for row in batch])
+            mask = (ids > 0).astype(np.int64)
+            inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
+            (session.run(None, inputs)[0] * mask[..., None]).sum(1)
+
+    with started([bench.worker, "worker", bench.index, bench.scratch]) as ours:
+        cards = ours.ask(do="cards")[:1000]
+        rivals: dict[str, Callable[[], float]] = {
+            "winze": lambda: ours.ask(do="embed", texts=cards)["seconds"],
+            "onnxruntime": partial(seconds, batched, cards),
+        }
+        times = interleaved(rivals, 3)
+    detail = ", ".join(f"{name} {len(cards) / took:.0f} cards/s" for name, took in times.items())
+    bench.record("embed", times["onnxruntime"] / times["winze"], detail)

@@ -1,0 +1,135 @@
+//! winze's side of the comparisons of vector search.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, from_value, json};
+use winze_engine::index::Part;
+use winze_engine::model::Embedder;
+use winze_engine::segment::Tier;
+use winze_engine::storage::{Container, ContainerWriter, Mask, Tag};
+use winze_engine::vector::{Plan, Probe, Quantized, VectorIndex, VectorWriter};
+
+const TAG: Tag = *b"winzebch";
+
+#[derive(Default)]
+pub struct Bench {
+    vectors: Vec<Vec<f32>>,
+    queries: Vec<Vec<f32>>,
+    index: Option<Container>,
+}
+
+fn units(part: &Part) -> Result<VectorIndex<'_>> {
+    Ok(part.vectors(Tier::Units).context("the index has no vectors yet")?.index()?)
+}
+
+/// A spread of real cards.
+pub fn cards(parts: &[Arc<Part>]) -> Result<Value> {
+    let mut cards = Vec::new();
+    for part in parts {
+        for (id, _) in part.live_files()?.step_by(50) {
+            cards.extend(
+                part.segment.cards(id, Tier::Units)?.into_iter().step_by(30).map(|(_, card)| card),
+            );
+        }
+    }
+    Ok(json!(cards))
+}
+
+impl Bench {
+    /// Writes `count` distinct unit vectors, spread over the tree and in path order, and the vectors
+    /// of `queries`.
+    pub fn export(
+        &mut self,
+        parts: &[Arc<Part>],
+        embedder: &Embedder,
+        queries: &[String],
+        count: usize,
+        scratch: &Path,
+    ) -> Result<Value> {
+        let (mut rows, mut seen) = (Vec::new(), HashSet::new());
+        for part in parts {
+            let index = units(part)?;
+            for row in 0..index.len() {
+                rows.extend(Some(index.row(row)?).filter(|(codes, _)| seen.insert(*codes)));
+            }
+        }
+        let spread = (0..count).map(|number| rows[number * rows.len() / count]);
+        self.vectors = spread
+            .map(|(codes, scale)| codes.iter().map(|&code| f32::from(code) * scale).collect())
+            .collect();
+        self.queries =
+            queries.iter().map(|query| embedder.embed_query(query)).collect::<Result<_, _>>()?;
+        for (name, vectors) in [("vectors.f32", &self.vectors), ("queries.f32", &self.queries)] {
+            let bytes = vectors.iter().flatten().flat_map(|value| value.to_le_bytes());
+            std::fs::write(scratch.join(name), bytes.collect::<Vec<_>>())?;
+        }
+        Ok(json!({"dimension": embedder.dimension()}))
+    }
+
+    pub fn build(&mut self) -> Result<Value> {
+        let mut writer = VectorWriter::new(self.queries[0].len());
+        for (id, vector) in (0..).zip(&self.vectors) {
+            let Quantized { codes, scale } = Quantized::new(vector);
+            writer.push(id, &codes, scale);
+        }
+        let mut file = ContainerWriter::new(TAG);
+        file.section(&writer.finish(None, &|| false)?);
+        self.index = Some(Container::from_bytes(&file.finish(), TAG)?);
+        Ok(Value::Null)
+    }
+
+    /// The ten nearest to each query among `rows`, by the graph with a `beam` or by the planner's choice.
+    pub fn nearest(&self, request: &Value) -> Result<Value> {
+        let index =
+            VectorIndex::open(self.index.as_ref().context("nothing is built")?.section(0)?)?;
+        let (start, end) = from_value(request["rows"].clone())?;
+        let allowed = Mask::from_ranges(self.vectors.len() as u32, std::iter::once(start..end));
+        let plan = match from_value(request["beam"].clone())? {
+            Some(beam) => Plan::Graph { beam },
+            None => index.plan(10, &allowed)?,
+        };
+        super::timed(|| {
+            let found = self.queries.iter().map(|query| {
+                let nearest = index.search_with(plan, &Probe::new(query), 10, &allowed)?;
+                Ok(nearest.into_iter().map(|(id, _)| id).collect::<Value>())
+            });
+            found.collect()
+        })
+    }
+
+    /// Recall@10 against exact search over the real index, with a run of `share` of its units allowed.
+    pub fn recall_in_index(&self, parts: &[Arc<Part>], share: f64) -> Result<Value> {
+        let total: u32 = parts.iter().map(|part| part.segment.unit_count()).sum();
+        let (width, mut recalled, mut wanted) = ((f64::from(total) * share) as u32, 0, 0);
+        let mut rng = fastrand::Rng::with_seed(1);
+        for probe in self.queries.iter().take(100).map(|query| Probe::new(query)) {
+            let (mut start, mut fast, mut exact) =
+                (i64::from(rng.u32(..=total - width)), Vec::new(), Vec::new());
+            for part in parts {
+                let (index, count) = (units(part)?, part.segment.unit_count());
+                let clamp = |at: i64| at.clamp(0, count.into()) as u32;
+                let allowed = Mask::from_ranges(
+                    count,
+                    std::iter::once(clamp(start)..clamp(start + i64::from(width))),
+                );
+                fast.extend(
+                    index.search(&probe, 10, &allowed)?.into_iter().map(|(_, cosine)| cosine),
+                );
+                exact.extend(
+                    index.exact(&probe, 10, &allowed)?.into_iter().map(|(_, cosine)| cosine),
+                );
+                start -= i64::from(count);
+            }
+            exact.sort_by(|a, b| b.total_cmp(a));
+            exact.truncate(10);
+            // By cosine rather than id, since equal cards tie.
+            recalled +=
+                fast.iter().filter(|&cosine| Some(cosine) >= exact.last()).count().min(exact.len());
+            wanted += exact.len();
+        }
+        Ok(json!(recalled as f64 / wanted as f64))
+    }
+}

@@ -1,0 +1,23 @@
+//! Any bytes, in any format, are skipped or divided into well-formed units that have cards.
+#![no_main]
+
+use winze_engine::text::analyze;
+use winze_engine::text::card::{file_card, unit_card};
+
+const EXTENSIONS: &str = "c h cpp go java py js ts tsx rs rb php cs kt sh hs txt md rst adoc html json jsonl csv tsv yaml ipynb log";
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let Some((&choice, bytes)) = input.split_first() else { return };
+    let extension = EXTENSIONS.split(' ').cycle().nth(choice.into()).unwrap();
+    let path = format!("file.{extension}");
+    let Ok(document) = analyze(&path, bytes, None) else { return };
+    document.check().unwrap();
+    file_card(&path, &document);
+    for unit in &document.units {
+        unit_card(
+            document.kind,
+            unit,
+            &document.readable()[unit.bytes.start as usize..unit.bytes.end as usize],
+        );
+    }
+});

@@ -1,0 +1,42 @@
+//! Searches and checks an altered vector file, by every plan.
+#![no_main]
+
+use std::sync::LazyLock;
+
+use winze_engine::Result;
+use winze_engine::segment::{CardKey, VECTORS_TAG, VectorFile};
+use winze_engine::storage::{Container, Mask};
+use winze_engine::vector::{Plan, Probe, Quantized, VectorWriter};
+use winze_fuzz::altered;
+
+const ROWS: u32 = 80;
+
+fn vector(seed: u32) -> Vec<f32> {
+    (1..=24).map(|axis| ((seed % 70 + 1) as f32 * axis as f32 * 1.7).sin()).collect()
+}
+
+static GOOD: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let mut writer = VectorWriter::new(24).graph_from(1);
+    for row in 0..ROWS {
+        let Quantized { codes, scale } = Quantized::new(&vector(row));
+        writer.push(2 * row, &codes, scale);
+    }
+    VectorFile::write(&writer.finish(None, &|| false).unwrap(), &[CardKey::of(""); ROWS as usize])
+});
+
+fn exercise(bytes: &[u8]) -> Result<()> {
+    let file = VectorFile::open(Container::from_bytes(bytes, VECTORS_TAG)?);
+    drop(file.check(2 * ROWS));
+    let (index, probe) = (file.index()?, Probe::new(&vector(3)));
+    drop(index.scores(&probe, 10..90, |_, _| {}));
+    drop(index.row(7));
+    for allowed in [Mask::full(2 * ROWS), Mask::from_ranges(2 * ROWS, [5..40, 60..150])] {
+        for plan in [Plan::Exact, Plan::SKETCH, Plan::Graph { beam: 8 }] {
+            let found = index.search_with(plan, &probe, 5, &allowed).unwrap_or_default();
+            assert!(found.iter().all(|&(id, _)| allowed.contains(id)));
+        }
+    }
+    Ok(())
+}
+
+libfuzzer_sys::fuzz_target!(|edits: &[u8]| drop(exercise(&altered(&GOOD, VECTORS_TAG, edits))));
