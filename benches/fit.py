@@ -20,6 +20,7 @@ SHAPES = ["Symbol", "Question", "Line", "Report"]
 FOLDS = 4
 # A set with fewer queries is averaged with the other small ones, and is left out as a whole.
 LARGE_SET = 100
+SMALL = "small sets"
 CANDIDATES = 100
 FAMILIES = {
     "units": ["Unit", "Units", "Coverage", "UnitBody"],
@@ -33,7 +34,9 @@ FAMILIES = {
     "all vectors": ["Card", "Cards", "FileCard"],
 }
 # The measures that each way of searching has: both channels, keywords alone, vectors alone.
-MEASURES = [range(8), [2, 4, 5, 6, 7], [0, 1, 6, 7]]
+MEASURES = [[0, 1, 2, 3, 5, 6, 7], [2, 4, 5, 6, 7], [0, 1, 6, 7]]
+# How much worse it is to pass a query with no answer than to flag one that has one.
+MISS_COST = 1.15
 
 
 @dataclass
@@ -61,7 +64,7 @@ def load(paths: list[Path]) -> tuple[list[str], list[Case]]:
             signals = [[value or 0 for value in file["signals"]] for file in files]
             case = Case(
                 source=path.stem,
-                row=path.stem if is_large else "small sets",
+                row=path.stem if is_large else SMALL,
                 fold=(place if is_large else number) % FOLDS,
                 shape=found["shape"],
                 wanted=len(line["relevant"]),
@@ -130,17 +133,19 @@ def held_out(cases: list[Case], used: Array, by_kind: bool = True) -> dict[str, 
 def fit_confidence(cases: list[Case], columns: Collection[int]) -> Array:
     """Logistic regression of having an answer on the measures, by Newton's method."""
     counts = Counter((case.row, case.wanted > 0) for case in cases)
-    # Only a row with both outcomes tells them apart, and each outcome of each row counts the same.
+    # Only a row with both outcomes tells them apart, and each outcome counts about the same.
     cases = [case for case in cases if case.measures and counts[case.row, case.wanted == 0]]
     measures = np.array([case.measures for case in cases]) * [at in columns for at in range(8)]
     answered = np.array([case.wanted > 0 for case in cases])
-    share = np.array([300 / counts[case.row, case.wanted > 0] for case in cases])
-    weights = np.zeros(8)
+    # The small sets are many repositories, and a large one is just one.
+    share = np.array([300 if case.row == SMALL else 90 for case in cases], float)
+    share *= np.where(answered, 1, MISS_COST) / [counts[c.row, c.wanted > 0] for c in cases]
+    weights, ridge = np.zeros(8), np.diag([0.3] * 7 + [0.001])
     for _ in range(20):
         odds = 1 / (1 + np.exp(-measures @ weights))
-        curvature = (measures.T * share * odds * (1 - odds)) @ measures + 0.05 * np.eye(8)
+        slope = measures.T @ (share * (odds - answered)) + ridge @ weights
         weights -= np.linalg.solve(
-            curvature, measures.T @ (share * (odds - answered)) + 0.05 * weights
+            (measures.T * share * odds * (1 - odds)) @ measures + ridge, slope
         )
     return weights
 

@@ -10,7 +10,7 @@
 //! use winze_engine::model::{ModelSettings, Models, default_cache};
 //!
 //! let models = Models::new(ModelSettings::new(default_cache()?), |_| {});
-//! let vector = models.embedder()?.embed_query("where are access rules applied")?;
+//! let vector = models.embedder()?.embed_query("retry a failed upload")?;
 //! assert_eq!(vector.len(), 384);
 //! # Ok::<(), winze_engine::Error>(())
 //! ```

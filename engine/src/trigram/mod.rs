@@ -10,7 +10,7 @@
 //! blocks.iter().for_each(|block| writer.add(&Trigrams::of(block.as_bytes())));
 //! let bytes = writer.finish();
 //!
-//! let pattern = Pattern::regex(r"fn (close|shut)\(", false)?;
+//! let pattern = Pattern::regex(r"(close|shut)\w*", false)?;
 //! assert_eq!(TrigramIndex::open(Region::plain(&bytes))?.candidates(&pattern)?, [1]);
 //! assert_eq!(pattern.count_lines(blocks[1].as_bytes()), 1);
 //! # Ok::<(), winze_engine::Error>(())

@@ -63,9 +63,9 @@ pub(super) fn prior(plan: &Plan<'_>, kind: Kind) -> f32 {
 pub(super) fn confidence(has_terms: bool, has_cards: bool) -> Measures {
     match (has_terms, has_cards) {
         //                Card, file card, coverage, score, path, defined, size, constant
-        (true, true) =>  [ 5.98, 4.87, 1.78, 12.08, 0.78, 1.61, -0.32, -12.02],
-        (true, false) => [ 0.00, 0.00, 5.41,  0.00, 1.86, 1.34, -0.46,  -1.51],
-        (false, _) =>    [11.87, 5.84, 0.00,  0.00, 0.00, 0.00, -0.15,  -5.89],
+        (true, true) =>  [ 0.02,  0.01,  0.02,  0.02,  0.00,  0.01,  0.22,  8.87],
+        (true, false) => [ 0.00,  0.00,  0.02,  0.00,  0.04,  0.01,  0.22,  8.85],
+        (false, _) =>    [ 0.02,  0.01,  0.00,  0.00,  0.00,  0.00,  0.22,  8.89],
     }
 }
 

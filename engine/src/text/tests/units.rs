@@ -142,7 +142,7 @@ if os.name:
         &[
             "1-2 Block +MAX",
             "4-5 Type Shop +name",
-            "7-11 Function Shop.total",
+            "7-11 Function Shop.total +inner",
             "13-14 Function native",
         ],
     );
