@@ -63,9 +63,9 @@ pub(super) fn prior(plan: &Plan<'_>, kind: Kind) -> f32 {
 pub(super) fn confidence(has_terms: bool, has_cards: bool) -> Measures {
     match (has_terms, has_cards) {
         //                Card, file card, coverage, score, path, defined, size, constant
-        (true, true) =>  [ 0.02,  0.01,  0.02,  0.02,  0.00,  0.01,  0.22,  8.87],
-        (true, false) => [ 0.00,  0.00,  0.02,  0.00,  0.04,  0.01,  0.22,  8.85],
-        (false, _) =>    [ 0.02,  0.01,  0.00,  0.00,  0.00,  0.00,  0.22,  8.89],
+        (true, true) =>  [ 5.83,  5.15,  2.63,  7.77,  0.00,  1.22, -0.19, -9.63],
+        (true, false) => [ 0.00,  0.00,  5.96,  0.00,  1.68,  1.15, -0.47, -1.41],
+        (false, _) =>    [10.09,  5.70,  0.00,  0.00,  0.00,  0.00, -0.14, -5.24],
     }
 }
 
