@@ -111,11 +111,15 @@ class Bench:
         return run(["rg", *flags, *arguments, self.corpus])
 
     @cached_property
-    def queries(self) -> list[str]:
+    def prompts(self) -> list[str]:
         """Text that people wrote about this code: the prompts of its configuration options."""
         text = self.ripgrep("--glob", "Kconfig*", r'^\s+(bool|tristate) "').decode()
         prompts = sorted(set(re.findall(r'"([^"\n]+)"', text)))
-        return random.Random(1).sample([p for p in prompts if 2 <= len(p.split()) <= 15], 300)
+        return random.Random(1).sample([p for p in prompts if 2 <= len(p.split()) <= 15], 600)
+
+    @property
+    def queries(self) -> list[str]:
+        return self.prompts[:300]
 
     def record(self, key: str, ratio: float, detail: str) -> None:
         self.ratios[key] = round(ratio, 3)

@@ -38,8 +38,9 @@ def size_of(tree: Path) -> int:
 def hybrid_times(bench: Bench, server: Mcp) -> list[float]:
     while server.search("warm up")["mode"] != "hybrid":
         time.sleep(0.1)
-    for query in bench.queries[::3]:
-        server.search(query[::-1])
+    # Other queries first, since a page is mapped and checked when it is first read.
+    for query in bench.prompts[300:]:
+        server.search(query)
     return [seconds(server.search, query) for query in bench.queries]
 
 

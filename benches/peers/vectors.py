@@ -1,5 +1,6 @@
 """Vector search beside faiss, hnswlib and usearch, and embedding beside onnxruntime from Python."""
 
+import json
 import os
 import tempfile
 import time
@@ -183,13 +184,16 @@ def embed(bench: Bench) -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options)
+    # The file would pad every card to 128 tokens.
+    settings = {**json.loads(vocabulary.read_text()), "padding": None}
+    settings["truncation"]["max_length"] = 48
+    vocabulary.write_text(json.dumps(settings))
     tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(48)
 
     def batched(cards: list[str]) -> None:
         """Sorted by length, so that next to nothing is padded."""
-        encoded = sorted((tokenizer.encode(card).ids for card in cards), key=len)
+        encoded = sorted((list(tokenizer.encode(card).ids) for card in cards), key=len)
+        assert len(encoded[0]) < len(encoded[-1]) <= 48
         for start in range(0, len(encoded), 16):
             batch = encoded[start : start + 16]
             ids = np.array([row + [0] * (len(batch[-1]) - len(row)) for row in batch])
