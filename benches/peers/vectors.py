@@ -185,7 +185,7 @@ def embed(bench: Bench) -> None:
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options)
     # The file would pad every card to 128 tokens.
-    settings = {**json.loads(vocabulary.read_text()), "padding": None}
+    settings: Json = {**json.loads(vocabulary.read_text()), "padding": None}
     settings["truncation"]["max_length"] = 48
     vocabulary.write_text(json.dumps(settings))
     tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))

@@ -55,7 +55,12 @@ pub fn serve(service: Service, listen: &str) -> Result<()> {
     let owner_token =
         if service.is_configured() { None } else { Some(owner_token(&service, config)?) };
 
-    let runtime = tokio::runtime::Runtime::new()?;
+    // Each thread keeps some memory, and a crowd of clients would otherwise start two apiece.
+    let threads = 2 * config.limits.concurrent.get().max(16) as usize;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .max_blocking_threads(threads)
+        .enable_all()
+        .build()?;
     let tls = runtime.block_on(tls(config))?;
     // Held any longer, the catalog would keep repositories open after a reload has removed them.
     drop(catalog);

@@ -1,6 +1,5 @@
 //! A repository's rules, compiled to bitmaps.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use foldhash::HashMap;
@@ -29,8 +28,8 @@ type Compiled = Arc<Vec<RoaringBitmap>>;
 
 /// Who may read which paths of one repository. Nobody may read what no rule gives them.
 pub struct Policy {
-    /// Tells this policy's entries from those of an earlier one in caches.
-    id: u64,
+    /// Caches hold this weakly, to tell whose their entries are and when those can go.
+    identity: Arc<()>,
     tenant: String,
     /// Rule 0 is the repository's own readers, and matches everything.
     patterns: Vec<PathPattern>,
@@ -40,7 +39,6 @@ pub struct Policy {
 
 impl Policy {
     pub fn new(tenant: &str, readers: &[String], rules: &[Rule]) -> Result<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let rules = rules.iter().map(|rule| (rule.path.as_str(), &rule.readers[..]));
         let (mut patterns, mut rules_of_group) =
             (Vec::new(), HashMap::<_, RoaringBitmap>::default());
@@ -50,8 +48,8 @@ impl Policy {
                 rules_of_group.entry(group.clone()).or_default().insert(number);
             }
         }
-        let (id, tenant) = (NEXT_ID.fetch_add(1, Relaxed), tenant.to_owned());
-        Ok(Self { id, tenant, patterns, rules_of_group, compiled: Mutex::default() })
+        let (identity, tenant) = (Arc::new(()), tenant.to_owned());
+        Ok(Self { identity, tenant, patterns, rules_of_group, compiled: Mutex::default() })
     }
 
     /// What `who` may read, or `None` where no rule could give them anything. That depends on the
@@ -87,8 +85,22 @@ impl Policy {
 pub struct Grant<'p>(Option<(&'p Policy, RoaringBitmap)>);
 
 /// Equal for grants that allow the same.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct GrantKey(Option<(u64, RoaringBitmap)>);
+pub(crate) struct GrantKey(Option<(Weak<()>, RoaringBitmap)>);
+
+impl GrantKey {
+    /// Whether its policy has been dropped, so that no such grant can be made again.
+    pub fn is_obsolete(&self) -> bool {
+        self.0.as_ref().is_some_and(|(policy, _)| policy.strong_count() == 0)
+    }
+}
+
+impl PartialEq for GrantKey {
+    fn eq(&self, other: &Self) -> bool {
+        let [a, b] =
+            [self, other].map(|key| key.0.as_ref().map(|(policy, rules)| (policy.as_ptr(), rules)));
+        a == b
+    }
+}
 
 impl Grant<'static> {
     /// The owner's right, where there are no rules.
@@ -99,7 +111,11 @@ impl Grant<'static> {
 
 impl Grant<'_> {
     pub(crate) fn key(&self) -> GrantKey {
-        GrantKey(self.0.as_ref().map(|(policy, rules)| (policy.id, rules.clone())))
+        GrantKey(
+            self.0
+                .as_ref()
+                .map(|(policy, rules)| (Arc::downgrade(&policy.identity), rules.clone())),
+        )
     }
 
     /// The entries of `segment` that may be read: those with no place that is forbidden.

@@ -39,7 +39,10 @@ impl Part {
         let mut sights = self.sights.lock().unwrap_or_else(PoisonError::into_inner);
         let sight = match sights.iter().rposition(|(held, _)| *held == key) {
             Some(at) => sights.remove(at).1,
-            None => Arc::new(Sight::new(&self.segment, &self.entry.deleted, grant)?),
+            None => {
+                sights.retain(|(held, _)| !held.is_obsolete());
+                Arc::new(Sight::new(&self.segment, &self.entry.deleted, grant)?)
+            }
         };
         if sights.len() == SIGHTS {
             sights.remove(0);

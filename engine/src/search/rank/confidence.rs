@@ -38,7 +38,9 @@ impl<'q> Case<'q> {
         // A report is let off, since it quotes its author's own code.
         let names = ids(plan.title).chain(identifiers).filter(|_| plan.shape != Shape::Report);
         for name in names.take(MAX_NAMES) {
-            if !is_outside_the_text(ranking, name) && is_absent(ranking.corpus, name, budget)? {
+            if !is_outside_the_text(ranking, name)
+                && is_absent(ranking.corpus, name, plan.asks_for_a_name(), budget)?
+            {
                 return Ok(Self::Absent(name));
             }
         }

@@ -171,6 +171,12 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
         if depth == 0 {
             return Ok(());
         }
+        if self.plan.shape == Shape::Report {
+            self.notes.push(
+                "Not reranked: the cross-encoder helps only with a query of one line.".into(),
+            );
+            return Ok(());
+        }
         let reranker = match models.reranker() {
             Ok(reranker) => reranker,
             Err(error) => {

@@ -91,9 +91,14 @@ impl Verbatim {
     }
 }
 
-/// Whether a word or id is known to occur nowhere as a whole, in any case and however it is hyphenated.
-pub(super) fn is_absent(corpus: &Corpus<'_>, name: &str, budget: &Budget) -> Result<bool> {
-    let edge = if name.is_ascii() { r"(?-u:\b)" } else { "" };
+/// Whether a word or id is known to occur nowhere, in any case and however it is hyphenated.
+pub(super) fn is_absent(
+    corpus: &Corpus<'_>,
+    name: &str,
+    as_whole: bool,
+    budget: &Budget,
+) -> Result<bool> {
+    let edge = if as_whole && name.is_ascii() { r"(?-u:\b)" } else { "" };
     let name = regex::escape(name).replace(r"\-", "[-_ ]?");
     // One too long to compile is no name.
     let Ok(pattern) = Pattern::regex(&format!("{edge}{name}{edge}"), true) else {
