@@ -1,4 +1,4 @@
-//! The first and the last thing that the process does.
+//! What concerns the process as a whole.
 #![allow(unsafe_code)]
 
 use std::io::Write;
@@ -11,6 +11,23 @@ pub fn prepare() {
     unsafe { std::env::set_var("ORT_DISABLE_TELEMETRY", "1") };
     // Whatever this process or its git writes is as sensitive as the source.
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
+}
+
+/// Keeps a long-running server's memory flat. By default glibc gives threads up to eight heaps a
+/// core, and learns to keep large blocks in them, so that each heap grows to its own worst moment.
+pub fn bound_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        const M_MMAP_THRESHOLD: i32 = -3;
+        const M_ARENA_MAX: i32 = -8;
+        // SAFETY: this is glibc's signature for `mallopt`, which refuses values that it cannot use.
+        unsafe extern "C" {
+            safe fn mallopt(parameter: i32, value: i32) -> i32;
+        }
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as i32);
+        mallopt(M_ARENA_MAX, cores);
+        mallopt(M_MMAP_THRESHOLD, 128 << 10);
+    }
 }
 
 // SAFETY: this is the signature that POSIX gives `_exit`, which has no precondition.

@@ -100,6 +100,7 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
             mcp::serve_stdio(service, caller)?;
         }
         Command::Serve { listen } => {
+            crate::process::bound_heap();
             http::serve(open(place, Upkeep::Background)?.service, &listen)?
         }
         Command::Token => {
