@@ -15,6 +15,8 @@
 //! # Ok::<(), winze_engine::Error>(())
 //! ```
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod bert;
 mod cache;
 mod embedder;
@@ -27,8 +29,6 @@ mod slot;
 #[cfg(test)]
 mod tests;
 mod tokens;
-#[cfg(target_arch = "x86_64")]
-mod vnni;
 
 use std::fmt::Display;
 use std::path::PathBuf;

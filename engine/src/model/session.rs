@@ -98,7 +98,7 @@ fn options(environment: &Environment, origin: Origin) -> Result<SessionBuilder> 
         .with_inter_threads(1)?
         .with_memory_pattern(false)?;
     #[cfg(target_arch = "x86_64")]
-    let options = options.with_operators(super::vnni::domain()?)?;
+    let options = options.with_operators(super::avx512::domain()?)?;
     Ok(match origin {
         Origin::Converted => options.with_optimization_level(GraphOptimizationLevel::Disable)?,
         // Exported weights use all 8 bits, whose products overflow on x86-64 without VNNI.
@@ -141,7 +141,7 @@ impl SharedSession {
         let names: Vec<_> = self.inputs.iter().map(|input| input.name().as_ptr()).collect();
         let mut output = ptr::null_mut();
         // SAFETY: ONNX Runtime allows concurrent calls of `Run` on a session of the CPU provider,
-        // the only one registered, our own operator has no state, and nothing else touches the session after `open`.
+        // the only one registered, our own operators have no state, and nothing else touches the session after `open`.
         // `names` and `values` have the same length, and they and what they point to outlive the
         // call. One output is asked for, and `output` has room for one. The status is ours to free.
         unsafe {

@@ -3,6 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+/// The operator of the usual activation.
+pub(super) const GELU: &str = "com.microsoft:Gelu";
+
 /// No text that winze gives a model is longer, so later positions are left out of the graph.
 const MAX_TOKENS: usize = 256;
 
@@ -58,7 +61,7 @@ impl Config {
     pub fn architecture(&self) -> Result<Architecture, String> {
         let family = self.family()?;
         let activation = match self.text(&["hidden_act", "activation"]).unwrap_or("gelu") {
-            "gelu" => "com.microsoft:Gelu",
+            "gelu" => GELU,
             "gelu_new" | "gelu_fast" | "gelu_pytorch_tanh" => "com.microsoft:FastGelu",
             other => return Err(format!("winze cannot build its activation {other:?}")),
         };

@@ -2,6 +2,7 @@
 //!
 //! The operators were chosen by profile. The runtime's `QAttention` and `SkipLayerNormalization`
 //! look like the ones to use, and are slower on a CPU than the steps that stand here instead.
+//! Where the CPU and a step's shape allow it, one of winze's own operators takes the step.
 
 use std::ops::Range;
 use std::path::Path;
@@ -11,9 +12,9 @@ use super::builder::{Builder, Element};
 use super::config::{Architecture, Family};
 use super::weights::{Linear, WORDS, Weights};
 use crate::Result;
-use crate::model::session::Head;
 #[cfg(target_arch = "x86_64")]
-use crate::model::vnni;
+use crate::model::avx512::{attention, linear as packed, pointwise};
+use crate::model::session::Head;
 
 /// Without VNNI, x86-64 adds pairs of u8 × i8 products in 16 bits, and saturates. Weights this
 /// small never get there (2 × 255 × 64 < 2¹⁵), so every CPU takes its fastest path and is right.
@@ -130,26 +131,35 @@ impl Encoder<'_> {
         let name = |part| format!("{}.{index}.{part}", names.stack);
 
         let all = weights.linear(&names.query_key_value.map(name), width)?;
-        let all = self.project_normed(input, all)?;
-        let [query, key, value] = self.graph.node("Split", &[&all], &[Int("axis", 2)]);
-        let mut inputs: Vec<&str> = vec![&query, &key, &value];
-        inputs.extend(bias.into_iter().flat_map(|bias| ["", "", bias]));
-        let heads = Int("num_heads", architecture.heads as i64);
-        let attended = self.graph.op("com.microsoft:MultiHeadAttention", &inputs, &[heads]);
+        let all = self.project_normed(input, all, None)?;
+        let attended = self.attend(&all, bias)?;
         let attended =
-            self.project(&attended, None, &weights.linear(&[name(names.attended)], width)?)?;
+            self.project(&attended, None, &weights.linear(&[name(names.attended)], width)?, None)?;
         let middle = self.add_and_norm(&attended, &input.name, &name(names.attended_norm))?;
 
         let up = weights.linear(&[name(names.up)], width)?;
         let down = weights.linear(&[name(names.down)], up.bias.len())?;
-        let wide = self.project_normed(&middle, up)?;
-        let wide = self.graph.op(architecture.activation, &[&wide], &[]);
+        let wide = self.project_normed(&middle, up, Some(architecture.activation))?;
         let narrow = if width <= WIDEST_ALL_INTEGER {
-            self.project(&wide, None, &down)?
+            self.project(&wide, None, &down, None)?
         } else {
             self.project_exactly(&wide, &down)?
         };
         self.add_and_norm(&narrow, &middle.name, &name(names.down_norm))
+    }
+
+    /// `all` holds the queries, keys and values side by side.
+    fn attend(&mut self, all: &str, bias: Option<&str>) -> Result<String> {
+        let (graph, heads) = (&mut self.graph, self.architecture.heads);
+        #[cfg(target_arch = "x86_64")]
+        if bias.is_none() && attention::supports(self.width, heads) {
+            let heads = graph.constant(&[1], &[heads as i64])?;
+            return Ok(graph.op("winze:Attention", &[all, &heads], &[]));
+        }
+        let [query, key, value] = graph.node("Split", &[all], &[Int("axis", 2)]);
+        let mut inputs: Vec<&str> = vec![&query, &key, &value];
+        inputs.extend(bias.into_iter().flat_map(|bias| ["", "", bias]));
+        Ok(graph.op("com.microsoft:MultiHeadAttention", &inputs, &[Int("num_heads", heads as i64)]))
     }
 
     /// Returns the logits and their number. It reads one token, so it can afford `f32`.
@@ -167,25 +177,43 @@ impl Encoder<'_> {
     fn add_and_norm(&mut self, left: &str, right: &str, norm: &str) -> Result<Normed> {
         let [gain, bias] = self.weights.norm(norm, self.width)?;
         let spread = gain.iter().zip(&bias).map(|(g, b)| (g.abs() + b.abs()).max(SMALLEST_SPREAD));
-        let sum = self.graph.op("Add", &[left, right], &[]);
-        let inputs = [&*sum, &self.graph.vector(&gain)?, &self.graph.vector(&bias)?];
-        let epsilon = Float("epsilon", self.architecture.epsilon);
-        let name = self.graph.op("LayerNormalization", &inputs, &[epsilon]);
-        Ok(Normed { name, spread: spread.collect() })
+        let (graph, epsilon, spread) =
+            (&mut self.graph, self.architecture.epsilon, spread.collect());
+        #[cfg(target_arch = "x86_64")]
+        if pointwise::supports(self.width) {
+            let factors = graph.vector(&[&gain[..], &bias, &[epsilon]].concat())?;
+            let name = graph.op("winze:AddAndNorm", &[left, right, &factors], &[]);
+            return Ok(Normed { name, spread });
+        }
+        let sum = graph.op("Add", &[left, right], &[]);
+        let inputs = [&*sum, &graph.vector(&gain)?, &graph.vector(&bias)?];
+        let name = graph.op("LayerNormalization", &inputs, &[Float("epsilon", epsilon)]);
+        Ok(Normed { name, spread })
     }
 
     /// An input is quantized with one scale, and a norm makes a few channels so large that they
     /// would leave the others few steps. So their size is moved from the input into the weights.
-    fn project_normed(&mut self, input: &Normed, mut linear: Linear) -> Result<String> {
+    fn project_normed(
+        &mut self,
+        input: &Normed,
+        mut linear: Linear,
+        activation: Option<&str>,
+    ) -> Result<String> {
         for row in linear.weights.chunks_exact_mut(linear.inputs) {
             row.iter_mut().zip(&input.spread).for_each(|(weight, spread)| *weight *= spread);
         }
         let shrink: Vec<_> = input.spread.iter().map(|spread| spread.recip()).collect();
-        self.project(&input.name, Some(&shrink), &linear)
+        self.project(&input.name, Some(&shrink), &linear, activation)
     }
 
     /// A linear layer in integers, with a scale for each output, of `input` times `shrink`.
-    fn project(&mut self, input: &str, shrink: Option<&[f32]>, linear: &Linear) -> Result<String> {
+    fn project(
+        &mut self,
+        input: &str,
+        shrink: Option<&[f32]>,
+        linear: &Linear,
+        activation: Option<&str>,
+    ) -> Result<String> {
         let (graph, inputs, outputs) = (&mut self.graph, linear.inputs, linear.bias.len());
         let mut rows = Vec::with_capacity(inputs * outputs);
         let scales =
@@ -193,12 +221,15 @@ impl Encoder<'_> {
         let scales: Vec<_> = scales.collect();
 
         #[cfg(target_arch = "x86_64")]
-        if vnni::supports(inputs, outputs) {
+        if packed::supports(inputs, outputs) {
             let ones = vec![1.0; inputs];
-            let factors = vnni::factors(&rows, &scales, &linear.bias, shrink.unwrap_or(&ones));
+            let factors = packed::factors(&rows, &scales, &linear.bias, shrink.unwrap_or(&ones));
             let factors = graph.vector(&factors)?;
-            let panels = graph.constant(&[outputs, inputs], &vnni::pack(&rows, inputs))?;
-            return Ok(graph.op("winze:PackedLinear", &[input, &panels, &factors], &[]));
+            let panels = graph.constant(&[outputs, inputs], &packed::pack(&rows, inputs))?;
+            let fused = activation == Some(super::config::GELU);
+            let operator = if fused { "winze:LinearGelu" } else { "winze:Linear" };
+            let output = graph.op(operator, &[input, &panels, &factors], &[]);
+            return Ok(self.activate(output, activation.filter(|_| !fused)));
         }
 
         let mut input = input.to_owned();
@@ -208,11 +239,13 @@ impl Encoder<'_> {
         }
         let columns = graph.constant(&[inputs, outputs], &transpose(&rows, inputs))?;
         let (scales, bias) = (graph.vector(&scales)?, graph.vector(&linear.bias)?);
-        Ok(graph.op(
-            "com.microsoft:DynamicQuantizeMatMul",
-            &[&input, &columns, &scales, "", &bias],
-            &[],
-        ))
+        let inputs = [&*input, &columns, &scales, "", &bias];
+        let output = graph.op("com.microsoft:DynamicQuantizeMatMul", &inputs, &[]);
+        Ok(self.activate(output, activation))
+    }
+
+    fn activate(&mut self, input: String, activation: Option<&str>) -> String {
+        activation.into_iter().fold(input, |input, name| self.graph.op(name, &[&input], &[]))
     }
 
     fn project_exactly(&mut self, input: &str, linear: &Linear) -> Result<String> {

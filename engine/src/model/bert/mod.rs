@@ -62,8 +62,8 @@ pub(super) fn convert(
 
 fn kernel() -> &'static str {
     #[cfg(target_arch = "x86_64")]
-    if super::vnni::available() {
-        return "vnni";
+    if super::avx512::available() {
+        return "avx512";
     }
     "runtime"
 }

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use crate::model::cache::Cache;
 use crate::model::{Embedder, ModelSettings, Models, default_cache, fetch};
 
-/// Only the widening layers fit the VNNI kernel, so where it runs, both kernels are tested.
+/// Only the widening layers and the norms fit winze's own operators, so the runtime's are tested too.
 const WIDTH: usize = 32;
 const HEADS: usize = 4;
 const LAYERS: usize = 2;

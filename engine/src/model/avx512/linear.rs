@@ -1,4 +1,4 @@
-//! A quantized linear layer for x86-64 CPUs with AVX-512 VNNI.
+//! A quantized linear layer.
 //!
 //! It computes what the runtime's `DynamicQuantizeMatMul` does. That one is tuned for batches, and
 //! with one short text it spends much of its time waiting for weights, each of which is used only a
@@ -15,7 +15,9 @@
 
 use std::arch::x86_64::*;
 
-const LANES: usize = 16;
+use super::available;
+use super::lanes::{LANES, load};
+
 /// The outputs of a panel, in registers.
 const REGISTERS: usize = 4;
 const PANEL: usize = REGISTERS * LANES;
@@ -36,10 +38,6 @@ pub struct Layer<'a> {
     bias: &'a [f32],
     /// A factor for each input, applied before it is quantized.
     shrink: &'a [f32],
-}
-
-pub fn available() -> bool {
-    is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vnni")
 }
 
 /// Whether this CPU has the instructions, and a layer of this size fits the layout.
@@ -169,8 +167,7 @@ impl Pass<'_> {
                     self.scales[register],
                     self.bias[register],
                 );
-                // SAFETY: the array is as large as a register, and the store needs no alignment.
-                unsafe { _mm512_storeu_ps(output[register].as_mut_ptr(), value) };
+                output[register] = bytemuck::cast(value);
             }
         }
     }
@@ -209,11 +206,4 @@ fn quantize(input: &[f32], shrink: &[f32]) -> Quantized {
         }
     }
     Quantized { bytes, scale, zero }
-}
-
-#[inline]
-#[target_feature(enable = "avx512f")]
-fn load(values: &[f32]) -> __m512 {
-    // SAFETY: the slice is as large as a register, and the load needs no alignment.
-    unsafe { _mm512_loadu_ps(values[..LANES].as_ptr()) }
 }
