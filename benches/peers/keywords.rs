@@ -10,7 +10,9 @@ use anyhow::Result;
 use serde_json::{Value, from_value, json};
 use winze_engine::access::{Grant, Narrowing};
 use winze_engine::index::Part;
-use winze_engine::lexical::{Clause, Collector, Field, Saturation, collect, idf};
+use winze_engine::lexical::{
+    Clause, Collector, Field, LexicalIndex, Saturation, Scope, collect, idf,
+};
 use winze_engine::text::tokens::{terms_of, words};
 
 /// Writes each unit's terms for the peer. Returns the queries' terms, and each top folder's units.
@@ -51,7 +53,7 @@ impl Collector for TopTen {
         self.0.get(9).map_or(0, |&tenth| tenth + 1)
     }
 
-    fn offer(&mut self, _: u32, score: u32) -> winze_engine::Result<()> {
+    fn offer(&mut self, _: usize, _: u32, score: u32) -> winze_engine::Result<()> {
         self.0.insert(self.0.partition_point(|&held| held > score), score);
         self.0.truncate(10);
         Ok(())
@@ -75,27 +77,25 @@ pub fn search(parts: &[Arc<Part>], request: &Value) -> Result<Value> {
             );
             let indexes =
                 parts.iter().map(|part| part.segment.lexical()).collect::<Result<Vec<_>, _>>()?;
-            let mut clauses = vec![Vec::new(); parts.len()];
-            for term in terms {
-                let lists =
-                    indexes.iter().map(|index| Ok(index.entry(term)?.postings(Field::Unit)));
-                let lists = lists.collect::<Result<Vec<_>>>()?;
-                let weight = idf(lists.iter().map(|list| u64::from(list.len())).sum(), units);
-                for ((clauses, list), index) in clauses.iter_mut().zip(lists).zip(&indexes) {
-                    clauses.push(Clause::new(list, index.norms(Field::Unit), &saturation, weight));
+            let allowed = parts.iter().zip(&sights);
+            let allowed =
+                allowed.map(|(part, sight)| sight.allowed.narrow(&part.segment, &narrowing));
+            let allowed = allowed.collect::<Result<Vec<_>, _>>()?;
+            let mut scopes: Vec<_> = allowed
+                .iter()
+                .map(|allowed| Scope { clauses: Vec::new(), allowed: allowed.units() })
+                .collect();
+            let terms: Vec<_> = terms.iter().map(String::as_str).collect();
+            for entries in LexicalIndex::entries(&indexes, &terms)?.chunks(parts.len()) {
+                let lists = entries.iter().map(|entry| entry.postings(Field::Unit));
+                let weight = idf(lists.clone().map(|list| u64::from(list.len())).sum(), units);
+                for ((scope, list), index) in scopes.iter_mut().zip(lists).zip(&indexes) {
+                    let norms = index.norms(Field::Unit);
+                    scope.clauses.push(Clause::new(list, norms, &saturation, weight));
                 }
             }
             let mut best = TopTen(Vec::new());
-            for ((part, sight), clauses) in parts.iter().zip(&sights).zip(&clauses) {
-                match narrowing.is_empty() {
-                    true => collect(clauses, sight.allowed.units(), &mut best)?,
-                    false => collect(
-                        clauses,
-                        sight.allowed.narrow(&part.segment, &narrowing)?.units(),
-                        &mut best,
-                    )?,
-                }
-            }
+            collect(&scopes, &mut best)?;
             found += best.0.len();
         }
         Ok(found.into())

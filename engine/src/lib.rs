@@ -27,8 +27,10 @@
 
 // Each group imports only from those above it.
 mod budget;
+mod cpu;
 mod error;
 mod excerpt;
+mod threads;
 
 pub mod storage;
 pub mod text;

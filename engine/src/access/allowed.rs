@@ -33,7 +33,10 @@ impl Allowed {
     }
 
     /// Those of these files that pass a query's filters. Filters can only take away.
-    pub fn narrow(&self, segment: &Segment, by: &Narrowing) -> Result<Self> {
+    pub fn narrow(self: &Arc<Self>, segment: &Segment, by: &Narrowing) -> Result<Arc<Self>> {
+        if by.is_empty() {
+            return Ok(self.clone());
+        }
         let mut set = self.set.clone();
         if !by.include.is_empty() || !by.exclude.is_empty() {
             let mut places = RoaringBitmap::new();
@@ -61,7 +64,10 @@ impl Allowed {
             }
             set = kept;
         }
-        Self::flatten(segment, set)
+        match set.len() == self.set.len() {
+            true => Ok(self.clone()),
+            false => Self::flatten(segment, set).map(Arc::new),
+        }
     }
 
     fn flatten(segment: &Segment, set: RoaringBitmap) -> Result<Self> {

@@ -33,19 +33,17 @@ impl Sight {
     ) -> Result<Self> {
         let allowed = Arc::new(Allowed::new(segment, deleted, grant)?);
         let (mut lengths, mut cards) = ([0; FIELDS], [0; 2]);
-        let mut languages = foldhash::HashMap::<&str, u64>::default();
-        for id in allowed.files().iter() {
-            let file = segment.file(FileId(id))?;
+        let records = segment.files()?;
+        let files = || allowed.files().iter().map(|id| &records[id as usize]);
+        for file in files() {
             lengths
                 .iter_mut()
                 .zip(file.lengths)
                 .for_each(|(sum, length)| *sum += u64::from(length));
             cards[Tier::Files as usize] += u64::from(file.has_card());
             cards[Tier::Units as usize] += u64::from(file.cards);
-            *languages.entry(segment.language(file)?).or_default() += 1;
         }
-        let languages =
-            languages.into_iter().map(|(name, files)| (name.to_owned(), files)).collect();
+        let languages = segment.count_languages(files())?;
         Ok(Self { allowed, lengths, cards, languages })
     }
 }

@@ -3,10 +3,17 @@
 //! Integers add up the same in any order. So a score does not depend on how pruning ordered the
 //! terms or on which segment holds the document, and an updated index scores exactly like a fresh one.
 
+use bytemuck::{Pod, Zeroable};
+
 use super::Postings;
 
 /// The fixed-point value of a score of 1.
 pub const SCALE: f32 = 4096.0;
+/// The most that one term can earn: a score of 1,024, where a very rare one earns 40.
+const MAX_CEILING: f32 = (1 << 22) as f32;
+
+/// Keeps a bound above its scores, though the two round differently.
+const ONE: f32 = 0.9999;
 
 /// A document's length in one byte: exact below 32, and within a sixteenth above.
 pub(super) fn norm_of(length: u32) -> u8 {
@@ -16,10 +23,54 @@ pub(super) fn norm_of(length: u32) -> u8 {
     }
 }
 
-fn length_of(norm: u8) -> f32 {
-    match norm.checked_sub(32) {
-        Some(step) => (8.5 + f32::from(step % 8)) * (1u64 << (step / 8 + 2)) as f32,
-        None => f32::from(norm),
+/// The length that each norm stands for.
+const LENGTHS: [f32; 256] = {
+    let (mut lengths, mut norm) = ([0.0; 256], 0usize);
+    while norm < 256 {
+        lengths[norm] = match norm.checked_sub(32) {
+            Some(step) => (8.5 + (step % 8) as f32) * (1u64 << (step / 8 + 2)) as f32,
+            None => norm as f32,
+        };
+        norm += 1;
+    }
+    lengths
+};
+
+/// What bounds a term's scores in some documents, whatever `k1`, `b` and the mean length are.
+///
+/// A term earns `1 / (1 + x)` of its weight, where `x` is `k1 (1 - b) / frequency` plus
+/// `k1 b / mean` times its *spacing*, `length / frequency`. Each part is bounded by itself. That is
+/// far tighter than pairing the largest frequency with the least length, which no document has.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Peak {
+    /// The largest.
+    pub frequency: u8,
+    /// The least, rounded down to a float with four bits of exponent and four of mantissa.
+    spacing: u8,
+}
+
+impl Peak {
+    /// The bits of an `f32` below those that a spacing keeps.
+    const DROPPED: u32 = 19;
+    /// The kept bits of 1/16, whose code stands for a spacing of 0.
+    const ZERO: u32 = 0.0625f32.to_bits() >> Self::DROPPED;
+
+    /// Of documents with these frequencies and norms.
+    pub fn of(documents: impl Iterator<Item = (u8, u8)>) -> Self {
+        let (frequency, spacing) = documents.fold((0, u32::MAX), |(most, least), (own, norm)| {
+            let spacing = LENGTHS[usize::from(norm)] / f32::from(own);
+            (own.max(most), spacing.to_bits().min(least))
+        });
+        let spacing = (spacing >> Self::DROPPED).saturating_sub(Self::ZERO).min(255) as u8;
+        Self { frequency, spacing }
+    }
+
+    fn spacing(code: u8) -> f32 {
+        match code {
+            0 => 0.0,
+            _ => f32::from_bits((u32::from(code) + Self::ZERO) << Self::DROPPED),
+        }
     }
 }
 
@@ -29,16 +80,25 @@ pub fn idf(holding: u64, total: u64) -> f32 {
     ((total - holding + 0.5) / (holding + 0.5)).ln_1p()
 }
 
-/// For each norm, the frequency at which a term earns half of its weight.
+/// BM25's parameters for one field, as tables.
 pub struct Saturation {
-    half: [f32; 256],
     k1: f32,
+    /// By norm: the frequency at which a term earns half of its weight.
+    half: [f32; 256],
+    /// The two parts of `1 + x`, by a [`Peak`]'s frequency and by its spacing.
+    by_frequency: [f32; 256],
+    by_spacing: [f32; 256],
 }
 
 impl Saturation {
     pub fn new(k1: f32, b: f32, mean_length: f32) -> Self {
-        let relative = |norm: usize| length_of(norm as u8) / mean_length.max(1.0);
-        Self { half: std::array::from_fn(|norm| k1 * (1.0 - b + b * relative(norm))), k1 }
+        let (fixed, by_length) = (k1 * (1.0 - b), k1 * b / mean_length.max(1.0));
+        Self {
+            k1,
+            half: LENGTHS.map(|length| fixed + by_length * length),
+            by_frequency: std::array::from_fn(|most| ONE * (1.0 + fixed / most.max(1) as f32)),
+            by_spacing: std::array::from_fn(|code| ONE * by_length * Peak::spacing(code as u8)),
+        }
     }
 }
 
@@ -46,9 +106,10 @@ impl Saturation {
 #[derive(Clone, Copy)]
 pub struct Clause<'a> {
     pub postings: Postings<'a>,
-    norms: &'a [u8],
-    half: &'a [f32; 256],
-    ceiling: f32,
+    pub(super) norms: &'a [u8],
+    saturation: &'a Saturation,
+    /// What the term would earn at an endless frequency.
+    pub(super) ceiling: f32,
 }
 
 impl<'a> Clause<'a> {
@@ -59,26 +120,38 @@ impl<'a> Clause<'a> {
         saturation: &'a Saturation,
         weight: f32,
     ) -> Self {
-        let ceiling = weight * (saturation.k1 + 1.0) * SCALE;
-        Self { postings, norms, half: &saturation.half, ceiling }
+        let ceiling = (weight * (saturation.k1 + 1.0) * SCALE).clamp(0.0, MAX_CEILING);
+        Self { postings, norms, saturation, ceiling }
     }
 
     /// What the term adds to the score of `doc`. Never 0, so that a score tells of a match.
-    #[inline]
+    #[inline(always)]
     pub fn score(&self, doc: u32, frequency: u8) -> u32 {
-        self.impact(frequency, self.norms.get(doc as usize).copied().unwrap_or(u8::MAX))
+        let norm = self.norms.get(doc as usize).copied().unwrap_or(u8::MAX);
+        let frequency = f32::from(frequency);
+        whole(self.ceiling * (frequency / (frequency + self.saturation.half[usize::from(norm)])))
     }
 
-    /// No document gains more from this term.
-    pub(super) fn bound(&self) -> u32 {
-        let impacts = self.postings.impacts().map(|(frequency, norm)| self.impact(frequency, norm));
-        impacts.max().unwrap_or(0)
+    /// No bound of this term is higher.
+    pub(super) fn reach(&self) -> u32 {
+        whole(self.ceiling / ONE)
     }
 
-    /// Each step rounds monotonically, so this never falls as the frequency rises or the norm falls.
-    #[inline]
-    fn impact(&self, frequency: u8, norm: u8) -> u32 {
-        let share = f32::from(frequency) / (f32::from(frequency) + self.half[usize::from(norm)]);
-        (self.ceiling * share) as u32 + 1
+    /// No document under `peak` gains more from this term.
+    #[inline(always)]
+    pub(super) fn bound(&self, peak: Peak) -> u32 {
+        let Saturation { by_frequency, by_spacing, .. } = self.saturation;
+        let divisor =
+            by_frequency[usize::from(peak.frequency)] + by_spacing[usize::from(peak.spacing)];
+        whole(self.ceiling / divisor)
     }
+}
+
+/// A score below [`MAX_CEILING`], rounded and raised by one. A cast would check its range, which
+/// costs more than the division before it.
+#[inline(always)]
+fn whole(score: f32) -> u32 {
+    // Floats of this size are whole numbers, so adding it rounds into the lowest bits.
+    const ROUND: f32 = (1 << 23) as f32;
+    (score + ROUND).to_bits().wrapping_sub(ROUND.to_bits() - 1)
 }

@@ -1,18 +1,24 @@
 //! Keyword search: an FST dictionary over roaring postings, scored by BM25.
 
 mod bm25;
+mod container;
 mod dictionary;
+mod entry;
 mod postings;
 mod reader;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod top_k;
+mod varint;
+mod vocabulary;
 mod writer;
 
 pub use bm25::{Clause, SCALE, Saturation, idf};
+pub use entry::Entry;
 pub use postings::{Cursor, Postings};
-pub use reader::{Entry, LexicalIndex};
-pub use top_k::{Collector, collect, collect_exhaustively};
+pub use reader::LexicalIndex;
+pub use top_k::{Collector, Scope, collect, collect_exhaustively};
 pub use writer::LexicalWriter;
 
 /// The postings lists that a term can have. Some list units and some list files.

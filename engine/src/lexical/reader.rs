@@ -2,23 +2,13 @@
 //!
 //! ```text
 //! dictionary  an FST from each term to the offset of its entry
-//! entries     │ fields present: u8, a bit each │ a postings list for each of those │ …
+//! entries     an Entry for each term, in the dictionary's order
 //! norms       a section for each field: u8 for each document
 //! ```
 
-use super::{FIELDS, Field, Postings, dictionary};
+use super::{Entry, FIELDS, Field, dictionary};
 use crate::Result;
 use crate::storage::Region;
-
-/// A term's postings in each field. The default is a term that occurs nowhere.
-#[derive(Clone, Copy, Default)]
-pub struct Entry<'a>([Postings<'a>; FIELDS]);
-
-impl<'a> Entry<'a> {
-    pub fn postings(&self, field: Field) -> Postings<'a> {
-        self.0[field as usize]
-    }
-}
 
 /// The inverted index of one segment.
 pub struct LexicalIndex<'a> {
@@ -38,8 +28,25 @@ impl<'a> LexicalIndex<'a> {
     }
 
     pub fn entry(&self, term: &str) -> Result<Entry<'a>> {
-        let offset = dictionary::get(&self.dictionary, term.as_bytes())?;
-        offset.map_or(Ok(Entry::default()), |offset| self.entry_at(&mut (offset as usize)))
+        Ok(Self::entries(std::slice::from_ref(self), &[term])?[0])
+    }
+
+    /// The entries of `terms[0]` in each of `indexes`, then those of `terms[1]`, and so on. A look-up
+    /// is mostly waiting for memory, so many at once take little longer than one.
+    pub fn entries(indexes: &[Self], terms: &[&str]) -> Result<Vec<Entry<'a>>> {
+        let keys = terms
+            .iter()
+            .flat_map(|term| indexes.iter().map(move |index| (&index.dictionary, term.as_bytes())));
+        let offsets = dictionary::get_all(keys)?;
+        let places = || indexes.iter().cycle().zip(&offsets);
+        for (index, offset) in places() {
+            offset.inspect(|&offset| index.entries.prefetch(offset as usize));
+        }
+        let read = |(index, offset): (&Self, &Option<u64>)| match *offset {
+            Some(offset) => Entry::read(&index.entries, &mut (offset as usize)),
+            None => Ok(Entry::default()),
+        };
+        places().map(read).collect()
     }
 
     pub fn norms(&self, field: Field) -> &'a [u8] {
@@ -52,22 +59,12 @@ impl<'a> LexicalIndex<'a> {
             fst::raw::Fst::new(self.dictionary.all()?).map_err(|_| dictionary::malformed())?;
         let (mut at, mut count) = (0, 0);
         while at < self.entries.len() {
-            let entry = self.entry_at(&mut at)?;
-            for field in Field::ALL.into_iter().filter(|&field| !entry.postings(field).is_empty()) {
+            let entry = Entry::read(&self.entries, &mut at)?;
+            for field in Field::ALL {
                 entry.postings(field).check(self.norms(field))?;
             }
             count += 1;
         }
         if count == terms.len() { Ok(()) } else { Err(dictionary::malformed()) }
-    }
-
-    fn entry_at(&self, at: &mut usize) -> Result<Entry<'a>> {
-        let present: u8 = *self.entries.item(*at)?;
-        *at += 1;
-        let mut entry = Entry::default();
-        for field in (0..FIELDS).filter(|field| present >> field & 1 == 1) {
-            entry.0[field] = Postings::read(&self.entries, at)?;
-        }
-        Ok(entry)
     }
 }

@@ -27,73 +27,148 @@ fn folder_mask(rng: &mut fastrand::Rng, bound: u32) -> Mask {
 
 struct Best {
     k: usize,
-    best: Vec<(u32, u32)>,
+    /// Scores, scopes and documents.
+    best: Vec<(u32, usize, u32)>,
     offers: usize,
 }
 
 impl Collector for Best {
     fn threshold(&self) -> u32 {
-        self.best.get(self.k - 1).map_or(0, |&(score, _)| score)
+        self.best.get(self.k - 1).map_or(0, |&(score, ..)| score)
     }
 
-    fn offer(&mut self, doc: u32, score: u32) -> Result<()> {
-        self.best.insert(self.best.partition_point(|&held| held > (score, doc)), (score, doc));
+    fn offer(&mut self, scope: usize, doc: u32, score: u32) -> Result<()> {
+        let new = (score, scope, doc);
+        self.best.insert(self.best.partition_point(|&held| held > new), new);
         self.best.truncate(self.k);
         self.offers += 1;
         Ok(())
     }
 }
 
-#[test]
-fn pruned_bm25_equals_exhaustive_bm25_within_any_filter() {
-    const DOCS: u32 = 80_000;
-    let mut rng = fastrand::Rng::with_seed(1);
-    let skewed = |rng: &mut fastrand::Rng| format!("t{}", 2000f32.powf(rng.f32()) as u32);
+fn skewed_term(rng: &mut fastrand::Rng) -> String {
+    format!("t{}", 2000f32.powf(rng.f32()) as u32)
+}
+
+/// Mostly short documents with small frequencies, and a few of every size.
+fn random_segment(rng: &mut fastrand::Rng, docs: u32) -> Vec<Vec<u8>> {
     let mut writer = LexicalWriter::default();
-    for _ in 0..DOCS {
-        (0..rng.u32(..14))
-            .for_each(|_| writer.add_term(Field::Unit, &skewed(&mut rng), rng.u8(1..4)));
+    for _ in 0..docs {
+        let (terms, most) = if rng.u8(..100) == 0 { (300, 255) } else { (14, 3) };
+        for _ in 0..rng.u32(..terms) {
+            writer.add_term(Field::Unit, &skewed_term(rng), rng.u8(1..=most));
+        }
         writer.end_document(Field::Unit);
     }
-    let sections = writer.finish();
-    let index = open(&sections);
-    index.check().unwrap();
-    let saturation = Saturation::new(1.2, 0.75, 7.0);
+    writer.finish()
+}
+
+#[test]
+fn pruned_bm25_equals_exhaustive_bm25_within_any_filter() {
+    const SIZES: [u32; 4] = [300, 70_000, 0, 9_000];
+    let mut rng = fastrand::Rng::with_seed(1);
+    let segments = SIZES.map(|docs| random_segment(&mut rng, docs));
+    let indexes: Vec<_> = segments.iter().map(|sections| open(sections)).collect();
+    indexes.iter().for_each(|index| index.check().unwrap());
     let (mut pruned_offers, mut all_offers) = (0, 0);
-    for round in 0..150 {
-        let allowed = if round % 2 == 0 { Mask::full(DOCS) } else { folder_mask(&mut rng, DOCS) };
-        let clause = |term: String| {
-            let postings = index.entry(&term).unwrap().postings(Field::Unit);
-            let weight = idf(postings.len().into(), DOCS.into());
-            Clause::new(postings, index.norms(Field::Unit), &saturation, weight)
-        };
-        let clauses: Vec<_> = (0..rng.u32(1..12)).map(|_| clause(skewed(&mut rng))).collect();
+    for round in 0..300 {
+        let b = [0.0, 1.0, rng.f32()][round % 3];
+        let saturation = Saturation::new(0.2 + 2.0 * rng.f32(), b, 100f32.powf(rng.f32()));
+        let masks = SIZES.map(|docs| match docs == 0 || round % 2 == 0 {
+            true => Mask::full(docs),
+            false => folder_mask(&mut rng, docs),
+        });
+        let mut scopes = masks.each_ref().map(|allowed| Scope { clauses: Vec::new(), allowed });
+        let terms: Vec<_> = (0..rng.u32(1..16)).map(|_| skewed_term(&mut rng)).collect();
+        let terms: Vec<_> = terms.iter().map(String::as_str).collect();
+        for entries in LexicalIndex::entries(&indexes, &terms).unwrap().chunks(SIZES.len()) {
+            let lists = entries.iter().map(|entry| entry.postings(Field::Unit));
+            let weight = idf(lists.clone().map(|list| u64::from(list.len())).sum(), 80_000);
+            for ((scope, list), index) in scopes.iter_mut().zip(lists).zip(&indexes) {
+                scope.clauses.push(Clause::new(
+                    list,
+                    index.norms(Field::Unit),
+                    &saturation,
+                    weight,
+                ));
+            }
+        }
         let k = rng.usize(1..60);
         let [mut fast, mut slow] = [(); 2].map(|()| Best { k, best: Vec::new(), offers: 0 });
-        collect(&clauses, &allowed, &mut fast).unwrap();
-        collect_exhaustively(&clauses, &allowed, &mut slow).unwrap();
+        collect(&scopes, &mut fast).unwrap();
+        collect_exhaustively(&scopes, &mut slow).unwrap();
         assert_eq!(fast.best, slow.best, "round {round}");
-        assert!(fast.best.iter().all(|&(_, doc)| allowed.contains(doc)));
+        assert!(fast.best.iter().all(|&(_, scope, doc)| masks[scope].contains(doc)));
         (pruned_offers, all_offers) = (pruned_offers + fast.offers, all_offers + slow.offers);
     }
     assert!(pruned_offers * 10 < all_offers, "nothing was pruned");
 }
 
+#[test]
+fn a_score_is_bm25_and_never_passes_its_bounds() {
+    let norms: Vec<u8> = (0..=bm25::norm_of(u32::MAX)).collect();
+    for (k1, b, mean) in [(1.2, 0.75, 100.0), (0.8, 0.0, 1.0), (2.0, 1.0, 5e4)] {
+        let saturation = Saturation::new(k1, b, mean);
+        let clause = Clause::new(Postings::default(), &norms, &saturation, 9.0);
+        for (frequency, &norm) in
+            (1..=255).flat_map(|own| norms.iter().map(move |norm| (own, norm)))
+        {
+            let score = clause.score(norm.into(), frequency);
+            let bound = clause.bound(bm25::Peak::of([(frequency, norm)].into_iter()));
+            assert!(0 < score && score <= bound && bound <= clause.reach(), "{frequency} {norm}");
+        }
+        let textbook = 9.0 * 3.0 * (k1 + 1.0) / (3.0 + k1 * (1.0 - b + b * 20.0 / mean));
+        assert!((clause.score(20, 3) as f32 / SCALE - textbook).abs() < 0.001);
+    }
+}
+
+#[test]
+fn malformed_lists_are_searched_without_a_panic_and_fail_their_check() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let (norms, saturation) = (vec![7; 3000], Saturation::new(1.2, 0.75, 7.0));
+    let allowed = folder_mask(&mut rng, 3000);
+    for _ in 0..2000 {
+        let density = 0.005 * 200f32.powf(rng.f32());
+        let docs: Vec<u32> = (0..3000).filter(|_| rng.f32() < density).collect();
+        let frequencies: Vec<u8> = docs.iter().map(|_| rng.u8(1..9)).collect();
+        let mut bytes = Vec::new();
+        let is_long =
+            matches!(Postings::write(&mut bytes, &docs, &frequencies, &norms), Postings::Long(_));
+        for _ in 0..3 {
+            let at = rng.usize(..bytes.len().min(60));
+            bytes[at] = rng.u8(..);
+        }
+        // No list ends within a number, or has a byte to spare.
+        bytes.push(0x80);
+        let postings = if is_long { Postings::Long(&bytes) } else { Postings::Short(&bytes) };
+        assert!(postings.check(&norms).is_err());
+        assert!(postings.len_within(&allowed) <= 3000 + 256 * 60);
+        let clauses = vec![Clause::new(postings, &norms, &saturation, 2.0)];
+        let mut best = Best { k: 10, best: Vec::new(), offers: 0 };
+        drop(collect(&[Scope { clauses, allowed: &allowed }], &mut best));
+        assert!(best.best.iter().all(|&(.., doc)| allowed.contains(doc)));
+    }
+}
+
 proptest! {
-    #![proptest_config(seeded(24))]
+    #![proptest_config(seeded(48))]
 
     #[test]
     fn postings_read_in_place_agree_with_the_roaring_crate(seed: u64) {
         const DOCS: u32 = 200_000;
         let mut rng = fastrand::Rng::with_seed(seed);
-        let density = [0.000_005, 0.0001, 0.01, 0.0625, 0.5, 1.0][rng.usize(..6)];
-        let oracle: RoaringBitmap = (0..DOCS).filter(|_| rng.f32() < density).collect();
-        let frequency = |doc: u32| (doc % 251) as u8 + 1;
+        let density = [0.000_005, 0.0002, 0.01, 0.125, 0.5, 1.0][rng.usize(..6)];
+        let mut oracle: RoaringBitmap = (0..DOCS).filter(|_| rng.f32() < density).collect();
+        // Some steps are too long for one header.
+        let hole = rng.u32(..DOCS);
+        oracle.remove_range(hole..hole + rng.u32(..DOCS));
+        let most = [1, 2, 4, 16, 255][rng.usize(..5)];
+        let frequency = |doc: u32| (doc % most) as u8 + 1;
         let docs: Vec<u32> = oracle.iter().collect();
         let frequencies: Vec<u8> = oracle.iter().map(frequency).collect();
         let mut bytes = Vec::new();
-        postings::write(&mut bytes, &docs, &frequencies, &vec![1; DOCS as usize]);
-        let postings = Postings::read(&Region::plain(&bytes), &mut 0).unwrap();
+        let postings = Postings::write(&mut bytes, &docs, &frequencies, &vec![1; DOCS as usize]);
+        prop_assert_eq!(u64::from(postings.len()), oracle.len());
 
         let mask = folder_mask(&mut rng, DOCS);
         let within = oracle.intersection_len(&mask.iter().collect());
@@ -118,12 +193,10 @@ proptest! {
         keys.extend((0..=255).filter(|_| every_first_byte).map(|byte| (vec![byte], byte.into())));
         let map = fst::Map::from_iter(keys.clone()).unwrap();
         let bytes = Region::plain(map.as_fst().as_bytes());
-        for key in keys.keys() {
-            let longer = [key, &b"e"[..]].concat();
-            for probe in (0..=longer.len()).map(|len| &longer[..len]) {
-                prop_assert_eq!(dictionary::get(&bytes, probe).unwrap(), map.get(probe));
-            }
-        }
+        let longer: Vec<_> = keys.keys().map(|key| [key, &b"e"[..]].concat()).collect();
+        let probes = || longer.iter().flat_map(|key| (0..=key.len()).map(|len| &key[..len]));
+        let found = dictionary::get_all(probes().map(|probe| (&bytes, probe))).unwrap();
+        prop_assert_eq!(found, probes().map(|probe| map.get(probe)).collect::<Vec<_>>());
     }
 
     #[test]

@@ -1,105 +1,91 @@
-//! The best documents for a sum of clauses, by MaxScore over windows of ids.
+//! The best documents for a sum of clauses, over all segments at once.
 //!
-//! Clauses whose bounds together cannot reach the collector's threshold are *optional*: they cannot
-//! bring a document in, so they are only looked up for documents that the others have found.
+//! Blocks are scored from the highest bound down, until the bounds fall short of the collector's
+//! threshold. The best documents thus come first wherever they lie, and few containers are opened.
+//! A segment's blocks get their bounds only when the search comes down to what the segment can reach.
 
 use super::Clause;
-use crate::Result;
+use super::survey::Survey;
 use crate::storage::Mask;
+use crate::{Result, cpu};
 
-/// Small enough that the sums stay in the first-level cache and the threshold rises early.
-const WINDOW: u32 = 4096;
+/// Blocks are not sorted but taken in this many bands of bounds, each found by a vector scan.
+const BANDS: u32 = 16;
+
+/// What is asked of one segment.
+pub struct Scope<'a> {
+    pub clauses: Vec<Clause<'a>>,
+    pub allowed: &'a Mask,
+}
+
+impl Scope<'_> {
+    /// No document scores more. It takes no look at the postings.
+    fn reach(&self) -> u32 {
+        let matched =
+            |clause: &&Clause<'_>| self.allowed.count() > 0 && !clause.postings.is_empty();
+        self.clauses.iter().filter(matched).map(Clause::reach).fold(0, u32::saturating_add)
+    }
+}
 
 /// Takes the documents that might be among the best.
 pub trait Collector {
     /// Documents that score less than this are of no interest. It never falls.
     fn threshold(&self) -> u32;
-    fn offer(&mut self, doc: u32, score: u32) -> Result<()>;
+    /// `scope` is the place of the document's segment among the scopes.
+    fn offer(&mut self, scope: usize, doc: u32, score: u32) -> Result<()>;
 }
 
-/// Offers every document of `allowed` whose score reaches the threshold, in ascending order.
-pub fn collect(
-    clauses: &[Clause<'_>],
-    allowed: &Mask,
-    collector: &mut impl Collector,
-) -> Result<()> {
-    let mut clauses: Vec<_> =
-        clauses.iter().map(|clause| (clause.bound(), clause, clause.postings.cursor())).collect();
-    clauses.sort_unstable_by_key(|&(bound, ..)| bound);
-    // `reach[n]` is the most that the first n clauses can add up to.
-    let mut reach = vec![0u32];
-    clauses
-        .iter()
-        .for_each(|(bound, ..)| reach.push(reach[reach.len() - 1].saturating_add(*bound)));
+/// Offers every allowed document whose score reaches the threshold, in no particular order.
+pub fn collect(scopes: &[Scope<'_>], collector: &mut impl Collector) -> Result<()> {
+    cpu::widest(
+        #[inline(always)]
+        || collect_by_bands(scopes, collector),
+    )
+}
 
-    let mut sums = [0u32; WINDOW as usize];
-    let mut found: Vec<(u32, u32)> = Vec::new();
-    for (mask, start) in
-        allowed.words().chunks(WINDOW as usize / 64).zip((0..).step_by(WINDOW as usize))
-    {
-        let threshold = collector.threshold().max(1);
-        let optional = reach.partition_point(|&reach| reach < threshold) - 1;
-        if optional == clauses.len() {
-            break;
+#[inline(always)]
+fn collect_by_bands(scopes: &[Scope<'_>], collector: &mut impl Collector) -> Result<()> {
+    let mut buffers = vec![Vec::new(); scopes.len()];
+    let mut waiting: Vec<_> = scopes.iter().map(Scope::reach).zip(0..).zip(&mut buffers).collect();
+    waiting.sort_unstable_by_key(|&(key, _)| key);
+    let mut high = waiting.last().map_or(0, |&((reach, _), _)| reach);
+    let (width, mut surveys, mut band) = (high / BANDS, Vec::new(), Vec::new());
+    while high >= collector.threshold().max(1) {
+        let low = high.saturating_sub(width).max(collector.threshold()).max(1);
+        while let Some(((_, number), buffer)) = waiting.pop_if(|((reach, _), _)| *reach >= low) {
+            let Scope { clauses, allowed }: &Scope<'_> = &scopes[number];
+            surveys.push((number, Survey::new(clauses, allowed, buffer)?));
         }
-        let Some(first) = mask.iter().position(|&word| word != 0) else { continue };
-        let last = mask.iter().rposition(|&word| word != 0).unwrap_or(first);
-        let window = start + 64 * first as u32..start + 64 * (last as u32 + 1);
-
-        let mut touched = [0u64; WINDOW as usize / 64];
-        for (_, clause, cursor) in &mut clauses[optional..] {
-            cursor.visit(window.clone(), |doc, frequency| {
-                let slot = (doc % WINDOW) as usize;
-                let bit = mask.get(slot / 64).map_or(0, |word| word & 1 << (slot % 64));
-                if bit != 0 {
-                    sums[slot] = sums[slot].wrapping_add(clause.score(doc, frequency));
-                    touched[slot / 64] |= bit;
-                }
-            });
-        }
-
-        let needed = threshold - reach[optional];
-        for (index, mut word) in touched.into_iter().enumerate() {
-            while word != 0 {
-                let slot = index * 64 + word.trailing_zeros() as usize;
-                let sum = std::mem::take(&mut sums[slot]);
-                if sum >= needed {
-                    found.push((start + slot as u32, sum));
-                }
-                word &= word - 1;
+        for (number, survey) in &surveys {
+            band.clear();
+            survey.select(low, high, &mut band);
+            band.iter().for_each(|&block| survey.prefetch(block));
+            for &block in &band {
+                let least = collector.threshold().max(1);
+                survey.score(block, least, |doc, score| match score >= collector.threshold() {
+                    true => collector.offer(*number, doc, score),
+                    false => Ok(()),
+                })?;
             }
         }
-        for (index, (_, clause, cursor)) in clauses[..optional].iter_mut().enumerate().rev() {
-            let needed = threshold - reach[index];
-            found.retain_mut(|(doc, sum)| {
-                cursor.visit(*doc..*doc + 1, |doc, frequency| {
-                    *sum = sum.wrapping_add(clause.score(doc, frequency));
-                });
-                *sum >= needed
-            });
-        }
-        for (doc, score) in found.drain(..) {
-            if score >= collector.threshold() {
-                collector.offer(doc, score)?;
-            }
-        }
+        high = low - 1;
     }
     Ok(())
 }
 
 /// The slow twin of [`collect`]: scores every document, and offers each one that matches.
-pub fn collect_exhaustively(
-    clauses: &[Clause<'_>],
-    allowed: &Mask,
-    collector: &mut impl Collector,
-) -> Result<()> {
-    let mut sums = vec![0u32; allowed.bound() as usize];
-    for clause in clauses {
-        clause.postings.for_each(|doc, frequency| {
-            if allowed.contains(doc) {
-                sums[doc as usize] += clause.score(doc, frequency);
-            }
-        });
+pub fn collect_exhaustively(scopes: &[Scope<'_>], collector: &mut impl Collector) -> Result<()> {
+    for (number, Scope { clauses, allowed }) in scopes.iter().enumerate() {
+        let mut sums = vec![0u32; allowed.bound() as usize];
+        for clause in clauses {
+            clause.postings.for_each(|doc, frequency| {
+                if allowed.contains(doc) {
+                    sums[doc as usize] += clause.score(doc, frequency);
+                }
+            });
+        }
+        let mut matches = (0..).zip(sums).filter(|&(_, sum)| sum > 0);
+        matches.try_for_each(|(doc, sum)| collector.offer(number, doc, sum))?;
     }
-    (0..).zip(sums).filter(|&(_, sum)| sum > 0).try_for_each(|(doc, sum)| collector.offer(doc, sum))
+    Ok(())
 }

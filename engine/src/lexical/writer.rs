@@ -1,71 +1,9 @@
 //! Inverts text into a dictionary and postings.
 
-use std::ops::Range;
-
-use foldhash::HashMap;
-use rayon::prelude::*;
-
 use super::bm25::norm_of;
-use super::{FIELDS, Field, postings};
-use crate::text::tokens::{self, Piece};
-
-/// Words up to this long are remembered with their terms, under a key that needs no allocation.
-const SHORT_WORD: usize = 16;
-
-/// Numbers terms, and remembers enough that few words are split or stemmed twice.
-#[derive(Default)]
-struct Vocabulary {
-    terms: HashMap<Box<str>, u32>,
-    stems: HashMap<Box<str>, u32>,
-    short_words: HashMap<u128, Range<u32>>,
-    /// The terms of the short words, and whether each is a [`Piece::Part`].
-    expansions: Vec<(u32, bool)>,
-}
-
-impl Vocabulary {
-    fn term(&mut self, term: &str) -> u32 {
-        if let Some(&id) = self.terms.get(term) {
-            return id;
-        }
-        let id = self.terms.len() as u32;
-        self.terms.insert(term.into(), id);
-        id
-    }
-
-    fn piece(&mut self, piece: &str) -> u32 {
-        if !tokens::is_stemmed(piece) {
-            return self.term(piece);
-        }
-        if let Some(&id) = self.stems.get(piece) {
-            return id;
-        }
-        let id = self.term(&tokens::stem(piece));
-        self.stems.insert(piece.into(), id);
-        id
-    }
-
-    #[inline]
-    fn expand(&mut self, word: &str, mut emit: impl FnMut(u32, bool)) {
-        if word.len() > SHORT_WORD {
-            return tokens::pieces(word, |text, piece| {
-                emit(self.piece(text), piece == Piece::Part)
-            });
-        }
-        let key = word.bytes().fold(0, |key, byte| key << 8 | u128::from(byte));
-        let known = self.short_words.get(&key).cloned().unwrap_or_else(|| {
-            let start = self.expansions.len() as u32;
-            tokens::pieces(word, |text, piece| {
-                let term = self.piece(text);
-                self.expansions.push((term, piece == Piece::Part));
-            });
-            self.short_words.insert(key, start..self.expansions.len() as u32);
-            start..self.expansions.len() as u32
-        });
-        for &(term, is_part) in &self.expansions[known.start as usize..known.end as usize] {
-            emit(term, is_part);
-        }
-    }
-}
+use super::vocabulary::Vocabulary;
+use super::{Entry, FIELDS, Field, Postings};
+use crate::text::tokens;
 
 /// One field's documents, each a list of terms.
 #[derive(Default)]
@@ -156,27 +94,25 @@ impl LexicalWriter {
 
     /// The sections that [`super::LexicalIndex`] reads.
     pub fn finish(self) -> Vec<Vec<u8>> {
-        let mut terms: Vec<_> = { self.vocabulary }.terms.into_iter().collect();
-        terms.par_sort_unstable();
+        let (text, terms) = self.vocabulary.into_sorted();
         let mut place_of = vec![0; terms.len()];
         (0..).zip(&terms).for_each(|(place, &(_, term))| place_of[term as usize] = place);
         let fields = self.fields.map(|field| field.invert(&place_of));
 
         let (mut dictionary, mut entries) = (fst::MapBuilder::memory(), Vec::new());
-        for (place, (term, _)) in terms.iter().enumerate() {
-            let offset = entries.len();
+        let mut buffers = [const { Vec::new() }; FIELDS];
+        for (place, (term, _)) in terms.into_iter().enumerate() {
             dictionary
-                .insert(term.as_bytes(), offset as u64)
+                .insert(&text[term], entries.len() as u64)
                 .expect("terms are sorted and distinct");
-            entries.push(0);
-            for (bit, field) in fields.iter().enumerate() {
-                let list = field.starts[place] as usize..field.starts[place + 1] as usize;
-                if !list.is_empty() {
-                    entries[offset] |= 1 << bit;
-                    let (docs, frequencies) = (&field.docs[list.clone()], &field.frequencies[list]);
-                    postings::write(&mut entries, docs, frequencies, &field.norms);
-                }
+            let mut entry = Entry::default();
+            for ((list, buffer), field) in entry.0.iter_mut().zip(&mut buffers).zip(&fields) {
+                let own = field.starts[place] as usize..field.starts[place + 1] as usize;
+                let (docs, frequencies) = (&field.docs[own.clone()], &field.frequencies[own]);
+                buffer.clear();
+                *list = Postings::write(buffer, docs, frequencies, &field.norms);
             }
+            entry.write(&mut entries);
         }
         let dictionary = dictionary.into_map().into_fst().into_inner();
         [dictionary, entries].into_iter().chain(fields.map(|field| field.norms)).collect()

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::{Progress, Repository, Stage, background};
 use crate::access::Grant;
-use crate::index::{ModelStamp, Part, VectorCache, trim_vector_cache};
+use crate::index::{ModelStamp, Part, Snapshot, VectorCache, trim_vector_cache};
 use crate::model::Embedder;
 use crate::segment::{CardKey, FileId, Tier, VectorFile};
 use crate::vector::{Quantized, VectorWriter};
@@ -92,24 +92,11 @@ impl Repository {
         budget: &Budget,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<bool> {
-        let backlog = self.backlog(embedder)?;
-        if backlog.is_empty() {
+        if self.backlog(embedder)?.is_empty() {
             return Ok(true);
         }
-        let report = |backlog: &[Wanted], ahead: u64| {
-            let Some(next) = backlog.first() else { return };
-            let cards = |all: &[Wanted]| {
-                all.iter()
-                    .filter(|wanted| wanted.tier == next.tier)
-                    .map(|wanted| wanted.cards)
-                    .sum::<u64>()
-            };
-            let total = self.total_cards(next.tier).unwrap_or_default();
-            let stage = [Stage::FileCards, Stage::UnitCards][next.tier as usize];
-            progress(Progress { stage, done: total.saturating_sub(cards(backlog)) + ahead, total });
-        };
         let give_up = || {
-            report(&self.backlog(embedder).unwrap_or_default(), 0);
+            self.report(&self.backlog(embedder).unwrap_or_default(), 0, progress);
             budget.remaining().is_some() || budget.is_spent()
         };
         let _lock = self.store.lock("embed", give_up)?.ok_or(Error::Cancelled)?;
@@ -137,7 +124,11 @@ impl Repository {
                 fresh.extend(job.embed_some(embedder)?);
                 let backlog = self.backlog(embedder)?;
                 is_next = backlog.first().is_some_and(|wanted| wanted.id() == next.id());
-                report(&backlog, next.cards.saturating_sub(job.missing.len() as u64));
+                self.report(
+                    &backlog,
+                    next.cards.saturating_sub(job.missing.len() as u64),
+                    progress,
+                );
             }
             cache.add(&fresh)?;
             let is_live = self.backlog(embedder)?.iter().any(|wanted| wanted.id() == next.id());
@@ -159,11 +150,7 @@ impl Repository {
     /// What has no vectors from this embedder, most useful first.
     fn backlog(&self, embedder: &Embedder) -> Result<Vec<Wanted>> {
         let snapshot = self.store.snapshot()?;
-        let is_ours = snapshot
-            .manifest
-            .model
-            .as_ref()
-            .is_some_and(|model| model.identity == embedder.identity());
+        let is_ours = is_model_of(&snapshot, embedder);
         let mut backlog = Vec::new();
         for part in &snapshot.parts {
             for tier in
@@ -179,19 +166,21 @@ impl Repository {
         Ok(backlog)
     }
 
-    fn total_cards(&self, tier: Tier) -> Result<u64> {
-        let snapshot = self.store.snapshot()?;
-        snapshot
-            .parts
-            .iter()
-            .map(|part| Ok(part.sight(&Grant::everything())?.cards[tier as usize]))
-            .sum()
+    /// Tells how far the tier at the head of `backlog` has come, with `ahead` cards of its first job done.
+    fn report(&self, backlog: &[Wanted], ahead: u64, progress: &dyn Fn(Progress)) {
+        let Some(&Wanted { tier, .. }) = backlog.first() else { return };
+        let left = backlog.iter().filter(|wanted| wanted.tier == tier).map(|wanted| wanted.cards);
+        let cards = |part: &Arc<Part>| Ok(part.sight(&Grant::everything())?.cards[tier as usize]);
+        let total =
+            self.store.snapshot().and_then(|now| now.parts.iter().map(cards).sum::<Result<u64>>());
+        let (stage, total) =
+            ([Stage::FileCards, Stage::UnitCards][tier as usize], total.unwrap_or(0));
+        progress(Progress { stage, done: total.saturating_sub(left.sum()) + ahead, total });
     }
 
     /// Makes `embedder` the index's model, dropping the vectors of any other.
     fn adopt(&self, embedder: &Embedder, budget: &Budget) -> Result<()> {
-        let current = self.store.snapshot()?.manifest.model.as_ref().map(|model| model.identity);
-        if current == Some(embedder.identity()) {
+        if is_model_of(&*self.store.snapshot()?, embedder) {
             return Ok(());
         }
         let model = ModelStamp {
@@ -225,7 +214,7 @@ impl Repository {
         let keys: Vec<_> = job.cards.iter().map(|&(_, key)| key).collect();
         let mut writer = self.store.writer(budget)?;
         let (segment, snapshot) = (wanted.part.entry.file, writer.snapshot());
-        if snapshot.manifest.model.is_none() {
+        if !is_model_of(&snapshot, embedder) {
             drop(writer);
             return self.adopt(embedder, budget);
         }
@@ -239,6 +228,10 @@ impl Repository {
             }
         })
     }
+}
+
+fn is_model_of(snapshot: &Snapshot, embedder: &Embedder) -> bool {
+    snapshot.manifest.model.as_ref().is_some_and(|model| model.identity == embedder.identity())
 }
 
 /// Plans the first job of `backlog`, unless its stage cannot be finished before the deadline: a

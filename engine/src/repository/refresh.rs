@@ -14,7 +14,7 @@ use crate::index::{Manifest, SEGMENT_BYTES, Snapshot, Writer, build_segment, wei
 use crate::segment::{FileId, Origin, Prepared};
 use crate::source::{Entry, Scope, Tree};
 use crate::text::{self, Document, MAX_FILE_BYTES, Skip};
-use crate::{Budget, Error, Result};
+use crate::{Budget, Error, Result, threads};
 
 /// How many segments are built at once, however many cores there are, which bounds memory.
 const MAX_BUILDERS: usize = 3;
@@ -210,14 +210,7 @@ impl Indexer<'_> {
             built
         };
         let builders = runs_left.len().min(rayon::current_num_threads()).min(MAX_BUILDERS);
-        std::thread::scope(|scope| {
-            let others: Vec<_> = (1..builders).map(|_| scope.spawn(build)).collect();
-            let joined = others.into_iter().map(|builder| builder.join());
-            let mine = build();
-            joined
-                .map(|built| built.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .fold(mine, Result::and)
-        })
+        threads::together(builders, build).into_iter().collect()
     }
 
     fn prepare(&self, change @ (entry, _): &Change<'_>) -> Option<Prepared> {

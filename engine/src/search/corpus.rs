@@ -53,10 +53,7 @@ impl<'a> Corpus<'a> {
             for (part, sight) in view.parts() {
                 let segment = &*part.segment;
                 if segment.is_history() == is_history && sight.allowed.files().count() > 0 {
-                    let allowed = match narrowing.is_empty() {
-                        true => sight.allowed.clone(),
-                        false => Arc::new(sight.allowed.narrow(segment, &narrowing)?),
-                    };
+                    let allowed = sight.allowed.narrow(segment, &narrowing)?;
                     targets.push(Target { view, part, segment, sight, allowed });
                 }
             }

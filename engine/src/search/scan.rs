@@ -1,20 +1,15 @@
 //! Verifies a pattern on the blocks of stored text that its trigrams point to.
 
-use std::num::NonZero;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::corpus::{Corpus, FileKey};
 use super::{Budget, Line};
-use crate::Result;
 use crate::segment::{Block, Segment};
 use crate::trigram::Pattern;
+use crate::{Result, threads};
 
 /// Another thread is worth starting for each this many blocks.
 const BLOCKS_A_THREAD: usize = 24;
-
-static CORES: LazyLock<usize> =
-    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
 
 /// A block that may match. For a pattern that spans lines, it stands for its whole file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,9 +50,6 @@ pub(super) fn suspects(corpus: &Corpus<'_>, pattern: &Pattern) -> Result<Vec<Sus
 }
 
 /// Counts the matches in `suspects`.
-///
-/// A scan has threads of its own rather than a place in a shared pool, so the system's scheduler
-/// shares the cores out, and a small search never queues behind a heavy one.
 pub(super) fn verify(
     corpus: &Corpus<'_>,
     pattern: &Pattern,
@@ -78,15 +70,8 @@ pub(super) fn verify(
         }
         Ok(blocks)
     };
-    let mut blocks = std::thread::scope(|scope| {
-        let helpers: Vec<_> =
-            (1..CORES.min(suspects.len() / BLOCKS_A_THREAD)).map(|_| scope.spawn(work)).collect();
-        let helped = helpers
-            .into_iter()
-            .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        [work()].into_iter().chain(helped).collect::<Result<Vec<_>>>()
-    })?
-    .concat();
+    let shares = threads::together(suspects.len() / BLOCKS_A_THREAD, work);
+    let mut blocks = shares.into_iter().collect::<Result<Vec<_>>>()?.concat();
     blocks.sort_unstable();
     Ok(Found { blocks, cut_short: next.into_inner() < suspects.len() })
 }

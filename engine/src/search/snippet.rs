@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::Line;
 use crate::Result;
-use crate::segment::{Segment, UnitRecord};
+use crate::segment::{Names, Segment, UnitRecord};
 use crate::text::{Role, tokens};
 
 /// A longer line is clipped around its first match.
@@ -15,8 +15,7 @@ const ELLIPSIS: &str = "…";
 
 /// A unit's name, with the type that encloses it.
 pub(super) fn symbol(segment: &Segment, unit: &UnitRecord) -> Result<Option<String>> {
-    let mut names = segment.names(unit)?;
-    let (name, scope) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
+    let Names { name, scope, .. } = segment.names(unit)?;
     let mut symbol = match unit.role() {
         _ if scope.is_empty() => name.to_owned(),
         _ if name.is_empty() => scope.to_owned(),

@@ -20,7 +20,7 @@ use crate::lexical::FIELDS;
 use crate::storage::Tag;
 use crate::text::{Kind, Role, Skip};
 
-pub const SEGMENT_TAG: Tag = *b"winzeseg";
+pub const SEGMENT_TAG: Tag = *b"winzetxt";
 
 pub(super) const FILES: usize = 0;
 pub(super) const PATHS: usize = 1;
@@ -45,7 +45,7 @@ pub struct UnitId(pub u32);
 
 /// A range of bytes or records in another section.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 pub(super) struct Span {
     pub start: u32,
     pub end: u32,
@@ -131,7 +131,6 @@ pub struct UnitRecord {
     pub start_line: u32,
     pub end_line: u32,
     pub heading_line: u32,
-    /// Its name, its scope, and then what else it defines.
     pub(super) names: Span,
     pub(super) role: u16,
     pub(super) has_card: u16,

@@ -5,12 +5,14 @@
 
 mod check;
 mod layout;
+mod names;
 mod reader;
 mod text;
 mod vectors;
 mod writer;
 
 pub use layout::{FileId, FileRecord, SEGMENT_TAG, UnitId, UnitRecord};
+pub use names::Names;
 pub use reader::Segment;
 pub use text::Block;
 pub use vectors::{CardKey, Tier, VECTORS_TAG, VectorFile};

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use super::Origin;
+use foldhash::HashMap;
+
 use super::layout::*;
+use super::{Names, Origin};
 use crate::lexical::LexicalIndex;
 use crate::storage::{Container, cast};
 use crate::text::{Kind, Unit};
@@ -24,7 +26,14 @@ pub(super) fn utf8(bytes: &[u8]) -> Result<&str> {
 
 /// The first of `0..len` for which `is_before` is false.
 fn partition_point(len: u32, is_before: impl Fn(u32) -> Result<bool>) -> Result<u32> {
-    let (mut low, mut high) = (0, len);
+    // A segment is a short stretch of a tree's paths, so the answer is mostly one of its ends.
+    if len == 0 || !is_before(0)? {
+        return Ok(0);
+    }
+    if is_before(len - 1)? {
+        return Ok(len);
+    }
+    let (mut low, mut high) = (1, len - 1);
     while low < high {
         let middle = low.midpoint(high);
         (low, high) = if is_before(middle)? { (middle + 1, high) } else { (low, middle) };
@@ -82,6 +91,17 @@ impl Segment {
         self.string(file.language)
     }
 
+    /// How many of `files` there are of each language.
+    pub fn count_languages<'f>(
+        &self,
+        files: impl Iterator<Item = &'f FileRecord>,
+    ) -> Result<Vec<(String, u64)>> {
+        // A language's name is stored once, so its place stands for it.
+        let mut counts = HashMap::<Span, u64>::default();
+        files.for_each(|file| *counts.entry(file.language).or_default() += 1);
+        counts.into_iter().map(|(name, count)| Ok((self.string(name)?.to_owned(), count))).collect()
+    }
+
     pub fn revision(&self, file: &FileRecord) -> Result<&str> {
         self.string(file.revision)
     }
@@ -101,23 +121,22 @@ impl Segment {
         })
     }
 
-    /// A unit's name, its scope, and then the other names that it defines.
-    pub fn names(&self, unit: &UnitRecord) -> Result<impl Iterator<Item = &str>> {
-        Ok(self.string(unit.names)?.split_terminator(SEPARATOR))
+    pub fn names(&self, unit: &UnitRecord) -> Result<Names<'_>> {
+        self.string(unit.names).map(Names::read)
     }
 
     /// A unit as it was before it was stored.
     pub fn restore(&self, unit: &UnitRecord) -> Result<Unit> {
-        let mut names = self.names(unit)?.map(str::to_owned);
+        let names = self.names(unit)?;
         Ok(Unit {
             bytes: unit.bytes.start..unit.bytes.end,
             start_line: unit.start_line,
             end_line: unit.end_line,
             heading_line: unit.heading_line,
             role: unit.role(),
-            name: names.next().unwrap_or_default(),
-            scope: names.next().unwrap_or_default(),
-            defines: names.collect(),
+            name: names.name.to_owned(),
+            scope: names.scope.to_owned(),
+            defines: names.defines().collect(),
         })
     }
 

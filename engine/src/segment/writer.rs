@@ -6,6 +6,7 @@ use bytemuck::Zeroable;
 use foldhash::HashMap;
 
 use super::layout::{BlockRecord, FileRecord, SEGMENT_TAG, SEPARATOR, Span, Touch, UnitRecord};
+use super::names;
 use crate::lexical::{Field, LexicalWriter};
 use crate::storage::ContainerWriter;
 use crate::text::{Document, Kind, Role, Skip, Unit, card, tokens};
@@ -149,14 +150,15 @@ impl SegmentWriter {
             }
             let has_card = card::has_card(document, unit);
             file.cards += u32::from(has_card);
-            let names = self.add_names(unit);
+            let first_name = self.strings.len();
+            names::write(&mut self.strings, unit);
             self.units.push(UnitRecord {
                 file: self.files.len() as u32,
                 bytes: Span::new(bytes),
                 start_line: unit.start_line,
                 end_line: unit.end_line,
                 heading_line: unit.heading_line,
-                names,
+                names: Span::new(first_name..self.strings.len()),
                 role: unit.role as u16,
                 has_card: has_card.into(),
             });
@@ -182,15 +184,6 @@ impl SegmentWriter {
                 lexical.add_term(Field::Defines, &tokens::name_term(name), strength);
             }
         }
-    }
-
-    fn add_names(&mut self, unit: &Unit) -> Span {
-        let start = self.strings.len();
-        for name in [&unit.name, &unit.scope].into_iter().chain(&unit.defines) {
-            self.strings.extend(name.split(SEPARATOR));
-            self.strings.push(SEPARATOR);
-        }
-        Span::new(start..self.strings.len())
     }
 
     fn add_touches(&mut self, paths: &[String]) -> Span {

@@ -10,8 +10,7 @@ use std::time::{Duration, SystemTime};
 use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, Stat, openat, statat};
 use rustix::io::Errno;
 
-/// The largest file that is indexed. A read stops one byte later, so that a larger one shows.
-pub const MAX_FILE_BYTES: u64 = 64 << 20;
+use crate::text::MAX_FILE_BYTES;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Links {

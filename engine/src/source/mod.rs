@@ -14,7 +14,6 @@ mod tree;
 mod walk;
 mod watch;
 
-pub use disk::MAX_FILE_BYTES;
 pub use history::Commit;
 pub use listing::{Entry, Listing, Scope};
 pub use tree::{Tree, find_root};

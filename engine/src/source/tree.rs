@@ -60,7 +60,7 @@ impl Tree {
     }
 
     /// The bytes of a regular file that no link leads to: at most one more than
-    /// [`MAX_FILE_BYTES`](super::MAX_FILE_BYTES).
+    /// [`MAX_FILE_BYTES`](crate::text::MAX_FILE_BYTES).
     pub fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         disk::read_beneath(&self.root, path)
     }

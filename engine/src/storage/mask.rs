@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use roaring::RoaringBitmap;
 
+use crate::cpu::ones;
+
 /// A set of ids below a fixed bound, one bit each. Sets are combined as roaring bitmaps and then
 /// flattened to this, because a membership test here is one load.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,16 +18,23 @@ pub struct Mask {
 impl Mask {
     /// The union of `ranges`, less any ids at or past `bound`.
     pub fn from_ranges(bound: u32, ranges: impl IntoIterator<Item = Range<u32>>) -> Self {
-        let mut words = vec![0u64; bound.div_ceil(64) as usize];
+        let (mut words, mut count) = (Vec::new(), 0);
         for range in ranges {
-            let (mut id, end) = (range.start, range.end.min(bound));
-            while id < end {
-                let width = (64 - id % 64).min(end - id);
-                words[id as usize / 64] |= (u64::MAX >> (64 - width)) << (id % 64);
-                id += width;
+            let (start, end) = (range.start as usize, range.end.min(bound) as usize);
+            if start >= end {
+                continue;
+            }
+            words.resize(words.len().max(end.div_ceil(64)), 0);
+            for (word, first) in
+                words[start / 64..end.div_ceil(64)].iter_mut().zip((start / 64 * 64..).step_by(64))
+            {
+                let bits = u64::MAX << start.saturating_sub(first)
+                    & u64::MAX >> (first + 64).saturating_sub(end);
+                count +=
+                    if *word == 0 && bits == u64::MAX { 64 } else { (bits & !*word).count_ones() };
+                *word |= bits;
             }
         }
-        let count = words.iter().map(|word| word.count_ones()).sum();
         Self { words, bound, count }
     }
 
@@ -60,17 +69,48 @@ impl Mask {
         self.count == self.bound
     }
 
-    /// The bits: id `n` is bit `n % 64` of word `n / 64`.
+    /// The bits: id `n` is bit `n % 64` of word `n / 64`. They end with the last word that has any.
     pub fn words(&self) -> &[u64] {
         &self.words
     }
 
+    /// The `N` words from word `N * index` on.
+    #[inline(always)]
+    pub fn chunk<const N: usize>(&self, index: usize) -> [u64; N] {
+        match self.words.as_chunks().0.get(index) {
+            Some(&chunk) => chunk,
+            None => {
+                std::array::from_fn(|word| self.words.get(N * index + word).copied().unwrap_or(0))
+            }
+        }
+    }
+
     /// The ids, ascending.
     pub fn iter(&self) -> impl Iterator<Item = u32> + '_ {
-        self.words.iter().zip(0..).flat_map(|(&word, index): (&u64, u32)| {
-            let rest = |word: &u64| Some(word & (word - 1)).filter(|&word| word != 0);
-            std::iter::successors(Some(word).filter(|&word| word != 0), rest)
-                .map(move |word| index * 64 + word.trailing_zeros())
-        })
+        let words = self.words.iter().zip(0u32..);
+        words.flat_map(|(&word, index)| ones(word).map(move |bit| index * 64 + bit))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mask_is_the_union_of_its_ranges() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let ranges: Vec<_> =
+                (0..rng.u32(..5)).map(|_| rng.u32(..700)..rng.u32(..700)).collect();
+            let mask = Mask::from_ranges(600, ranges.clone());
+            let held = |id: &u32| *id < 600 && ranges.iter().any(|range| range.contains(id));
+            assert!(mask.iter().eq((0..600).filter(held)));
+            assert_eq!(mask.count() as usize, (0..600).filter(held).count());
+            for id in 0..800 {
+                let in_chunk =
+                    mask.chunk::<4>(id as usize / 256)[id as usize / 64 % 4] >> (id % 64) & 1;
+                assert_eq!([mask.contains(id), in_chunk == 1], [held(&id); 2]);
+            }
+        }
     }
 }

@@ -33,13 +33,14 @@ pub(super) struct Pages<'a> {
 }
 
 impl Pages<'_> {
-    /// Most reads lie within one page that has been read before.
+    /// Most reads lie within a page or two that have been read before.
     #[inline(always)]
     fn verify(&self, bytes: Range<usize>) -> Result<()> {
-        let page = bytes.start / PAGE;
-        let is_verified = |word: &AtomicU64| word.load(Relaxed) >> (page % 64) & 1 == 1;
-        if bytes.end <= (page + 1) * PAGE
-            && self.verified.pages.get(page / 64).is_some_and(is_verified)
+        let is_verified = |byte: usize| {
+            let word = self.verified.pages.get(byte / PAGE / 64);
+            word.is_some_and(|word| word.load(Relaxed) >> (byte / PAGE % 64) & 1 == 1)
+        };
+        if bytes.len() <= PAGE && is_verified(bytes.start) & is_verified(bytes.end.wrapping_sub(1))
         {
             return Ok(());
         }
@@ -122,6 +123,12 @@ impl<'a> Region<'a> {
     #[inline(always)]
     pub fn get(&self, range: Range<usize>) -> Result<&'a [u8]> {
         self.slice(range)?.all()
+    }
+
+    /// Starts loading the byte at `at`, if there is one, into the cache.
+    #[inline(always)]
+    pub fn prefetch(&self, at: usize) {
+        crate::cpu::prefetch(self.bytes.get(at..at.wrapping_add(1)).unwrap_or_default());
     }
 
     /// Some elements of the region, seen as an array of `T`.

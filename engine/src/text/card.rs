@@ -19,9 +19,10 @@ const MIN_NAMELESS_BYTES: usize = 24;
 
 /// Whether `unit` is worth a vector of its own.
 pub fn has_card(document: &Document, unit: &Unit) -> bool {
-    // Between its functions and types, C has only includes, prototypes, macros and tables.
-    let is_declarations =
-        unit.role == Role::Block && matches!(document.language.as_str(), "c" | "cpp");
+    // Between its functions and types, C has only includes, prototypes, macros and tables. A device
+    // tree has nothing but addresses and pins. Keywords find those better than a model does.
+    let is_declarations = unit.role == Role::Block
+        && matches!(document.language.as_str(), "c" | "cpp" | "devicetree");
     document.kind != Kind::Generated
         && unit.role != Role::Data
         && !is_declarations

@@ -48,13 +48,16 @@ fn is_ascii_letter(byte: u8) -> bool {
 }
 
 /// The class and width of the character at `at`, which is a boundary short of the end.
-#[inline]
+#[inline(always)]
 fn class_at(text: &str, at: usize) -> (Class, usize) {
     let byte = text.as_bytes()[at];
     if byte.is_ascii() {
         return (if is_ascii_letter(byte) { Class::Letter } else { Class::Gap }, 1);
     }
-    let c = text[at..].chars().next().unwrap_or_default();
+    class_beyond_ascii(text[at..].chars().next().unwrap_or_default())
+}
+
+fn class_beyond_ascii(c: char) -> (Class, usize) {
     let class = match c.is_alphanumeric() || is_combining_mark(c) {
         false => Class::Gap,
         true if is_unspaced(c) => Class::Unspaced,
@@ -127,7 +130,9 @@ fn ends_acronym(after: &str) -> bool {
 /// Appends `text` in lower case, without accents or vowel points.
 fn fold_into(out: &mut String, text: &str) {
     if text.is_ascii() {
-        out.extend(text.chars().map(|c| c.to_ascii_lowercase()));
+        let start = out.len();
+        out.push_str(text);
+        out[start..].make_ascii_lowercase();
         return;
     }
     for c in text.nfkd().filter(|&c| canonical_combining_class(c) == 0).flat_map(char::to_lowercase)

@@ -11,10 +11,10 @@ use std::cell::Cell;
 use std::collections::BinaryHeap;
 
 use super::best::{Best, Scored};
-use super::kernel::prefetch;
 use super::quantize::Vector;
 use super::rows::{Rows, no_such_row};
 use crate::Result;
+use crate::cpu::prefetch;
 use crate::storage::Region;
 
 /// The most neighbours of a node: two cache lines.

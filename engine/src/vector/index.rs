@@ -106,10 +106,9 @@ impl<'a> VectorIndex<'a> {
     ) -> Result<()> {
         let (query, rows, all) = (self.query(probe)?, self.rows()?, self.ids()?);
         let first = all.partition_point(|&id| id < ids.start);
-        for (&id, row) in all[first..].iter().take_while(|&&id| id < ids.end).zip(first..) {
-            visit(id, query.cosine(rows.get(row as u32)?));
-        }
-        Ok(())
+        let count = all[first..].iter().take_while(|&&id| id < ids.end).count();
+        let within: Vec<u32> = (first as u32..).take(count).collect();
+        rows.score(query, &within, |row| row, |row| visit(all[row.row() as usize], row.cosine()))
     }
 
     /// Also returns the selection, if the choice needed it.

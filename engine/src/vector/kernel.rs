@@ -42,58 +42,6 @@ pub(super) fn dot_in_scan(a: &[i8], b: &[i8]) -> i32 {
     dot(a, b)
 }
 
-/// Flags of zero or one, as bits.
-#[inline(always)]
-pub(super) fn pack(flags: [u8; 64]) -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        // SAFETY: the feature was just detected.
-        return unsafe { x86::pack_avx2(flags) };
-    }
-    pack_portable(flags)
-}
-
-#[inline(always)]
-fn pack_portable(flags: [u8; 64]) -> u64 {
-    // The product gathers the low bit of each byte in the top byte.
-    let eight = |flags| u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks().0.iter().rfold(0, |bits, &flags| bits << 8 | eight(flags))
-}
-
-/// Starts loading `items` into the cache.
-#[inline]
-pub(super) fn prefetch<T>(items: &[T]) {
-    let start = items.as_ptr().cast::<i8>();
-    for offset in (0..size_of_val(items)).step_by(64) {
-        let line = start.wrapping_add(offset);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: SSE is part of x86-64, and a prefetch cannot fault.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line);
-        }
-        #[cfg(target_arch = "aarch64")]
-        // SAFETY: a prefetch cannot fault, and changes no register or memory.
-        unsafe {
-            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
-        }
-    }
-}
-
-/// Runs `work`, compiled for the widest vectors that the processor has. Only code that is inlined
-/// into it gains.
-#[inline]
-pub(super) fn widest<T>(work: impl FnOnce() -> T) -> T {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx512bw") {
-        // SAFETY: the feature was just detected.
-        return unsafe { x86::with_avx512(work) };
-    } else if is_x86_feature_detected!("avx2") {
-        // SAFETY: the feature was just detected.
-        return unsafe { x86::with_avx2(work) };
-    }
-    work()
-}
-
 /// For each row of a block, the sum of the table entries that its nibbles pick.
 #[inline(always)]
 pub(super) fn sum_tables(strips: &[Strip], tables: &[Tables]) -> [u16; BLOCK] {
@@ -130,16 +78,6 @@ mod x86 {
 
     use super::{BLOCK, Strip, Tables};
 
-    #[target_feature(enable = "avx512bw")]
-    pub fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-
-    #[target_feature(enable = "avx2")]
-    pub fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-
     /// The instruction wants one side unsigned, so `a` is raised by 128, and what that adds is
     /// taken away again.
     #[inline]
@@ -152,14 +90,6 @@ mod x86 {
             excess = _mm512_dpbusd_epi32(excess, raise, cast(b));
         }
         _mm512_reduce_add_epi32(_mm512_sub_epi32(raised, excess))
-    }
-
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    pub fn pack_avx2(flags: [u8; 64]) -> u64 {
-        let [low, high]: [__m256i; 2] = cast(flags);
-        let bits = |flags| _mm256_movemask_epi8(_mm256_slli_epi16::<7>(flags));
-        cast([bits(low), bits(high)])
     }
 
     /// Adds pairs of bytes as 16-bit words, and the odd bytes again by themselves. Taking the
@@ -255,12 +185,6 @@ mod tests {
             prop_assert_eq!(dot_in_scan(&a, &b), scalar);
             let whole = ..a.len() / 64 * 64;
             prop_assert_eq!(dot_in_scan(&a[whole], &b[whole]), dot(&a[whole], &b[whole]));
-        }
-
-        #[test]
-        fn packing_keeps_each_flag(bits: u64) {
-            let flags = std::array::from_fn(|i| (bits >> i & 1) as u8);
-            prop_assert_eq!([pack(flags), pack_portable(flags)], [bits; 2]);
         }
 
         #[test]

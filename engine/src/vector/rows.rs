@@ -1,8 +1,9 @@
 //! The stored vectors, by row number.
 
 use super::best::Scored;
-use super::kernel::{dot_in_scan, prefetch};
+use super::kernel::dot_in_scan;
 use super::quantize::Vector;
+use crate::cpu::prefetch;
 use crate::storage::Region;
 use crate::{Error, Result};
 

@@ -1,6 +1,7 @@
 //! From a mask over ids to the rows that it allows, at a cost that follows the blocks selected.
 
 use super::kernel::BLOCK;
+use crate::cpu::ones;
 use crate::storage::Mask;
 
 /// The allowed rows.
@@ -54,16 +55,6 @@ pub(super) fn fewest_allowed(ids: &[u32], allowed: &Mask) -> usize {
     let past_bound =
         ids.last().map_or(0, |&id| (id as usize + 1).saturating_sub(allowed.bound() as usize));
     ids.len().saturating_sub((allowed.bound() - allowed.count()) as usize + past_bound)
-}
-
-/// The positions of the set bits, ascending.
-#[inline]
-pub(super) fn ones(mut bits: u64) -> impl Iterator<Item = u32> {
-    std::iter::from_fn(move || {
-        let position = (bits != 0).then(|| bits.trailing_zeros());
-        bits &= bits.wrapping_sub(1);
-        position
-    })
 }
 
 fn all_bits(block: &[u32]) -> u64 {

@@ -17,9 +17,10 @@ use super::best::{Best, Scored, sort_best_first};
 use super::kernel::{self, BLOCK, MAX_ENTRY, STRIP_DIMENSIONS, Strip, Tables};
 use super::quantize::Vector;
 use super::rows::Rows;
-use super::selection::{Selection, ones};
+use super::selection::Selection;
 use super::writer::{Stop, proceed};
 use crate::Result;
+use crate::cpu::{matching, ones, widest};
 use crate::storage::Region;
 
 type Estimates = [f32; BLOCK];
@@ -173,7 +174,7 @@ impl Sketch<'_> {
         let mut buffer = ESTIMATES.take();
         buffer.resize(buffer.len().max(selection.blocks.len()), [0.0; BLOCK]);
         let estimates = &mut buffer[..selection.blocks.len()];
-        let (cut, error) = kernel::widest(
+        let (cut, error) = widest(
             #[inline(always)]
             || self.estimate(query, selection, 2 * k + 8, estimates),
         )?;
@@ -235,15 +236,13 @@ impl Sketch<'_> {
 fn between(selection: &Selection, estimates: &[Estimates], low: f32, high: f32) -> Vec<Scored> {
     let low = low.max(f32::MIN);
     let mut found = Vec::with_capacity(256);
-    kernel::widest(
+    widest(
         #[inline(always)]
         || {
             for (&(block, _), estimates) in selection.blocks.iter().zip(estimates) {
-                let mut hits = [0u8; BLOCK];
-                for (hit, &estimate) in hits.iter_mut().zip(estimates) {
-                    *hit = u8::from((estimate >= low) & (estimate < high));
-                }
-                for slot in ones(kernel::pack(hits)) {
+                for slot in
+                    ones(matching(estimates, |estimate| (estimate >= low) & (estimate < high)))
+                {
                     found.push(Scored::new(estimates[slot as usize], block * BLOCK as u32 + slot));
                 }
             }

@@ -3,11 +3,14 @@
 use super::meaning::Meaning;
 use super::terms::{Known, Terms};
 use super::weights::OTHER_CASE;
-use crate::Result;
 use crate::lexical::{Field, SCALE};
 use crate::search::corpus::{Corpus, File, FileKey};
 use crate::segment::Tier;
 use crate::text::tokens;
+use crate::{Result, threads};
+
+/// Another thread is worth starting for each this many files.
+const FILES_A_THREAD: usize = 50;
 
 /// A score for the query's title, and one for all of a report.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,17 +61,18 @@ pub(super) fn weigh<'a>(
             units,
         })
     };
-    let mut all = pool.iter().map(blank).collect::<Result<Vec<_>>>()?;
-    for files in all.chunk_by_mut(|a, b| a.file.key.target == b.file.key.target) {
-        let target = files[0].file.key.target;
+    let groups: Vec<_> = pool.chunk_by(|a, b| a.target == b.target).collect();
+    let weighed = threads::map(&groups, pool.len() / FILES_A_THREAD, |keys| {
+        let mut files = keys.iter().map(blank).collect::<Result<Vec<_>>>()?;
         if let Some(terms) = terms {
-            add_terms(files, target, terms);
+            add_terms(&mut files, keys[0].target, terms);
         }
         if let Some(meaning) = meaning {
-            add_cosines(files, corpus, target, meaning)?;
+            add_cosines(&mut files, corpus, keys[0].target, meaning)?;
         }
-    }
-    Ok(all)
+        Ok(files)
+    });
+    Ok(weighed.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
 /// Marks down the definitions that differ from the queried name in case: `Reverse` is not `reverse`.
@@ -80,8 +84,8 @@ pub(super) fn mind_case(pool: &mut [Evidence<'_>], symbol: &str) -> Result<()> {
         for (unit, record) in units.filter(|(unit, _)| unit.defines.title > 0.0) {
             let is_queried =
                 |name: &str| name == symbol || tokens::words(symbol).any(|word| word == name);
-            let mut names = file.segment.names(record)?.enumerate();
-            if !names.any(|(place, name)| place != 1 && is_queried(name)) {
+            let names = file.segment.names(record)?;
+            if !is_queried(names.name) && !names.defines().any(|name| is_queried(&name)) {
                 unit.defines.title *= OTHER_CASE;
             }
         }

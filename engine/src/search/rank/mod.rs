@@ -21,6 +21,7 @@ use evidence::Evidence;
 use meaning::Meaning;
 use plan::Plan;
 pub use plan::Shape;
+use pool::Channels;
 pub use signals::Signal;
 use signals::Signals;
 use terms::Terms;
@@ -89,33 +90,8 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
         models: &Models,
         budget: &Budget,
     ) -> Result<Self> {
-        let mut notes = Vec::new();
-        let by_terms = || {
-            let terms = Terms::look_up(corpus, plan)?;
-            pool::by_terms(corpus, plan, &terms).map(|files| (Some(terms), files))
-        };
-        let mut by_meaning = || -> Result<_> {
-            let meaning = Meaning::of(corpus, plan, models, &mut notes);
-            let files = meaning
-                .as_ref()
-                .map(|meaning| pool::by_meaning(corpus, meaning, mode == Mode::Semantic));
-            Ok((meaning, files.transpose()?.unwrap_or_default()))
-        };
-        let ((terms, lexical), (meaning, semantic)) = match mode {
-            _ if corpus.emptiness().is_some() => (by_terms()?, (None, Vec::new())),
-            Mode::Keyword => (by_terms()?, (None, Vec::new())),
-            Mode::Semantic => match by_meaning()? {
-                without @ (None, _) => (by_terms()?, without),
-                with => ((None, Vec::new()), with),
-            },
-            _ => std::thread::scope(|scope| {
-                let (lexical, semantic) = (scope.spawn(by_terms), by_meaning());
-                let lexical =
-                    lexical.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                lexical.and_then(|lexical| Ok((lexical, semantic?)))
-            })?,
-        };
-        let mut pool = pool::join(corpus, [lexical, semantic]);
+        let Channels { terms, meaning, mut pool, notes } =
+            Channels::run(corpus, plan, mode, models)?;
         let verbatim = match terms.as_ref().filter(|_| mode == Mode::Auto) {
             Some(terms) => Verbatim::find(corpus, plan, terms, &mut pool, budget)?,
             None => None,
@@ -128,17 +104,8 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
 
         let literal = verbatim.as_ref().filter(|verbatim| verbatim.is_literal);
         let scored = pool.iter().zip(&signals).enumerate().map(|(at, (evidence, signals))| {
-            let counted =
-                Signal::ALL.iter().filter(|signal| terms.is_some() || signal.is_semantic());
-            let weighed = counted.filter_map(|&signal| {
-                Some((weights::weight(signal, plan.shape), signals[signal as usize]?))
-            });
-            // A mean rather than a sum, so that a file whose vectors are still to come can compete.
-            let (sum, total) = weighed.fold((0.0, 0.0), |(sum, total), (weight, value)| {
-                (sum + weight * value, total + weight)
-            });
-            let score = weights::prior(plan, evidence.file.record.kind()) * sum
-                / f32::max(total, f32::MIN_POSITIVE);
+            let score = weights::prior(plan, evidence.file.record.kind())
+                * mean(signals, plan.shape, terms.is_some());
             let leads =
                 literal.is_some_and(|literal| !literal.in_file(evidence.file.key).is_empty());
             Scored { at, leads, score, rerank: None }
@@ -199,4 +166,16 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
         self.sort(logits.len());
         Ok(())
     }
+}
+
+/// A weighted mean rather than a sum, so that a file whose vectors are still to come can compete.
+fn mean(signals: &Signals, shape: Shape, has_terms: bool) -> f32 {
+    let (mut sum, mut total) = (0.0, 0.0);
+    for &signal in Signal::ALL.iter().filter(|signal| has_terms || signal.is_semantic()) {
+        if let Some(value) = signals[signal as usize] {
+            let weight = weights::weight(signal, shape);
+            (sum, total) = (sum + weight * value, total + weight);
+        }
+    }
+    sum / f32::max(total, f32::MIN_POSITIVE)
 }

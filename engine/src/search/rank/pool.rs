@@ -7,31 +7,80 @@ use super::meaning::Meaning;
 use super::plan::{Plan, Shape, Weight};
 use super::terms::Terms;
 use super::weights;
-use crate::Result;
-use crate::lexical::{Collector, Field, collect};
+use crate::lexical::{Collector, Field, Scope, collect};
+use crate::model::Models;
+use crate::search::Mode;
 use crate::search::corpus::{Corpus, FileKey, Target};
 use crate::segment::{FileId, Tier, UnitId};
+use crate::{Result, threads};
 
 /// How many documents a channel names. It does not depend on the page, so pages never overlap.
 const FILE_DEPTH: usize = 100;
 const UNIT_DEPTH: usize = 60;
 const NARROW_DEPTH: usize = 30;
+/// Another thread is worth starting for each this many units whose cards are searched.
+const UNITS_A_THREAD: usize = 150_000;
+
+/// What the channels of a mode made of a query.
+pub(super) struct Channels<'a> {
+    pub terms: Option<Terms<'a>>,
+    pub meaning: Option<Meaning>,
+    /// The files that they named, in order and without repeats.
+    pub pool: Vec<FileKey>,
+    /// Why meaning took no part, or only some.
+    pub notes: Vec<String>,
+}
+
+impl<'a> Channels<'a> {
+    pub fn run(
+        corpus: &Corpus<'a>,
+        plan: &'a Plan<'_>,
+        mode: Mode,
+        models: &Models,
+    ) -> Result<Self> {
+        let mut notes = Vec::new();
+        let lexical = || {
+            let terms = Terms::look_up(corpus, plan)?;
+            by_terms(corpus, plan, &terms).map(|files| (Some(terms), files))
+        };
+        let mut semantic = || match Meaning::of(corpus, plan, models, &mut notes) {
+            Some(meaning) => by_meaning(corpus, &meaning, mode == Mode::Semantic)
+                .map(|files| (Some(meaning), files)),
+            None => Ok((None, Vec::new())),
+        };
+        let ((terms, by_terms), (meaning, by_meaning)) = match mode {
+            _ if corpus.emptiness().is_some() => (lexical()?, Default::default()),
+            Mode::Keyword => (lexical()?, Default::default()),
+            Mode::Semantic => match semantic()? {
+                without @ (None, _) => (lexical()?, without),
+                with => (Default::default(), with),
+            },
+            _ => {
+                let (lexical, semantic) = threads::both(lexical, semantic);
+                (lexical?, semantic?)
+            }
+        };
+        let mut pool = [by_terms, by_meaning].concat();
+        pool.sort_unstable();
+        pool.dedup();
+        // Only damage could make a unit point outside the allowed set, but nothing is left to chance.
+        pool.retain(|file| corpus.targets[file.target].allowed.contains(file.id));
+        Ok(Self { terms, meaning, pool, notes })
+    }
+}
 
 /// The best files of each keyword channel.
-pub(super) fn by_terms(
-    corpus: &Corpus<'_>,
-    plan: &Plan<'_>,
-    terms: &Terms<'_>,
-) -> Result<Vec<FileKey>> {
+fn by_terms(corpus: &Corpus<'_>, plan: &Plan<'_>, terms: &Terms<'_>) -> Result<Vec<FileKey>> {
     let mut pool = Vec::new();
     let mut channel = |fields: &[Field], weigh: fn(Weight) -> f32, depth| -> Result<()> {
-        let (mut best, field) = (BinaryHeap::new(), fields[0]);
-        for (number, target) in corpus.searched() {
-            let clauses = fields.iter().flat_map(|&field| terms.clauses(number, field, weigh));
-            let mut collector = Best { best: &mut best, depth, plan, number, target, field };
-            collect(&clauses.collect::<Vec<_>>(), target.allowed.documents(field), &mut collector)?;
-        }
-        pool.extend(best.into_iter().map(|(.., file)| file));
+        let field = fields[0];
+        let scopes = corpus.targets.iter().enumerate().map(|(number, target)| Scope {
+            clauses: fields.iter().flat_map(|&field| terms.clauses(number, field, weigh)).collect(),
+            allowed: target.allowed.documents(field),
+        });
+        let mut collector = Best { best: BinaryHeap::new(), depth, plan, corpus, field };
+        collect(&scopes.collect::<Vec<_>>(), &mut collector)?;
+        pool.extend(collector.best.into_iter().map(|(.., file)| file));
         Ok(())
     };
     channel(&[Field::File, Field::Path], |weight| weight.title, FILE_DEPTH)?;
@@ -45,40 +94,33 @@ pub(super) fn by_terms(
 }
 
 /// The files with the nearest cards. If this is the only channel, it fills the pool by itself.
-pub(super) fn by_meaning(
-    corpus: &Corpus<'_>,
-    meaning: &Meaning,
-    is_alone: bool,
-) -> Result<Vec<FileKey>> {
-    let (mut pool, file_depth) = (Vec::new(), if is_alone { FILE_DEPTH } else { NARROW_DEPTH });
-    for (tier, field, depth) in
-        [(Tier::Files, Field::File, file_depth), (Tier::Units, Field::Unit, UNIT_DEPTH)]
-    {
+fn by_meaning(corpus: &Corpus<'_>, meaning: &Meaning, is_alone: bool) -> Result<Vec<FileKey>> {
+    let file_depth = if is_alone { FILE_DEPTH } else { NARROW_DEPTH };
+    let tiers = [(Tier::Files, Field::File, file_depth), (Tier::Units, Field::Unit, UNIT_DEPTH)];
+    let targets: Vec<_> = corpus.searched().collect();
+    let units: usize =
+        targets.iter().map(|(_, target)| target.allowed.units().count() as usize).sum();
+    let found = threads::map(&targets, units / UNITS_A_THREAD, |(_, target)| {
+        let search = |&(tier, field, depth)| match meaning.index(target, tier)? {
+            Some(index) => index.search(&meaning.probe, depth, target.allowed.documents(field)),
+            None => Ok(Vec::new()),
+        };
+        tiers.iter().map(search).collect::<Result<Vec<_>>>()
+    });
+    let found = found.into_iter().collect::<Result<Vec<_>>>()?;
+
+    let mut pool = Vec::new();
+    for (tier, field, depth) in tiers {
         let mut best = Vec::new();
-        for (number, target) in corpus.searched() {
-            let Some(index) = meaning.index(target, tier)? else { continue };
-            let found = index.search(&meaning.probe, depth, target.allowed.documents(field))?;
-            best.extend(found.into_iter().map(|(doc, cosine)| (cosine, number, doc)));
+        for (target, found) in targets.iter().zip(&found) {
+            best.extend(found[tier as usize].iter().map(|&(doc, cosine)| (cosine, target, doc)));
         }
-        best.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-        for &(_, number, doc) in best.iter().take(depth) {
-            pool.push(FileKey {
-                target: number,
-                id: owner(&corpus.targets[number], field, doc)?.0,
-            });
+        best.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for &(_, &(number, target), doc) in best.iter().take(depth) {
+            pool.push(FileKey { target: number, id: owner(target, field, doc)?.0 });
         }
     }
     Ok(pool)
-}
-
-/// What the channels named, in order and without repeats.
-pub(super) fn join(corpus: &Corpus<'_>, channels: [Vec<FileKey>; 2]) -> Vec<FileKey> {
-    let mut pool = channels.concat();
-    pool.sort_unstable();
-    pool.dedup();
-    // Only damage could make a unit point outside the allowed set, but nothing is left to chance.
-    pool.retain(|file| corpus.targets[file.target].allowed.contains(file.id));
-    pool
 }
 
 /// A document's file, and its first line there.
@@ -94,11 +136,10 @@ type Standing<'a> = (Reverse<u32>, u64, &'a str, u32, FileKey);
 
 /// Keeps the best documents over all targets, after the discount for their kind.
 struct Best<'b, 'a> {
-    best: &'b mut BinaryHeap<Standing<'a>>,
+    best: BinaryHeap<Standing<'a>>,
     depth: usize,
     plan: &'b Plan<'b>,
-    number: usize,
-    target: &'b Target<'a>,
+    corpus: &'b Corpus<'a>,
     field: Field,
 }
 
@@ -107,13 +148,14 @@ impl Collector for Best<'_, '_> {
         self.best.peek().filter(|_| self.best.len() == self.depth).map_or(0, |(score, ..)| score.0)
     }
 
-    fn offer(&mut self, doc: u32, score: u32) -> Result<()> {
-        let (id, line) = owner(self.target, self.field, doc)?;
-        let file = self.target.segment.file(id)?;
+    fn offer(&mut self, number: usize, doc: u32, score: u32) -> Result<()> {
+        let target = &self.corpus.targets[number];
+        let (id, line) = owner(target, self.field, doc)?;
+        let file = target.segment.file(id)?;
         let score = (f64::from(score) * f64::from(weights::prior(self.plan, file.kind()))) as u32;
         if score >= self.threshold() {
-            let key = FileKey { target: self.number, id };
-            self.best.push((Reverse(score), file.order, self.target.view.name(), line, key));
+            let key = FileKey { target: number, id };
+            self.best.push((Reverse(score), file.order, target.view.name(), line, key));
             if self.best.len() > self.depth {
                 self.best.pop();
             }

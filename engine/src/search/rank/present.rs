@@ -151,14 +151,17 @@ fn hit(
     let Some(&(first, best)) = ranked.first() else { return Ok(hit) };
     let shown = chosen.unwrap_or(first);
     let unit = &records[shown];
-    let is_queried = |name: &&str| {
+    let is_queried = |name: &str| {
         ranking.plan.names.iter().any(|queried| queried.text == tokens::name_term(name))
     };
-    let own = file.segment.names(unit)?.next().filter(is_queried);
-    let defined = file.segment.names(unit)?.skip(2).find(is_queried).filter(|_| own.is_none());
+    let names = file.segment.names(unit)?;
+    let defined = match is_queried(names.name) {
+        true => None,
+        false => names.defines().find(|name| is_queried(name)),
+    };
     hit.lines = unit.start_line..=unit.end_line;
-    hit.snippet = highlighter.snippet(file.segment, unit, defined, extra_lines)?;
-    hit.symbol = snippet::symbol(file.segment, unit)?.or(defined.map(str::to_owned));
+    hit.snippet = highlighter.snippet(file.segment, unit, defined.as_deref(), extra_lines)?;
+    hit.symbol = snippet::symbol(file.segment, unit)?.or(defined);
 
     let most = if unit.role() == Role::Record { MAX_ALSO_RECORDS } else { MAX_ALSO };
     let others = ranked.iter().take_while(|(_, score)| *score > ALSO_SHARE * best);

@@ -46,9 +46,10 @@ impl<'a> Terms<'a> {
             Saturation::new(k1, b, length as f32 / documents[field].max(1) as f32)
         });
 
-        let know = |term: &'a Term, fields: &[Field]| {
-            let entries =
-                indexes.iter().map(|index| index.entry(&term.text)).collect::<Result<Vec<_>>>()?;
+        let texts: Vec<_> = plan.terms.iter().chain(&plan.names).map(|term| &*term.text).collect();
+        let mut entries = LexicalIndex::entries(&indexes, &texts)?.into_iter();
+        let mut know = |term: &'a Term, fields: &[Field]| {
+            let entries: Vec<_> = entries.by_ref().take(indexes.len()).collect();
             let mut holders = [0; FIELDS];
             for (entry, sight) in entries.iter().zip(sights()) {
                 for &field in fields {
@@ -57,13 +58,11 @@ impl<'a> Terms<'a> {
                 }
             }
             let idf = std::array::from_fn(|field| idf(holders[field], documents[field]));
-            Ok(Known { term, entries, holders, idf })
+            Known { term, entries, holders, idf }
         };
         let text_fields = [Field::Unit, Field::Name, Field::File, Field::Path];
-        let mut terms =
-            plan.terms.iter().map(|term| know(term, &text_fields)).collect::<Result<Vec<_>>>()?;
-        let names =
-            plan.names.iter().map(|name| know(name, &[Field::Defines])).collect::<Result<_>>()?;
+        let mut terms: Vec<_> = plan.terms.iter().map(|term| know(term, &text_fields)).collect();
+        let names = plan.names.iter().map(|name| know(name, &[Field::Defines])).collect();
 
         terms.retain(|known| known.occurs() || known.term.weight.title > 0.0);
         let in_title = terms.iter().filter(|known| known.term.weight.title > 0.0).count();

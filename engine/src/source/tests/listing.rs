@@ -3,6 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 use fastrand::Rng;
 
 use super::*;
+use crate::text::MAX_FILE_BYTES;
 
 #[test]
 fn listings_equal_gits_and_narrow_scans_equal_full_ones() {
