@@ -26,7 +26,7 @@ impl Allowed {
     /// The files of `segment` that have text, are not `deleted`, and that `grant` covers.
     pub fn new(segment: &Arc<Segment>, deleted: &RoaringBitmap, grant: &Grant<'_>) -> Result<Self> {
         let mut set = grant.readable(segment)? - deleted;
-        for (id, _) in (0..).zip(segment.files()?).filter(|(_, file)| file.skip().is_some()) {
+        for &id in segment.skipped()? {
             set.remove(id);
         }
         Self::flatten(segment, set)

@@ -215,7 +215,8 @@ fn trim_model(cache: &VectorCache, users: &[Snapshot], keep_spare: bool) -> Resu
             match part.vectors(tier) {
                 Some(file) => attached.push(file),
                 None if keep_spare => {
-                    unattached += part.sight(&Grant::everything())?.cards[tier as usize] as usize
+                    unattached +=
+                        part.sight(&Grant::everything())?.totals.cards[tier as usize] as usize
                 }
                 None => {
                     for (id, _) in part.live_files()? {

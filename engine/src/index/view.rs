@@ -11,18 +11,13 @@ use roaring::RoaringBitmap;
 use super::{ModelStamp, Part, Snapshot, Store};
 use crate::access::{Allowed, Grant};
 use crate::excerpt::{Excerpt, Line};
-use crate::lexical::FIELDS;
-use crate::segment::{FileId, FileRecord, Segment, Tier};
+use crate::segment::{FileId, FileRecord, Segment, Tier, Totals};
 use crate::{Error, Result};
 
 /// What one grant shows of one segment.
 pub struct Sight {
     pub allowed: Arc<Allowed>,
-    /// The total length of each lexical field.
-    pub lengths: [u64; FIELDS],
-    /// By tier.
-    pub cards: [u64; 2],
-    languages: Vec<(String, u64)>,
+    pub totals: Totals,
 }
 
 impl Sight {
@@ -32,19 +27,7 @@ impl Sight {
         grant: &Grant<'_>,
     ) -> Result<Self> {
         let allowed = Arc::new(Allowed::new(segment, deleted, grant)?);
-        let (mut lengths, mut cards) = ([0; FIELDS], [0; 2]);
-        let records = segment.files()?;
-        let files = || allowed.files().iter().map(|id| &records[id as usize]);
-        for file in files() {
-            lengths
-                .iter_mut()
-                .zip(file.lengths)
-                .for_each(|(sum, length)| *sum += u64::from(length));
-            cards[Tier::Files as usize] += u64::from(file.has_card());
-            cards[Tier::Units as usize] += u64::from(file.cards);
-        }
-        let languages = segment.count_languages(files())?;
-        Ok(Self { allowed, lengths, cards, languages })
+        Ok(Self { totals: segment.totals(allowed.files())?, allowed })
     }
 }
 
@@ -118,13 +101,14 @@ impl View {
         let mut languages = BTreeMap::<&str, u64>::new();
         for (part, sight) in self.parts() {
             for tier in Tier::ALL {
-                cards += sight.cards[tier as usize];
-                embedded += part.vectors(tier).map_or(0, |_| sight.cards[tier as usize]);
+                cards += sight.totals.cards[tier as usize];
+                embedded += part.vectors(tier).map_or(0, |_| sight.totals.cards[tier as usize]);
             }
             if !part.segment.is_history() {
                 files += u64::from(sight.allowed.files().count());
                 chunks += u64::from(sight.allowed.units().count());
                 sight
+                    .totals
                     .languages
                     .iter()
                     .for_each(|(name, count)| *languages.entry(name).or_default() += count);

@@ -59,7 +59,8 @@ impl<'a> Postings<'a> {
         Self::Short(&out[start..])
     }
 
-    pub(super) fn bytes(&self) -> &'a [u8] {
+    /// The list as it is stored.
+    pub fn bytes(&self) -> &'a [u8] {
         let (Self::Short(bytes) | Self::Long(bytes)) = *self;
         bytes
     }

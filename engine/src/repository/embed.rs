@@ -156,7 +156,7 @@ impl Repository {
             for tier in
                 Tier::ALL.into_iter().filter(|&tier| !is_ours || part.vectors(tier).is_none())
             {
-                let cards = part.sight(&Grant::everything())?.cards[tier as usize];
+                let cards = part.sight(&Grant::everything())?.totals.cards[tier as usize];
                 backlog.push(Wanted { part: part.clone(), tier, cards });
             }
         }
@@ -170,7 +170,8 @@ impl Repository {
     fn report(&self, backlog: &[Wanted], ahead: u64, progress: &dyn Fn(Progress)) {
         let Some(&Wanted { tier, .. }) = backlog.first() else { return };
         let left = backlog.iter().filter(|wanted| wanted.tier == tier).map(|wanted| wanted.cards);
-        let cards = |part: &Arc<Part>| Ok(part.sight(&Grant::everything())?.cards[tier as usize]);
+        let cards =
+            |part: &Arc<Part>| Ok(part.sight(&Grant::everything())?.totals.cards[tier as usize]);
         let total =
             self.store.snapshot().and_then(|now| now.parts.iter().map(cards).sum::<Result<u64>>());
         let (stage, total) =

@@ -1,7 +1,7 @@
 //! The invariants of a segment, which `verify` checks and searching takes on trust.
 
 use super::layout::Span;
-use super::{FileRecord, Segment};
+use super::{FileRecord, Segment, totals};
 use crate::lexical::Field;
 use crate::text::{Kind, Skip};
 use crate::{Error, Result};
@@ -34,6 +34,8 @@ impl Segment {
             self.check_blocks(id, file.view)?;
             self.check_document(id, file)?;
         }
+        let (tallies, skipped) = totals::summarize(self.files()?);
+        require(tallies == self.tallies()? && skipped == self.skipped()?, "totals are the files'")?;
         require(units == self.unit_count(), "each unit has a file")?;
         require(blocks == self.trigrams()?.blocks(), "each block has trigrams")
     }

@@ -1,15 +1,17 @@
 //! The sections of a segment file, and the records in them.
 //!
 //! ```text
-//! 0  files      FileRecord, in path order
-//! 1  paths      the paths that those point into
-//! 2  units      UnitRecord, in file order
-//! 3  strings    names, languages, revisions and touched paths
-//! 4  blocks     BlockRecord, in file order
-//! 5  text       each block, compressed with LZ4
-//! 6  touches    Touch, in path order; only commits have any
-//! 7  trigrams   over the blocks
-//! 8… lexical    dictionary, entries, norms
+//!  0  files      FileRecord, in path order
+//!  1  paths      the paths that those point into
+//!  2  units      UnitRecord, in file order
+//!  3  strings    names, languages, revisions and touched paths
+//!  4  blocks     BlockRecord, in file order
+//!  5  text       each block, compressed with LZ4
+//!  6  touches    Touch, in path order; only commits have any
+//!  7  tallies    a Tally for each language
+//!  8  skipped    the id of each file that has no text: u32
+//!  9  trigrams   over the blocks
+//! 10… lexical    dictionary, entries, norms
 //! ```
 
 use std::ops::Range;
@@ -29,8 +31,10 @@ pub(super) const STRINGS: usize = 3;
 pub(super) const BLOCKS: usize = 4;
 pub(super) const TEXT: usize = 5;
 pub(super) const TOUCHES: usize = 6;
-pub(super) const TRIGRAMS: usize = 7;
-pub(super) const LEXICAL: usize = 8;
+pub(super) const TALLIES: usize = 7;
+pub(super) const SKIPPED: usize = 8;
+pub(super) const TRIGRAMS: usize = 9;
+pub(super) const LEXICAL: usize = 10;
 
 /// Parts a unit's names, and a commit's paths.
 pub(super) const SEPARATOR: char = '\0';
@@ -45,7 +49,7 @@ pub struct UnitId(pub u32);
 
 /// A range of bytes or records in another section.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 pub(super) struct Span {
     pub start: u32,
     pub end: u32,

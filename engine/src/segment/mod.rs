@@ -8,6 +8,7 @@ mod layout;
 mod names;
 mod reader;
 mod text;
+mod totals;
 mod vectors;
 mod writer;
 
@@ -15,5 +16,6 @@ pub use layout::{FileId, FileRecord, SEGMENT_TAG, UnitId, UnitRecord};
 pub use names::Names;
 pub use reader::Segment;
 pub use text::Block;
+pub use totals::Totals;
 pub use vectors::{CardKey, Tier, VECTORS_TAG, VectorFile};
 pub use writer::{Origin, Prepared, SegmentWriter};

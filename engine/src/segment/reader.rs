@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
-
 use super::layout::*;
 use super::{Names, Origin};
 use crate::lexical::LexicalIndex;
@@ -89,17 +87,6 @@ impl Segment {
 
     pub fn language(&self, file: &FileRecord) -> Result<&str> {
         self.string(file.language)
-    }
-
-    /// How many of `files` there are of each language.
-    pub fn count_languages<'f>(
-        &self,
-        files: impl Iterator<Item = &'f FileRecord>,
-    ) -> Result<Vec<(String, u64)>> {
-        // A language's name is stored once, so its place stands for it.
-        let mut counts = HashMap::<Span, u64>::default();
-        files.for_each(|file| *counts.entry(file.language).or_default() += 1);
-        counts.into_iter().map(|(name, count)| Ok((self.string(name)?.to_owned(), count))).collect()
     }
 
     pub fn revision(&self, file: &FileRecord) -> Result<&str> {
@@ -190,7 +177,7 @@ impl Segment {
         }
     }
 
-    fn string(&self, span: Span) -> Result<&str> {
+    pub(super) fn string(&self, span: Span) -> Result<&str> {
         utf8(self.file.section(STRINGS)?.get(span.range())?)
     }
 }

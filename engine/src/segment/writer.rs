@@ -6,7 +6,7 @@ use bytemuck::Zeroable;
 use foldhash::HashMap;
 
 use super::layout::{BlockRecord, FileRecord, SEGMENT_TAG, SEPARATOR, Span, Touch, UnitRecord};
-use super::names;
+use super::{names, totals};
 use crate::lexical::{Field, LexicalWriter};
 use crate::storage::ContainerWriter;
 use crate::text::{Document, Kind, Role, Skip, Unit, card, tokens};
@@ -228,6 +228,9 @@ impl SegmentWriter {
         file.section(&self.blocks);
         file.section(&{ self.text });
         file.section(&self.touches);
+        let (tallies, skipped) = totals::summarize(&self.files);
+        file.section(&tallies);
+        file.section(&skipped);
         std::iter::once(trigrams).chain(lexical).for_each(|section| file.section(&section));
         file.finish()
     }

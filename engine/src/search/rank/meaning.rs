@@ -45,9 +45,9 @@ impl Meaning {
         for target in &corpus.targets {
             let stamp = target.view.model().filter(|stamp| stamp.identity == model);
             for tier in Tier::ALL {
-                cards += target.sight.cards[tier as usize];
+                cards += target.sight.totals.cards[tier as usize];
                 if let Some(stamp) = stamp.filter(|_| target.part.vectors(tier).is_some()) {
-                    embedded += target.sight.cards[tier as usize];
+                    embedded += target.sight.totals.cards[tier as usize];
                     floor = Some(stamp.floor);
                 }
             }

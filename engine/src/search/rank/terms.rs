@@ -41,7 +41,7 @@ impl<'a> Terms<'a> {
             sights().map(|sight| u64::from(sight.allowed.documents(field).count())).sum::<u64>()
         });
         let saturations = std::array::from_fn(|field| {
-            let length: u64 = sights().map(|sight| sight.lengths[field]).sum();
+            let length: u64 = sights().map(|sight| sight.totals.lengths[field]).sum();
             let (k1, b) = BM25[field];
             Saturation::new(k1, b, length as f32 / documents[field].max(1) as f32)
         });
