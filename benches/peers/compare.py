@@ -7,10 +7,11 @@ import json
 import sys
 from pathlib import Path
 
+import limits
 import product
 import text
 import vectors
-from harness import Bench, run
+from harness import Bench, run, seconds
 
 PARTS = {
     "hnsw": vectors.hnsw,
@@ -18,6 +19,7 @@ PARTS = {
     "embed": vectors.embed,
     "bm25": text.bm25,
     "regex": text.regex,
+    "limits": limits.limits,
     "latency": product.latency,
     "access": product.access,
     "build": product.build,
@@ -34,7 +36,8 @@ def main() -> None:
     if chosen and output.exists():
         bench.ratios = json.loads(output.read_text())
     print("Indexing Linux, which the first time takes a while.", flush=True)
-    run([*bench.winze(), "index"])
+    took = seconds(run, [*bench.winze(), "index"])
+    print(f"That took {took:.0f} s.", flush=True)
     for name in chosen or PARTS:
         PARTS[name](bench)
         output.parent.mkdir(exist_ok=True)

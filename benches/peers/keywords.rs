@@ -15,8 +15,8 @@ use winze_engine::lexical::{
 };
 use winze_engine::text::tokens::{terms_of, words};
 
-/// Writes each unit's terms for the peer. Returns the queries' terms, and each top folder's units.
-pub fn export(parts: &[Arc<Part>], queries: &[String], scratch: &Path) -> Result<Value> {
+/// Writes each unit's terms for the peer. Returns each top folder's units.
+pub fn export(parts: &[Arc<Part>], scratch: &Path) -> Result<Value> {
     let mut out = BufWriter::new(File::create(scratch.join("units.tsv"))?);
     let (mut folders, mut next) = (BTreeMap::<String, [u32; 2]>::new(), 0);
     for part in parts {
@@ -41,9 +41,20 @@ pub fn export(parts: &[Arc<Part>], queries: &[String], scratch: &Path) -> Result
         }
     }
     out.flush()?;
-    Ok(
-        json!({"queries": queries.iter().map(|query| terms_of(query)).collect::<Vec<_>>(), "folders": folders}),
-    )
+    Ok(json!(folders))
+}
+
+/// How many postings the queries' terms have in all, and how many bytes those take.
+pub fn postings(parts: &[Arc<Part>], request: &Value) -> Result<Value> {
+    let queries: Vec<Vec<String>> = from_value(request["queries"].clone())?;
+    let (mut postings, mut size) = (0, 0);
+    for (part, term) in
+        parts.iter().flat_map(|part| queries.iter().flatten().map(move |term| (part, term)))
+    {
+        let list = part.segment.lexical()?.entry(term)?.postings(Field::Unit);
+        (postings, size) = (postings + u64::from(list.len()), size + list.bytes().len());
+    }
+    Ok(json!({"postings": postings, "bytes": size}))
 }
 
 struct TopTen(Vec<u32>);
@@ -67,7 +78,7 @@ pub fn search(parts: &[Arc<Part>], request: &Value) -> Result<Value> {
     let sights =
         parts.iter().map(|part| part.sight(&Grant::everything())).collect::<Result<Vec<_>, _>>()?;
     let units: u64 = sights.iter().map(|sight| u64::from(sight.allowed.units().count())).sum();
-    let length: u64 = sights.iter().map(|sight| sight.lengths[Field::Unit as usize]).sum();
+    let length: u64 = sights.iter().map(|sight| sight.totals.lengths[Field::Unit as usize]).sum();
     super::timed(|| {
         let mut found = 0;
         for terms in &queries {

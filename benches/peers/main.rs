@@ -4,6 +4,7 @@
 //! worker: a JSON request on each line of stdin, and a JSON reply to each on stdout.
 
 mod keywords;
+mod limits;
 mod vectors;
 
 use std::io::stdin;
@@ -15,6 +16,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, from_value, json};
 use winze_engine::index::Snapshot;
 use winze_engine::model::{ModelSettings, Models, default_cache};
+use winze_engine::text::tokens::terms_of;
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<String> =
@@ -59,7 +61,10 @@ fn work(index: &Path, scratch: &Path) -> Result<()> {
             "build" => timed(|| bench.build())?,
             "nearest" => bench.nearest(&request)?,
             "recall" => bench.recall_in_index(&parts, from_value(request["share"].clone())?)?,
-            "export_terms" => keywords::export(&parts, &texts()?, scratch)?,
+            "export_units" => keywords::export(&parts, scratch)?,
+            "terms" => texts()?.iter().map(|text| Value::from(terms_of(text))).collect(),
+            "postings" => keywords::postings(&parts, &request)?,
+            "limits" => limits::measure(&parts, &embedder.embed_query(&texts()?.concat())?)?,
             "bm25" => keywords::search(&parts, &request)?,
             "cards" => vectors::cards(&parts)?,
             "embed" => {

@@ -35,13 +35,13 @@ def size_of(tree: Path) -> int:
     return sum(path.stat().st_size for path in files_of(tree))
 
 
-def hybrid_times(bench: Bench, server: Mcp) -> list[float]:
-    while server.search("warm up")["mode"] != "hybrid":
+def hybrid_times(bench: Bench, server: Mcp, **arguments: str) -> list[float]:
+    while server.search("warm up", **arguments)["mode"] != "hybrid":
         time.sleep(0.1)
     # Other queries first, since a page is mapped and checked when it is first read.
     for query in bench.prompts[300:]:
-        server.search(query)
-    return [seconds(server.search, query) for query in bench.queries]
+        server.search(query, **arguments)
+    return [seconds(server.search, query, **arguments) for query in bench.queries]
 
 
 def latency(bench: Bench) -> None:
@@ -67,19 +67,38 @@ def latency(bench: Bench) -> None:
         time.sleep(3)
         detail = f"{cpu_ticks(process) - before} ticks of CPU in 3 s"
         bench.record("idle_megabytes", own_memory(process), detail)
+    busy = p50_while_embedding(bench)
+    bench.record("slowdown_embedding", busy / p50, f"p50 {busy * 1e3:.1f} ms")
 
-        with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
-            # Another tree, with an empty vector cache, keeps every core embedding.
-            cache = os.environ.get("WINZE_CACHE", str(Path.home() / ".cache/winze"))
-            environment = {**os.environ, "WINZE_CACHE": folder, "WINZE_MODEL_CACHE": cache}
-            other = [*bench.winze(bench.corpus / "net", Path(folder, "index")), "index"]
-            run([*other, "--text-only"], env=environment)
-            with subprocess.Popen(other, env=environment, stderr=subprocess.DEVNULL) as embedding:
-                time.sleep(1)
-                busy = median(hybrid_times(bench, server))
-                assert embedding.poll() is None, "embedding ended before the measurement"
-                embedding.kill()
-        bench.record("slowdown_embedding", busy / p50, f"p50 {busy * 1e3:.1f} ms")
+
+def adopt_index(bench: Bench, winze: Command) -> None:
+    """Gives the repository `linux` of a configuration the index that is already built."""
+    repos = json.loads(run([*winze, "status", "--json"]))["repos"]
+    place = next(repo["index"] for repo in repos if repo["name"] == "linux")
+    locks = shutil.ignore_patterns("*.lock")
+    shutil.copytree(bench.index, place, ignore=locks, copy_function=os.link, dirs_exist_ok=True)
+
+
+def p50_while_embedding(bench: Bench) -> float:
+    """Searches all of Linux's vectors while the same server embeds another repository."""
+    with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
+        config, trees = Path(folder, "winze.toml"), {"linux": "", "new": "fs"}
+        config.write_text(
+            "".join(
+                f"[[repo]]\nname = '{name}'\npath = '{bench.corpus / path}'\n"
+                for name, path in trees.items()
+            )
+        )
+        winze: Command = [bench.binary, "--config", config, "--index", f"{folder}/index"]
+        adopt_index(bench, winze)
+        run([*winze, "index", "--text-only"])
+        # The vector cache is empty, and the models are those already fetched.
+        cache = os.environ.get("WINZE_CACHE", str(Path.home() / ".cache/winze"))
+        with mcp(["env", f"WINZE_CACHE={folder}", f"WINZE_MODEL_CACHE={cache}", *winze]) as server:
+            p50 = median(hybrid_times(bench, server, repo="linux"))
+            embedded = sorted(repo["embedded"] for repo in server.call("list_repos")["repos"])
+            assert 0 < embedded[0] < 1, "the server was not embedding throughout"
+        return p50
 
 
 def access(bench: Bench) -> None:
@@ -102,14 +121,7 @@ def access(bench: Bench) -> None:
         config = Path(folder, "winze.toml")
         config.write_text("".join([repo, *rules, *people]))
         winze: Command = [bench.binary, "--config", config, "--index", f"{folder}/index"]
-        place = json.loads(run([*winze, "status", "--json"]))["repos"][0]["index"]
-        shutil.copytree(
-            bench.index,
-            place,
-            ignore=shutil.ignore_patterns("*.lock"),
-            copy_function=os.link,
-            dirs_exist_ok=True,
-        )
+        adopt_index(bench, winze)
         with mcp([*winze, "--as", "all"]) as everyone, mcp([*winze, "--as", "some"]) as some:
             rivals = {
                 name: partial(lambda server: median(hybrid_times(bench, server)), server)

@@ -29,8 +29,7 @@ def bm25(bench: Bench) -> None:
         tempfile.TemporaryDirectory(dir=bench.scratch) as folder,
         started([bench.worker, "worker", bench.index, folder]) as ours,
     ):
-        exported = ours.ask(do="export_terms", texts=bench.queries)
-        queries = exported["queries"]
+        folders, queries = ours.ask(do="export_units"), ours.ask(do="terms", texts=bench.queries)
 
         def time(worker: Lines, **request: Json) -> float:
             reply = worker.ask(do="bm25", queries=queries, **request)
@@ -45,18 +44,19 @@ def bm25(bench: Bench) -> None:
             detail = f"winze {times['ours'] * 1e6:.0f} µs, tantivy {times['theirs'] * 1e6:.0f} µs"
             bench.record("bm25", times["theirs"] / times["ours"], detail)
 
-            ratios = {}
+            ratios, details = [], []
             for name in FOLDERS:
-                within = partial(time, folder=name, docs=exported["folders"][name])
+                within = partial(time, folder=name, docs=folders[name])
                 rivals = {
                     "ours": partial(within, ours),
                     "clause": partial(within, theirs, clause=True),
                     "collector": partial(within, theirs),
                 }
                 times = interleaved(rivals, 3)
-                ratios[name] = min(times["clause"], times["collector"]) / times["ours"]
-            detail = ", ".join(f"{name} {ratio:.1f}" for name, ratio in ratios.items())
-            bench.record("bm25_filtered", geometric_mean(ratios.values()), detail)
+                best = min(times["clause"], times["collector"])
+                ratios.append(best / times["ours"])
+                details.append(f"{name} {times['ours'] * 1e6:.0f} and {best * 1e6:.0f} µs")
+            bench.record("bm25_filtered", geometric_mean(ratios), ", ".join(details))
 
 
 def regex(bench: Bench) -> None:
@@ -75,8 +75,8 @@ def regex(bench: Bench) -> None:
                 "csearch": partial(seconds, run, ["csearch", "-n", pattern], env=environment),
             }
             scan = seconds(bench.ripgrep, "--count", "-e", pattern)
-            rows.append({**interleaved(rivals), "ripgrep": scan})
+            rows.append({**interleaved(rivals, 9), "ripgrep": scan})
     mean = {name: geometric_mean(row[name] for row in rows) for name in rows[0]}
     detail = ", ".join(f"{name} {time * 1e3:.1f} ms" for name, time in mean.items())
-    bench.record("regex", mean["csearch"] / mean["server"], detail)
-    bench.record("regex_process", mean["csearch"] / mean["process"], "winze as a new process")
+    bench.record("regex", mean["csearch"] / mean["process"], detail)
+    bench.record("regex_server", mean["csearch"] / mean["server"], "winze through MCP")

@@ -174,21 +174,30 @@ def recall_in_index(bench: Bench) -> None:
     bench.record("recall_in_index", min(reached.values()), detail)
 
 
-def embed(bench: Bench) -> None:
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
-    model, vocabulary = bench.scratch / "model_quantized.onnx", bench.scratch / "tokenizer.json"
-    for path, folder in [(model, "onnx/"), (vocabulary, "")]:
-        if not path.exists():
-            url = f"{hub}/Xenova/all-MiniLM-L6-v2/resolve/main/{folder}{path.name}"
-            path.write_bytes(urllib.request.urlopen(url).read())
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options)
+def published(bench: Bench, name: str) -> Path:
+    """A file of the usual ONNX export of the default embedder."""
+    path = bench.scratch / Path(name).name
+    if not path.exists():
+        hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
+        url = f"{hub}/Xenova/all-MiniLM-L6-v2/resolve/main/{name}"
+        path.write_bytes(urllib.request.urlopen(url).read())
+    return path
+
+
+def card_tokenizer(bench: Bench) -> tokenizers.Tokenizer:
     # The file would pad every card to 128 tokens.
+    vocabulary = published(bench, "tokenizer.json")
     settings: Json = {**json.loads(vocabulary.read_text()), "padding": None}
     settings["truncation"]["max_length"] = 48
     vocabulary.write_text(json.dumps(settings))
-    tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+    return tokenizers.Tokenizer.from_file(str(vocabulary))
+
+
+def embed(bench: Bench) -> None:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(published(bench, "onnx/model_quantized.onnx"), options)
+    tokenizer = card_tokenizer(bench)
 
     def batched(cards: list[str]) -> None:
         """Sorted by length, so that next to nothing is padded."""

@@ -21,7 +21,7 @@ pub struct Bench {
     index: Option<Container>,
 }
 
-fn units(part: &Part) -> Result<VectorIndex<'_>> {
+pub fn units(part: &Part) -> Result<VectorIndex<'_>> {
     Ok(part.vectors(Tier::Units).context("the index has no vectors yet")?.index()?)
 }
 
