@@ -5,7 +5,19 @@
 /// Starts loading `items` into the cache.
 #[inline]
 pub fn prefetch<T>(items: &[T]) {
-    let start = items.as_ptr().cast::<i8>();
+    prefetch_after(items, 0);
+}
+
+/// In a scan that has come to `items`, starts loading the bytes one page further on. The processor
+/// does not cross a page's end by itself.
+#[inline(always)]
+pub fn prefetch_next_page<T>(items: &[T]) {
+    prefetch_after(items, 4096);
+}
+
+#[inline(always)]
+fn prefetch_after<T>(items: &[T], distance: usize) {
+    let start = items.as_ptr().cast::<i8>().wrapping_add(distance);
     for offset in (0..size_of_val(items)).step_by(64) {
         let line = start.wrapping_add(offset);
         #[cfg(target_arch = "x86_64")]

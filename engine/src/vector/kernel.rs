@@ -77,6 +77,7 @@ mod x86 {
     use bytemuck::cast;
 
     use super::{BLOCK, Strip, Tables};
+    use crate::cpu::prefetch_next_page;
 
     /// The instruction wants one side unsigned, so `a` is raised by 128, and what that adds is
     /// taken away again.
@@ -107,6 +108,7 @@ mod x86 {
         };
         let [mut pairs, mut odd] = [_mm512_setzero_si512(); 2];
         for (strip, tables) in strips.iter().zip(tables) {
+            prefetch_next_page(strip);
             let sum = _mm512_add_epi8(worth(strip[0], tables[0]), worth(strip[1], tables[1]));
             pairs = _mm512_add_epi16(pairs, sum);
             odd = _mm512_add_epi16(odd, _mm512_srli_epi16::<8>(sum));
@@ -125,8 +127,9 @@ mod x86 {
             _mm256_add_epi8(pick(low, bytes), pick(high, _mm256_srli_epi16::<4>(bytes)))
         };
         let [mut pairs, mut odd] = [[_mm256_setzero_si256(); 2]; 2];
-        for (&strip, tables) in strips.iter().zip(tables) {
-            let [first, second]: [[__m256i; 2]; 2] = cast(strip);
+        for (strip, tables) in strips.iter().zip(tables) {
+            prefetch_next_page(strip);
+            let [first, second]: [[__m256i; 2]; 2] = cast(*strip);
             for i in 0..2 {
                 let sum = _mm256_add_epi8(worth(first[i], tables[0]), worth(second[i], tables[1]));
                 pairs[i] = _mm256_add_epi16(pairs[i], sum);
@@ -145,6 +148,7 @@ mod arm {
     use bytemuck::cast;
 
     use super::{BLOCK, Strip, Tables};
+    use crate::cpu::prefetch_next_page;
 
     #[inline]
     #[target_feature(enable = "neon")]
@@ -154,8 +158,9 @@ mod arm {
             vaddq_u8(low, vqtbl1q_u8(cast(high), vshrq_n_u8::<4>(bytes)))
         };
         let [mut even, mut odd] = [[vdupq_n_u16(0); 4]; 2];
-        for (&strip, tables) in strips.iter().zip(tables) {
-            let [first, second]: [[uint8x16_t; 4]; 2] = cast(strip);
+        for (strip, tables) in strips.iter().zip(tables) {
+            prefetch_next_page(strip);
+            let [first, second]: [[uint8x16_t; 4]; 2] = cast(*strip);
             for i in 0..4 {
                 let sum = vaddq_u8(worth(first[i], tables[0]), worth(second[i], tables[1]));
                 let sum = vreinterpretq_u16_u8(sum);

@@ -20,7 +20,7 @@ use super::rows::Rows;
 use super::selection::Selection;
 use super::writer::{Stop, proceed};
 use crate::Result;
-use crate::cpu::{matching, ones, widest};
+use crate::cpu::{matching, ones, prefetch_next_page, widest};
 use crate::storage::Region;
 
 type Estimates = [f32; BLOCK];
@@ -145,6 +145,7 @@ impl Estimator {
         let sums = kernel::sum_tables(bytemuck::cast_slice(strips), &self.tables);
         let weights: &[Estimates] = crate::storage::cast(weights)?;
         let (along, gain) = (&weights[0], &weights[1]);
+        prefetch_next_page(&weights[..2]);
         for i in 0..BLOCK {
             let rest = f32::from(sums[i]) * self.slope - self.offset;
             estimates[i] = along[i] * self.along + gain[i] * rest;
