@@ -1,6 +1,9 @@
 """Each hot loop beside what the machine could do at best. A share of 1 is the limit."""
 
+from statistics import geometric_mean
+
 from harness import Bench, started
+from text import PATTERNS
 from vectors import card_tokenizer
 
 # The default embedder: six layers, each with four square matrices and two four times as wide.
@@ -15,13 +18,13 @@ def limits(bench: Bench) -> None:
         bench.record(f"limit_{key}", limit / ours, detail)
 
     with started([bench.worker, "worker", bench.index, bench.scratch]) as worker:
-        found = worker.ask(do="limits", texts=bench.queries[:1])
+        found = worker.ask(do="limits", query=bench.queries[0], texts=PATTERNS)
         byte = found["byte"]
         print(f"Memory streams at {1e-9 / byte:.1f} GB/s.")
         record("sketch", found["sketch_row"], SKETCH_BYTES * byte, "ns a vector", 1e9)
         ours, limit = found["scattered_row"]
         record("scattered", ours, limit, "ns a vector", 1e9)
-        ours, limit = found["text_byte"]
+        ours, limit = map(geometric_mean, zip(*found["text_byte"], strict=True))
         record("regex", ours, limit, "ms a gigabyte", 1e12)
 
         queries = worker.ask(do="terms", texts=bench.queries)

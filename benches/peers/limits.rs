@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use winze_engine::index::Part;
 use winze_engine::storage::Mask;
 use winze_engine::trigram::Pattern;
-use winze_engine::vector::{Plan, Probe};
+use winze_engine::vector::{Plan, Probe, VectorIndex};
 
 use super::vectors::units;
 
@@ -23,65 +23,78 @@ fn seconds(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
     })
 }
 
-/// Seconds for each vector, byte or multiply-add, as pairs of a loop's and its limit's.
-pub fn measure(parts: &[Arc<Part>], query: &[f32]) -> Result<Value> {
+/// Reads a byte of each cache line.
+fn touch(bytes: &[i8]) -> i8 {
+    bytes.iter().step_by(LINE).fold(0, |sum, &byte| sum ^ byte)
+}
+
+/// Seconds for each byte, vector or multiply-add. A pair is a loop's and then its limit's.
+pub fn measure(parts: &[Arc<Part>], query: &[f32], patterns: &[String]) -> Result<Value> {
+    let probe = Probe::new(query);
     let indexes = parts.iter().map(|part| units(part)).collect::<Result<Vec<_>>>()?;
-    let (probe, mut rng) = (Probe::new(query), fastrand::Rng::with_seed(1));
-    // Every cache line of every vector's codes, at the same mapped addresses as the loops read.
-    let touch = |codes: &[i8]| codes.iter().step_by(LINE).fold(0i8, |sum, &code| sum ^ code);
-    let codes = |index: usize, row: usize| indexes[index].row(row).map(|(codes, _)| codes);
-    let mut all = Vec::new();
-    for (number, index) in indexes.iter().enumerate() {
-        all.extend((0..index.len()).map(|row| codes(number, row)).collect::<Result<Vec<_>, _>>()?);
-    }
-    let read = |rows: &[&[i8]]| {
-        black_box(rows.iter().fold(0, |sum, codes| sum ^ touch(codes)));
-        Ok(())
-    };
-    let search = |plan, masks: &[Mask]| {
-        for (index, mask) in indexes.iter().zip(masks) {
-            black_box(index.search_with(plan, &probe, 10, mask)?);
-        }
-        Ok(())
-    };
-    let (rows, stream) = (all.len() as f64, seconds(|| read(&all))?);
     let full: Vec<_> = parts.iter().map(|part| Mask::full(part.segment.unit_count())).collect();
-    let scan = seconds(|| search(Plan::SKETCH, &full))?;
-
-    // A quarter of the vectors is far more than the caches hold, and too sparse to be fetched ahead.
-    let (mut sparse, mut scattered) = (Vec::new(), Vec::new());
-    for (number, index) in indexes.iter().enumerate() {
-        let (ids, chosen): (_, Vec<_>) =
-            (index.ids()?, (0..index.len()).filter(|_| rng.u8(..4) == 0).collect());
-        sparse.push(Mask::from_ranges(
-            full[number].bound(),
-            chosen.iter().map(|&row| ids[row]..ids[row] + 1),
-        ));
-        scattered
-            .extend(chosen.iter().map(|&row| codes(number, row)).collect::<Result<Vec<_>, _>>()?);
-    }
-    let gather = [seconds(|| search(Plan::Exact, &sparse))?, seconds(|| read(&scattered))?];
-
+    let rows: usize = indexes.iter().map(VectorIndex::len).sum();
+    let buffer = vec![1i8; 256 << 20];
+    let stream = seconds(|| {
+        black_box(touch(black_box(&buffer)));
+        Ok(())
+    })?;
     Ok(json!({
-        "byte": stream / rows / query.len() as f64,
-        "sketch_row": scan / rows,
-        "scattered_row": gather.map(|took| took / scattered.len() as f64),
-        "text_byte": text(parts)?,
+        "byte": stream / buffer.len() as f64,
+        "sketch_row": seconds(|| search(&indexes, Plan::SKETCH, &probe, &full))? / rows as f64,
+        "scattered_row": scattered(&indexes, &probe)?,
+        "text_byte": text(parts, patterns)?,
         "multiply_add": multiply_add(),
     }))
 }
 
-/// Searching stored text, and only decompressing it.
-fn text(parts: &[Arc<Part>]) -> Result<[f64; 2]> {
-    let (pattern, mut buffer) = (Pattern::regex(r"mutex_lock\(&\w+->io_mutex", false)?, Vec::new());
-    let mut pass = |is_searched: bool| {
+fn search(indexes: &[VectorIndex<'_>], plan: Plan, probe: &Probe, masks: &[Mask]) -> Result<()> {
+    for (index, mask) in indexes.iter().zip(masks) {
+        black_box(index.search_with(plan, probe, 10, mask)?);
+    }
+    Ok(())
+}
+
+/// Scoring a random sixteenth of the vectors, and only reading one. No sixteenth is used twice, so
+/// none is in a cache, and neighbours lie pages apart, so the processor cannot fetch ahead by itself.
+fn scattered(indexes: &[VectorIndex<'_>], probe: &Probe) -> Result<[f64; 2]> {
+    const SHARES: usize = 16;
+    let (mut masks, mut codes) = (vec![Vec::new(); SHARES], vec![Vec::new(); SHARES]);
+    let mut rng = fastrand::Rng::with_seed(1);
+    for index in indexes {
+        let (ids, mut chosen) = (index.ids()?, vec![Vec::new(); SHARES]);
+        for (row, &id) in ids.iter().enumerate() {
+            let share = rng.usize(..SHARES);
+            chosen[share].push(id..id + 1);
+            codes[share].push(index.row(row)?.0);
+        }
+        let bound = ids.last().map_or(0, |last| last + 1);
+        masks
+            .iter_mut()
+            .zip(chosen)
+            .for_each(|(masks, ids)| masks.push(Mask::from_ranges(bound, ids)));
+    }
+    let (rows, mut shares) = (codes[0].len() as f64, masks.iter().zip(&codes));
+    let mut next = || shares.next().expect("there are more shares than runs");
+    let scoring = seconds(|| search(indexes, Plan::Exact, probe, next().0))?;
+    let reading = seconds(|| {
+        black_box(next().1.iter().fold(0, |sum, codes| sum ^ touch(codes)));
+        Ok(())
+    })?;
+    Ok([scoring / rows, reading / rows])
+}
+
+/// Searching a sample of the stored text for each pattern, and only decompressing it.
+fn text(parts: &[Arc<Part>], patterns: &[String]) -> Result<Vec<[f64; 2]>> {
+    let mut buffer = Vec::new();
+    let mut pass = |pattern: Option<&Pattern>| {
         let mut bytes = 0;
         let took = seconds(|| {
             bytes = 0;
             for part in parts {
-                for number in (0..part.segment.trigrams()?.blocks()).step_by(5) {
+                for number in (0..part.segment.trigrams()?.blocks()).step_by(7) {
                     let text = part.segment.block(number, &mut buffer)?.text;
-                    black_box(is_searched.then(|| pattern.count_lines(text)));
+                    black_box(pattern.map(|pattern| pattern.count_lines(text)));
                     bytes += text.len();
                 }
             }
@@ -89,7 +102,10 @@ fn text(parts: &[Arc<Part>]) -> Result<[f64; 2]> {
         });
         took.map(|took| took / bytes as f64)
     };
-    Ok([pass(true)?, pass(false)?])
+    patterns
+        .iter()
+        .map(|text| Ok([pass(Some(&Pattern::regex(text, false)?))?, pass(None)?]))
+        .collect()
 }
 
 /// The time of an int8 multiply-add with nothing to load or wait for, on a CPU with AVX-512 VNNI.

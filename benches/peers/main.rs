@@ -64,7 +64,11 @@ fn work(index: &Path, scratch: &Path) -> Result<()> {
             "export_units" => keywords::export(&parts, scratch)?,
             "terms" => texts()?.iter().map(|text| Value::from(terms_of(text))).collect(),
             "postings" => keywords::postings(&parts, &request)?,
-            "limits" => limits::measure(&parts, &embedder.embed_query(&texts()?.concat())?)?,
+            "limits" => {
+                let query =
+                    embedder.embed_query(&from_value::<String>(request["query"].clone())?)?;
+                limits::measure(&parts, &query, &texts()?)?
+            }
             "bm25" => keywords::search(&parts, &request)?,
             "cards" => vectors::cards(&parts)?,
             "embed" => {

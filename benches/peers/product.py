@@ -67,8 +67,8 @@ def latency(bench: Bench) -> None:
         time.sleep(3)
         detail = f"{cpu_ticks(process) - before} ticks of CPU in 3 s"
         bench.record("idle_megabytes", own_memory(process), detail)
-    busy = p50_while_embedding(bench)
-    bench.record("slowdown_embedding", busy / p50, f"p50 {busy * 1e3:.1f} ms")
+    idle, busy = p50_beside(bench, {}), p50_beside(bench, {"new": bench.corpus / "fs"})
+    bench.record("slowdown_embedding", busy / idle, f"p50 {idle * 1e3:.1f} and {busy * 1e3:.1f} ms")
 
 
 def adopt_index(bench: Bench, winze: Command) -> None:
@@ -79,15 +79,12 @@ def adopt_index(bench: Bench, winze: Command) -> None:
     shutil.copytree(bench.index, place, ignore=locks, copy_function=os.link, dirs_exist_ok=True)
 
 
-def p50_while_embedding(bench: Bench) -> float:
-    """Searches all of Linux's vectors while the same server embeds another repository."""
+def p50_beside(bench: Bench, new: dict[str, Path]) -> float:
+    """Searches all of Linux's vectors while the same server embeds the `new` repositories."""
     with tempfile.TemporaryDirectory(dir=bench.scratch) as folder:
-        config, trees = Path(folder, "winze.toml"), {"linux": "", "new": "fs"}
+        config, trees = Path(folder, "winze.toml"), {"linux": bench.corpus, **new}
         config.write_text(
-            "".join(
-                f"[[repo]]\nname = '{name}'\npath = '{bench.corpus / path}'\n"
-                for name, path in trees.items()
-            )
+            "".join(f"[[repo]]\nname = '{name}'\npath = '{path}'\n" for name, path in trees.items())
         )
         winze: Command = [bench.binary, "--config", config, "--index", f"{folder}/index"]
         adopt_index(bench, winze)
@@ -96,8 +93,8 @@ def p50_while_embedding(bench: Bench) -> float:
         cache = os.environ.get("WINZE_CACHE", str(Path.home() / ".cache/winze"))
         with mcp(["env", f"WINZE_CACHE={folder}", f"WINZE_MODEL_CACHE={cache}", *winze]) as server:
             p50 = median(hybrid_times(bench, server, repo="linux"))
-            embedded = sorted(repo["embedded"] for repo in server.call("list_repos")["repos"])
-            assert 0 < embedded[0] < 1, "the server was not embedding throughout"
+            shares = [repo["embedded"] for repo in server.call("list_repos")["repos"]]
+            assert sum(0 < share < 1 for share in shares) == len(new), "embedding did not last"
         return p50
 
 
