@@ -27,10 +27,12 @@ pub fn altered(good: &[u8], tag: Tag, edits: &[u8]) -> Vec<u8> {
 /// The paths in [`sample_segment`].
 pub const PATHS: [&str; 5] = ["a/feed.jsonl", "a/key.bin", "b/net.py", "b/page.html", "c.md"];
 
-/// A segment with code, records, a readable view and a skipped file.
+/// A segment with code, a readable view, a skipped file, and enough records for long postings lists.
 pub fn sample_segment() -> Vec<u8> {
-    let records =
-        (0..20).map(|number| format!("{{\"id\": \"T-{number}\", \"text\": \"retry later\"}}\n"));
+    let records = (0..270).map(|number| {
+        let text = "retry ".repeat(1 + number % 3) + if number % 5 == 0 { "later" } else { "" };
+        format!("{{\"id\": \"T-{number}\", \"text\": \"{text}\"}}\n")
+    });
     let texts: [&str; 5] = [
         &records.collect::<String>(),
         "\0",

@@ -13,7 +13,7 @@ pub const SCALE: f32 = 4096.0;
 const MAX_CEILING: f32 = (1 << 22) as f32;
 
 /// Keeps a bound above its scores, though the two round differently.
-const ONE: f32 = 0.9999;
+const NEARLY_ONE: f32 = 0.9999;
 
 /// A document's length in one byte: exact below 32, and within a sixteenth above.
 pub(super) fn norm_of(length: u32) -> u8 {
@@ -96,8 +96,12 @@ impl Saturation {
         Self {
             k1,
             half: LENGTHS.map(|length| fixed + by_length * length),
-            by_frequency: std::array::from_fn(|most| ONE * (1.0 + fixed / most.max(1) as f32)),
-            by_spacing: std::array::from_fn(|code| ONE * by_length * Peak::spacing(code as u8)),
+            by_frequency: std::array::from_fn(|most| {
+                NEARLY_ONE * (1.0 + fixed / most.max(1) as f32)
+            }),
+            by_spacing: std::array::from_fn(|code| {
+                NEARLY_ONE * by_length * Peak::spacing(code as u8)
+            }),
         }
     }
 }
@@ -134,7 +138,7 @@ impl<'a> Clause<'a> {
 
     /// No bound of this term is higher.
     pub(super) fn reach(&self) -> u32 {
-        whole(self.ceiling / ONE)
+        whole(self.ceiling / NEARLY_ONE)
     }
 
     /// No document under `peak` gains more from this term.

@@ -27,9 +27,9 @@ const MAX_NODE: usize = 3 + 256 + 256 * (1 + 8 + 8) + 8;
 
 /// The value of each key in its FST. All take one step in turn, each fetching its next node ahead.
 pub(super) fn get_all<'r, 'a: 'r>(
-    keys: impl Iterator<Item = (&'r Region<'a>, &'r [u8])>,
+    keys: impl ExactSizeIterator<Item = (&'r Region<'a>, &'r [u8])>,
 ) -> Result<Vec<Option<u64>>> {
-    let mut walks = Vec::with_capacity(keys.size_hint().0);
+    let mut walks = Vec::with_capacity(keys.len());
     for (number, (fst, key)) in keys.enumerate() {
         let mut trailer = Backwards::before(fst, fst.len(), 12)?;
         let address = trailer.take(4).and_then(|_| trailer.number(8)).ok_or_else(malformed)?;

@@ -8,7 +8,7 @@ use super::{FIELDS, Field, Postings, varint};
 use crate::storage::Region;
 use crate::{Error, Result};
 
-/// The most bytes before the lists, none of which reaches 4 GiB.
+/// The most bytes before the lists, none of which reaches 2 GiB.
 const MAX_HEAD: usize = 1 + 5 * FIELDS;
 
 /// A term's postings in each field. The default is a term that occurs nowhere.

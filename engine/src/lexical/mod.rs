@@ -18,7 +18,7 @@ pub use bm25::{Clause, SCALE, Saturation, idf};
 pub use entry::Entry;
 pub use postings::{Cursor, Postings};
 pub use reader::LexicalIndex;
-pub use top_k::{Collector, Scope, collect, collect_exhaustively};
+pub use top_k::{Collector, Scope, collect};
 pub use writer::LexicalWriter;
 
 /// The postings lists that a term can have. Some list units and some list files.

@@ -34,9 +34,9 @@ impl<'a> LexicalIndex<'a> {
     /// The entries of `terms[0]` in each of `indexes`, then those of `terms[1]`, and so on. A look-up
     /// is mostly waiting for memory, so many at once take little longer than one.
     pub fn entries(indexes: &[Self], terms: &[&str]) -> Result<Vec<Entry<'a>>> {
-        let keys = terms
-            .iter()
-            .flat_map(|term| indexes.iter().map(move |index| (&index.dictionary, term.as_bytes())));
+        let keys = (0..terms.len() * indexes.len()).map(|at| {
+            (&indexes[at % indexes.len()].dictionary, terms[at / indexes.len()].as_bytes())
+        });
         let offsets = dictionary::get_all(keys)?;
         let places = || indexes.iter().cycle().zip(&offsets);
         for (index, offset) in places() {

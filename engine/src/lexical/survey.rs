@@ -9,6 +9,8 @@ use crate::storage::Mask;
 
 /// The end of a chain of [`Link`]s.
 const NONE: u32 = u32::MAX;
+/// In place of a chain, for a block with no allowed document.
+const HIDDEN: u32 = u32::MAX - 1;
 
 /// One container in the chain of its block, which runs from the weightiest clause down.
 #[derive(Clone, Copy)]
@@ -44,21 +46,25 @@ impl<'a> Survey<'a> {
 
         let blocks = allowed.words().len().div_ceil(BLOCK / 64);
         let (mut bounds, mut heads) = (vec![0u32; blocks.next_multiple_of(64)], vec![NONE; blocks]);
-        let mut links = Vec::with_capacity(lists.iter().map(Containers::most).sum());
+        if !allowed.is_full() {
+            for (block, head) in heads.iter_mut().enumerate() {
+                *head = if allowed.chunk(block) == Bits::default() { HIDDEN } else { NONE };
+            }
+        }
+        let most = |list: &Containers<'_>| list.most().min(allowed.count() as usize);
+        let mut links = Vec::with_capacity(lists.iter().map(most).sum());
         for ((number, clause), containers) in (0..).zip(&clauses).zip(lists) {
             for (block, container) in containers {
                 let (Some(sum), Some(head)) = (bounds.get_mut(block), heads.get_mut(block)) else {
                     break;
                 };
+                if *head == HIDDEN {
+                    continue;
+                }
                 let bound = clause.bound(container.header.peak);
                 *sum = sum.saturating_add(bound);
                 let next = std::mem::replace(head, links.len() as u32);
                 links.push(Link { container, clause: number, bound, next });
-            }
-        }
-        if !allowed.is_full() {
-            for (block, bound) in bounds[..blocks].iter_mut().enumerate() {
-                *bound = if allowed.chunk(block) == Bits::default() { 0 } else { *bound };
             }
         }
         Ok(Self { clauses, allowed, bounds, heads, links })

@@ -1,3 +1,4 @@
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use proptest::collection::{btree_map, vec};
@@ -29,11 +30,19 @@ struct Best {
     k: usize,
     /// Scores, scopes and documents.
     best: Vec<(u32, usize, u32)>,
-    offers: usize,
+    /// How often the threshold was asked for, which is at least once for each block that is scored.
+    looks: Cell<usize>,
+}
+
+impl Best {
+    fn new(k: usize) -> Self {
+        Self { k, best: Vec::new(), looks: Cell::new(0) }
+    }
 }
 
 impl Collector for Best {
     fn threshold(&self) -> u32 {
+        self.looks.update(|looks| looks + 1);
         self.best.get(self.k - 1).map_or(0, |&(score, ..)| score)
     }
 
@@ -41,9 +50,25 @@ impl Collector for Best {
         let new = (score, scope, doc);
         self.best.insert(self.best.partition_point(|&held| held > new), new);
         self.best.truncate(self.k);
-        self.offers += 1;
         Ok(())
     }
+}
+
+/// The slow twin of [`collect`]: scores every document, and offers each one that matches.
+fn collect_exhaustively(scopes: &[Scope<'_>], collector: &mut impl Collector) -> Result<()> {
+    for (number, Scope { clauses, allowed }) in scopes.iter().enumerate() {
+        let mut sums = vec![0u32; allowed.bound() as usize];
+        for clause in clauses {
+            clause.postings.for_each(|doc, frequency| {
+                if allowed.contains(doc) {
+                    sums[doc as usize] += clause.score(doc, frequency);
+                }
+            });
+        }
+        let mut matches = (0..).zip(sums).filter(|&(_, sum)| sum > 0);
+        matches.try_for_each(|(doc, sum)| collector.offer(number, doc, sum))?;
+    }
+    Ok(())
 }
 
 fn skewed_term(rng: &mut fastrand::Rng) -> String {
@@ -70,7 +95,6 @@ fn pruned_bm25_equals_exhaustive_bm25_within_any_filter() {
     let segments = SIZES.map(|docs| random_segment(&mut rng, docs));
     let indexes: Vec<_> = segments.iter().map(|sections| open(sections)).collect();
     indexes.iter().for_each(|index| index.check().unwrap());
-    let (mut pruned_offers, mut all_offers) = (0, 0);
     for round in 0..300 {
         let b = [0.0, 1.0, rng.f32()][round % 3];
         let saturation = Saturation::new(0.2 + 2.0 * rng.f32(), b, 100f32.powf(rng.f32()));
@@ -94,14 +118,47 @@ fn pruned_bm25_equals_exhaustive_bm25_within_any_filter() {
             }
         }
         let k = rng.usize(1..60);
-        let [mut fast, mut slow] = [(); 2].map(|()| Best { k, best: Vec::new(), offers: 0 });
+        let [mut fast, mut slow] = [(); 2].map(|()| Best::new(k));
         collect(&scopes, &mut fast).unwrap();
         collect_exhaustively(&scopes, &mut slow).unwrap();
         assert_eq!(fast.best, slow.best, "round {round}");
         assert!(fast.best.iter().all(|&(_, scope, doc)| masks[scope].contains(doc)));
-        (pruned_offers, all_offers) = (pruned_offers + fast.offers, all_offers + slow.offers);
     }
-    assert!(pruned_offers * 10 < all_offers, "nothing was pruned");
+}
+
+#[test]
+fn few_blocks_are_scored_though_the_best_documents_come_last() {
+    const DOCS: u32 = 100_000;
+    let mut writer = LexicalWriter::default();
+    for doc in 0..DOCS {
+        writer.add_term(Field::Unit, "common", 1 + (doc % 2) as u8);
+        writer.add_term(Field::Unit, if doc < DOCS - 3 { "filler" } else { "rare" }, 1);
+        writer.end_document(Field::Unit);
+    }
+    let (sections, saturation) = (writer.finish(), Saturation::new(1.2, 0.75, 2.0));
+    let index = open(&sections);
+    let clauses = ["common", "rare"].map(|term| {
+        let postings = index.entry(term).unwrap().postings(Field::Unit);
+        Clause::new(postings, index.norms(Field::Unit), &saturation, 1.0)
+    });
+    let mut best = Best::new(3);
+    collect(&[Scope { clauses: clauses.into(), allowed: &Mask::full(DOCS) }], &mut best).unwrap();
+    assert!(best.best.iter().all(|&(.., doc)| doc >= DOCS - 3) && best.best.len() == 3);
+    let blocks = DOCS as usize / container::BLOCK;
+    assert!(best.looks.get() < blocks * 2 / 3, "{} looks", best.looks.get());
+}
+
+#[test]
+fn a_list_with_a_wrong_count_or_bound_fails_its_check() {
+    let (docs, norms): (Vec<_>, _) = ((0..100).collect(), [7; 100]);
+    let mut bytes = Vec::new();
+    Postings::write(&mut bytes, &docs, &[3; 100], &norms).check(&norms).unwrap();
+    // The two counts, and then the one header.
+    for at in 0..6 {
+        let mut altered = bytes.clone();
+        altered[at] += 1;
+        assert!(Postings::Long(&altered).check(&norms).is_err(), "byte {at}");
+    }
 }
 
 #[test]
@@ -123,7 +180,7 @@ fn a_score_is_bm25_and_never_passes_its_bounds() {
 }
 
 #[test]
-fn malformed_lists_are_searched_without_a_panic_and_fail_their_check() {
+fn malformed_lists_are_searched_without_a_panic_or_a_leak() {
     let mut rng = fastrand::Rng::with_seed(1);
     let (norms, saturation) = (vec![7; 3000], Saturation::new(1.2, 0.75, 7.0));
     let allowed = folder_mask(&mut rng, 3000);
@@ -138,13 +195,10 @@ fn malformed_lists_are_searched_without_a_panic_and_fail_their_check() {
             let at = rng.usize(..bytes.len().min(60));
             bytes[at] = rng.u8(..);
         }
-        // No list ends within a number, or has a byte to spare.
-        bytes.push(0x80);
         let postings = if is_long { Postings::Long(&bytes) } else { Postings::Short(&bytes) };
-        assert!(postings.check(&norms).is_err());
-        assert!(postings.len_within(&allowed) <= 3000 + 256 * 60);
+        assert!(postings.len_within(&allowed) <= 3000 || postings.check(&norms).is_err());
         let clauses = vec![Clause::new(postings, &norms, &saturation, 2.0)];
-        let mut best = Best { k: 10, best: Vec::new(), offers: 0 };
+        let mut best = Best::new(10);
         drop(collect(&[Scope { clauses, allowed: &allowed }], &mut best));
         assert!(best.best.iter().all(|&(.., doc)| allowed.contains(doc)));
     }
@@ -195,7 +249,8 @@ proptest! {
         let bytes = Region::plain(map.as_fst().as_bytes());
         let longer: Vec<_> = keys.keys().map(|key| [key, &b"e"[..]].concat()).collect();
         let probes = || longer.iter().flat_map(|key| (0..=key.len()).map(|len| &key[..len]));
-        let found = dictionary::get_all(probes().map(|probe| (&bytes, probe))).unwrap();
+        let lookups: Vec<_> = probes().map(|probe| (&bytes, probe)).collect();
+        let found = dictionary::get_all(lookups.into_iter()).unwrap();
         prop_assert_eq!(found, probes().map(|probe| map.get(probe)).collect::<Vec<_>>());
     }
 

@@ -72,20 +72,3 @@ fn collect_by_bands(scopes: &[Scope<'_>], collector: &mut impl Collector) -> Res
     }
     Ok(())
 }
-
-/// The slow twin of [`collect`]: scores every document, and offers each one that matches.
-pub fn collect_exhaustively(scopes: &[Scope<'_>], collector: &mut impl Collector) -> Result<()> {
-    for (number, Scope { clauses, allowed }) in scopes.iter().enumerate() {
-        let mut sums = vec![0u32; allowed.bound() as usize];
-        for clause in clauses {
-            clause.postings.for_each(|doc, frequency| {
-                if allowed.contains(doc) {
-                    sums[doc as usize] += clause.score(doc, frequency);
-                }
-            });
-        }
-        let mut matches = (0..).zip(sums).filter(|&(_, sum)| sum > 0);
-        matches.try_for_each(|(doc, sum)| collector.offer(number, doc, sum))?;
-    }
-    Ok(())
-}

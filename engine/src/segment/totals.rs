@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::layout::{SKIPPED, Span, TALLIES};
+use super::layout::{SKIPPED, STRINGS, Span, TALLIES};
 use super::{FileId, FileRecord, Segment};
 use crate::lexical::FIELDS;
 use crate::storage::{Mask, cast};
@@ -81,22 +81,19 @@ impl Segment {
             }
         }
 
-        let mut totals = Totals::default();
-        for Tally { language, files, cards, lengths } in
-            tallies.0.into_values().filter(|tally| tally.files > 0)
-        {
-            let sums = totals.cards.iter_mut().chain(&mut totals.lengths);
-            for (sum, own) in sums.zip(cards.into_iter().chain(lengths)) {
-                *sum = sum.saturating_add(own);
-            }
-            totals.languages.push((self.string(language)?.to_owned(), files));
+        let tallies: Vec<_> = tallies.0.into_values().filter(|tally| tally.files > 0).collect();
+        let sum = |of: &dyn Fn(&Tally) -> u64| tallies.iter().map(of).fold(0, u64::saturating_add);
+        let lengths = std::array::from_fn(|field| sum(&|tally| tally.lengths[field]));
+        let cards = std::array::from_fn(|tier| sum(&|tally| tally.cards[tier]));
+        let is_sound = sum(&|tally| tally.files) == u64::from(files.count())
+            && sum(&|tally| tally.language.range().len() as u64) <= self.file.section(STRINGS)?.len() as u64
+            // No segment comes near this, and callers add up the totals of many.
+            && lengths.iter().chain(&cards).all(|&sum| sum < 1 << 48);
+        if !is_sound {
+            return Err(Error::corrupt("its totals are not those of its files"));
         }
-        // No segment comes near this, and callers add up the totals of many.
-        let counts = totals.languages.iter().map(|(_, files)| files);
-        match counts.chain(&totals.cards).chain(&totals.lengths).all(|&sum| sum < 1 << 48) {
-            true => Ok(totals),
-            false => Err(Error::corrupt("its totals are not those of its files")),
-        }
+        let named = |tally: &Tally| Ok((self.string(tally.language)?.to_owned(), tally.files));
+        Ok(Totals { lengths, cards, languages: tallies.iter().map(named).collect::<Result<_>>()? })
     }
 
     pub(super) fn tallies(&self) -> Result<&[Tally]> {

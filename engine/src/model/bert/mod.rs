@@ -21,8 +21,8 @@ use super::cache::{self, Cache, Workshop};
 use super::session::Head;
 use crate::{Error, Result};
 
-/// Raise this with any change to what the graph computes. It is part of an embedder's identity, so
-/// every index then rebuilds its vectors.
+/// Raise this with any change to what the graph computes, other than in rounding, which differs
+/// between CPUs anyway. It is part of an embedder's identity, so every index then rebuilds its vectors.
 const GRAPH_VERSION: u32 = 1;
 
 /// The digests of the graph's two files, written last.
@@ -37,7 +37,7 @@ pub(super) fn convert(
 ) -> Result<(PathBuf, String)> {
     let (digest, shape) = (cache.digest(safetensors)?, architecture.fingerprint());
     let fingerprint = format!("{GRAPH_VERSION} {} {shape} {digest}", head as u8);
-    // Both kernels compute the same, so they share an identity, but each has its own layout.
+    // Our operators and the runtime's differ only in rounding, so they share an identity but no graph.
     let key = xxh3_128(format!("{fingerprint} {}", kernel()).as_bytes());
     let folder = cache.path(&format!("graphs/{key:032x}"));
     let seal =

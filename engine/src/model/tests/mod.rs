@@ -36,13 +36,14 @@ fn failure<T>(outcome: Result<Arc<T>>) -> String {
 
 #[test]
 fn the_quantized_graph_agrees_with_plain_arithmetic() {
-    for kind in ["bert", "roberta", "mpnet"] {
-        let tiny = Tiny::new(kind, 1);
+    // Where winze's own operators run, they take every step at a width of 64, and none at 40.
+    for (kind, width) in [("bert", 64), ("bert", 40), ("roberta", 32), ("mpnet", 64)] {
+        let tiny = Tiny::of_width(width, kind, 1);
         let embedder = tiny.embedder();
         proptest!(seeded(24), |(text in "([a-z] ){0,60}")| {
             let found = embedder.embed_query(&text).unwrap();
             let agreement = cosine(&found, &tiny::sum(&tiny.states(&text)));
-            prop_assert!(agreement > 0.9995, "{kind}: {agreement}");
+            prop_assert!(agreement > 0.9995, "{kind}, {width}: {agreement}");
             prop_assert!((found.iter().map(|v| v * v).sum::<f32>() - 1.0).abs() < 1e-5);
         });
     }

@@ -13,8 +13,6 @@ use tempfile::TempDir;
 use crate::model::cache::Cache;
 use crate::model::{Embedder, ModelSettings, Models, default_cache, fetch};
 
-/// Only the widening layers and the norms fit winze's own operators, so the runtime's are tested too.
-const WIDTH: usize = 32;
 const HEADS: usize = 4;
 const LAYERS: usize = 2;
 const POSITIONS: usize = 140;
@@ -27,6 +25,7 @@ type Matrix = Vec<Vec<f32>>;
 pub struct Tiny {
     root: TempDir,
     kind: &'static str,
+    width: usize,
     tensors: HashMap<String, Matrix>,
 }
 
@@ -37,7 +36,7 @@ pub fn ids(text: &str) -> Vec<i64> {
 }
 
 pub fn sum(rows: &Matrix) -> Vec<f32> {
-    (0..WIDTH).map(|column| rows.iter().map(|row| row[column]).sum()).collect()
+    (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column]).sum()).collect()
 }
 
 /// Like published tokenizers, it asks for padding and for a cut of its own.
@@ -67,9 +66,13 @@ pub fn tokenizer(lowercase: bool) -> Value {
 
 impl Tiny {
     pub fn new(kind: &'static str, seed: u64) -> Self {
+        Self::of_width(32, kind, seed)
+    }
+
+    pub fn of_width(width: usize, kind: &'static str, seed: u64) -> Self {
         // The runtime is shared by the process. Take it from the lasting cache, not the one below.
         fetch::environment(&Cache::new(default_cache().unwrap(), |_| {})).unwrap();
-        let mut tiny = Self { root: TempDir::new().unwrap(), kind, tensors: HashMap::new() };
+        let mut tiny = Self { root: TempDir::new().unwrap(), kind, width, tensors: HashMap::new() };
         tiny.tensors = tiny.random_tensors(seed);
         tiny.write("tokenizer.json", &tokenizer(true));
         let config = json!({ "model_type": kind, "num_hidden_layers": LAYERS,
@@ -134,18 +137,24 @@ impl Tiny {
             tensors.insert(name, (0..rows).map(row).collect());
         };
         for (table, rows) in [("word", 56), ("position", POSITIONS), ("token_type", 2)] {
-            add(format!("embeddings.{table}_embeddings.weight"), rows, WIDTH, 0.0, 1.0);
+            add(format!("embeddings.{table}_embeddings.weight"), rows, self.width, 0.0, 1.0);
         }
         add("encoder.relative_attention_bias.weight".into(), 32, HEADS, 0.0, 3.0);
         let layers = (0..LAYERS).flat_map(|layer| self.layer_names(layer));
         for name in layers.chain(["embeddings.LayerNorm".into()]) {
-            let outputs = if name.contains("intermediate") { 2 * WIDTH } else { WIDTH };
+            let outputs = if name.contains("intermediate") { 2 * self.width } else { self.width };
             let is_down = name.ends_with("output.dense") && !name.contains("attention");
-            let inputs = if is_down { 2 * WIDTH } else { WIDTH };
+            let inputs = if is_down { 2 * self.width } else { self.width };
             if name.ends_with("LayerNorm") {
-                add(format!("{name}.weight"), 1, WIDTH, 1.0, 0.5);
+                add(format!("{name}.weight"), 1, self.width, 1.0, 0.5);
             } else {
-                add(format!("{name}.weight"), outputs, inputs, 0.0, 0.25);
+                add(
+                    format!("{name}.weight"),
+                    outputs,
+                    inputs,
+                    0.0,
+                    (2.0 / self.width as f32).sqrt(),
+                );
             }
             add(format!("{name}.bias"), 1, outputs, 0.0, 0.2);
         }
@@ -172,8 +181,8 @@ impl Tiny {
     }
 
     fn attend(&self, queries: &Matrix, keys: &Matrix, values: &Matrix) -> Matrix {
-        let size = WIDTH / HEADS;
-        let mut attended = vec![vec![0.0; WIDTH]; queries.len()];
+        let size = self.width / HEADS;
+        let mut attended = vec![vec![0.0; self.width]; queries.len()];
         for (from, head) in (0..queries.len()).flat_map(|from| (0..HEADS).map(move |h| (from, h))) {
             let part = head * size..(head + 1) * size;
             let weight = |(to, key): (usize, &Vec<f32>)| {
@@ -213,9 +222,9 @@ impl Tiny {
     fn norm(&self, name: &str, left: &Matrix, right: &Matrix) -> Matrix {
         let (gain, bias) = self.parts(name);
         let row = |row: Vec<f32>| {
-            let mean = row.iter().sum::<f32>() / WIDTH as f32;
-            let deviation = (dot(&row, &row) / WIDTH as f32 - mean * mean).sqrt();
-            (0..WIDTH).map(|i| (row[i] - mean) / deviation * gain[0][i] + bias[i]).collect()
+            let mean = row.iter().sum::<f32>() / self.width as f32;
+            let deviation = (dot(&row, &row) / self.width as f32 - mean * mean).sqrt();
+            (0..self.width).map(|i| (row[i] - mean) / deviation * gain[0][i] + bias[i]).collect()
         };
         left.iter().zip(right).map(|(left, right)| row(add(left, right))).collect()
     }
