@@ -47,14 +47,23 @@ fn is_ascii_letter(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
-/// The class and width of the character at `at`, which is a boundary short of the end.
+/// The class and width of the character or colour code at `at`, which is a boundary short of the end.
 #[inline(always)]
 fn class_at(text: &str, at: usize) -> (Class, usize) {
     let byte = text.as_bytes()[at];
-    if byte.is_ascii() {
-        return (if is_ascii_letter(byte) { Class::Letter } else { Class::Gap }, 1);
+    match byte {
+        _ if is_ascii_letter(byte) => (Class::Letter, 1),
+        0x1b => (Class::Gap, escape_width(&text[at..])),
+        ..0x80 => (Class::Gap, 1),
+        _ => class_beyond_ascii(text[at..].chars().next().unwrap_or_default()),
     }
-    class_beyond_ascii(text[at..].chars().next().unwrap_or_default())
+}
+
+/// A terminal's colour code is one gap, or it would stick to the word after it, as in `31mERROR`.
+fn escape_width(text: &str) -> usize {
+    let numbers = text.strip_prefix("\x1b[").unwrap_or_default();
+    let end = numbers.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+    end.strip_prefix(['m', 'K']).map_or(1, |rest| text.len() - rest.len())
 }
 
 fn class_beyond_ascii(c: char) -> (Class, usize) {
@@ -229,6 +238,12 @@ mod tests {
     fn spellings_of_one_name_share_their_terms() {
         assert_eq!(terms_of("parseHTTPHeaders"), ["pars", "http", "header", "parsehttphead"]);
         assert_eq!(terms_of("parse_http_header"), terms_of("parseHTTPHeaders"));
+    }
+
+    #[test]
+    fn colour_codes_are_no_part_of_a_word() {
+        let found: Vec<_> = words("\x1b[1;31mrefund\x1b[m\x1b[Kdue \x1bmore \x1b[7").collect();
+        assert_eq!(found, ["refund", "due", "more", "7"]);
     }
 
     #[test]

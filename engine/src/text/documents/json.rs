@@ -53,7 +53,8 @@ fn finish(parts: Parts, text: &str) -> Option<Division> {
             match unquote(string) {
                 Some(Cow::Owned(decoded)) => {
                     view.push('"');
-                    view.extend(decoded.chars().map(|c| if c.is_control() { ' ' } else { c }));
+                    let plain = super::log::without_colour(&decoded);
+                    view.extend(plain.chars().map(|c| if c.is_control() { ' ' } else { c }));
                     view.push('"');
                 }
                 _ => view.push_str(string),

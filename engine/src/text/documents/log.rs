@@ -44,9 +44,13 @@ fn compile(pattern: &str) -> Regex {
         .expect("the pattern is a tested constant")
 }
 
+pub fn without_colour(text: &str) -> Cow<'_, str> {
+    COLOUR.replace_all(text, "")
+}
+
 pub fn divide(text: &str) -> Option<Division> {
-    // A colour code would stick to the word after it, as in `31mERROR`.
-    match COLOUR.replace_all(text, "") {
+    // A colour code would hide the time or level that starts an entry.
+    match without_colour(text) {
         Cow::Borrowed(_) => entries(text)?.divide(text),
         Cow::Owned(view) => entries(&view)?.divide_view(view),
     }

@@ -164,3 +164,10 @@ fn common_log_layouts_are_recognised() {
         assert!(!units[0].text.contains("31m"));
     }
 }
+
+#[test]
+fn escaped_colour_codes_leave_a_records_words_whole() {
+    let line = "{\"id\": \"T-1\", \"note\": \"\\u001b[32mrefund is overdue\\u001b[0m\"}\n";
+    let units = pieces("jsonl", &line.repeat(2));
+    assert!(units[0].text.contains("\"refund is overdue\""), "{}", units[0].text);
+}
