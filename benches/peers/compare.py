@@ -33,6 +33,7 @@ def main() -> None:
         raise SystemExit(f"unknown parts {sorted(unknown)}; there are {', '.join(PARTS)}")
     bench = Bench(Path(scratch), Path(binary), Path(worker))
     output = Path(__file__).parents[2] / "target/peers.json"
+    output.parent.mkdir(exist_ok=True)
     if chosen and output.exists():
         bench.ratios = json.loads(output.read_text())
     print("Indexing Linux, which the first time takes a while.", flush=True)
@@ -40,7 +41,6 @@ def main() -> None:
     print(f"That took {took:.0f} s.", flush=True)
     for name in chosen or PARTS:
         PARTS[name](bench)
-        output.parent.mkdir(exist_ok=True)
         output.write_text(json.dumps(bench.ratios, indent=2) + "\n")
 
 
