@@ -9,6 +9,7 @@
 use std::ffi::{CStr, CString};
 use std::path::Path;
 use std::ptr::{self, NonNull};
+use std::sync::{Mutex, PoisonError};
 
 use ort::AsPointer;
 use ort::environment::Environment;
@@ -19,6 +20,10 @@ use ort::value::{DynValue, Tensor};
 use super::tokens::Tokens;
 use super::unusable;
 use crate::Result;
+
+/// Held while a session is made. The runtime looks for our operators' domain in a table of the whole
+/// process and then adds it, so of two sessions made at once, one can fail.
+static OPENING: Mutex<()> = Mutex::new(());
 
 /// Who wrote a graph, which decides how much work is left for load time.
 #[derive(Clone, Copy)]
@@ -116,6 +121,7 @@ impl SharedSession {
         // `malloc` keeps a run's buffers for each thread that ever ran one, and the runtime's arena
         // shares them behind a lock. Cards are small and come from every core; pairs are large.
         let cpu = ort::ep::CPU::default().with_arena_allocator(matches!(head, Head::Logits));
+        let _alone = OPENING.lock().unwrap_or_else(PoisonError::into_inner);
         let session = options(environment, origin)?
             .with_execution_providers([cpu.build()])?
             .commit_from_file(graph)?;
