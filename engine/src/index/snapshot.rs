@@ -51,6 +51,11 @@ impl Part {
         Ok(sight)
     }
 
+    /// How many cards of one tier its live files have.
+    pub fn cards(&self, tier: Tier) -> Result<u64> {
+        Ok(self.sight(&Grant::everything())?.totals.cards[tier as usize])
+    }
+
     pub fn containers(&self) -> impl Iterator<Item = &Container> {
         let vectors = self.vectors.iter().flatten().map(|file| file.container());
         std::iter::once(self.segment.container()).chain(vectors)

@@ -19,7 +19,6 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Snapshot;
-use crate::access::Grant;
 use crate::segment::{CardKey, Tier};
 use crate::storage::{
     Container, ContainerWriter, Lock, RealDisk, Tag, cast, create_private_folder, replace,
@@ -214,10 +213,7 @@ fn trim_model(cache: &VectorCache, users: &[Snapshot], keep_spare: bool) -> Resu
         for tier in Tier::ALL {
             match part.vectors(tier) {
                 Some(file) => attached.push(file),
-                None if keep_spare => {
-                    unattached +=
-                        part.sight(&Grant::everything())?.totals.cards[tier as usize] as usize
-                }
+                None if keep_spare => unattached += part.cards(tier)? as usize,
                 None => {
                     for (id, _) in part.live_files()? {
                         live.extend(

@@ -13,8 +13,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::bm25::Peak;
-use super::varint;
 use crate::cpu::ones;
+use crate::storage::varint;
 
 /// The documents in a block.
 pub(super) const BLOCK: usize = 256;

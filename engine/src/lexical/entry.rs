@@ -4,8 +4,8 @@
 //! │ fields present: u8, a bit each │ a varint for each: bytes << 1 | is long │ the lists │
 //! ```
 
-use super::{FIELDS, Field, Postings, varint};
-use crate::storage::Region;
+use super::{FIELDS, Field, Postings};
+use crate::storage::{Region, varint};
 use crate::{Error, Result};
 
 /// The most bytes before the lists, none of which reaches 2 GiB.

@@ -10,7 +10,6 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod top_k;
-mod varint;
 mod vocabulary;
 mod writer;
 

@@ -14,8 +14,7 @@ use std::iter::Peekable;
 use std::ops::Range;
 
 use super::container::{self, BLOCK, Bits, Containers};
-use super::varint;
-use crate::storage::Mask;
+use crate::storage::{Mask, varint};
 use crate::{Error, Result};
 
 /// The most documents in the short form.
@@ -134,13 +133,13 @@ impl<'a> Postings<'a> {
 }
 
 /// The documents and frequencies of a short list.
-pub(super) struct Steps<'a> {
+struct Steps<'a> {
     rest: &'a [u8],
     doc: u32,
 }
 
 impl<'a> Steps<'a> {
-    pub fn of(list: &'a [u8]) -> Self {
+    fn of(list: &'a [u8]) -> Self {
         Self { rest: list, doc: 0 }
     }
 }

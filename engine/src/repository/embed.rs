@@ -11,7 +11,6 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::{Progress, Repository, Stage, background};
-use crate::access::Grant;
 use crate::index::{ModelStamp, Part, Snapshot, VectorCache, trim_vector_cache};
 use crate::model::Embedder;
 use crate::segment::{CardKey, FileId, Tier, VectorFile};
@@ -156,8 +155,7 @@ impl Repository {
             for tier in
                 Tier::ALL.into_iter().filter(|&tier| !is_ours || part.vectors(tier).is_none())
             {
-                let cards = part.sight(&Grant::everything())?.totals.cards[tier as usize];
-                backlog.push(Wanted { part: part.clone(), tier, cards });
+                backlog.push(Wanted { part: part.clone(), tier, cards: part.cards(tier)? });
             }
         }
         backlog.sort_by_key(|wanted| {
@@ -170,12 +168,10 @@ impl Repository {
     fn report(&self, backlog: &[Wanted], ahead: u64, progress: &dyn Fn(Progress)) {
         let Some(&Wanted { tier, .. }) = backlog.first() else { return };
         let left = backlog.iter().filter(|wanted| wanted.tier == tier).map(|wanted| wanted.cards);
-        let cards =
-            |part: &Arc<Part>| Ok(part.sight(&Grant::everything())?.totals.cards[tier as usize]);
-        let total =
-            self.store.snapshot().and_then(|now| now.parts.iter().map(cards).sum::<Result<u64>>());
-        let (stage, total) =
-            ([Stage::FileCards, Stage::UnitCards][tier as usize], total.unwrap_or(0));
+        let snapshot = self.store.snapshot();
+        let total = snapshot.and_then(|now| now.parts.iter().map(|part| part.cards(tier)).sum());
+        let total: u64 = total.unwrap_or(0);
+        let stage = [Stage::FileCards, Stage::UnitCards][tier as usize];
         progress(Progress { stage, done: total.saturating_sub(left.sum()) + ahead, total });
     }
 

@@ -6,6 +6,7 @@ mod lock;
 mod map;
 mod mask;
 mod region;
+pub(crate) mod varint;
 
 pub use container::{Container, ContainerWriter, FORMAT_VERSION, Tag};
 pub use disk::{Disk, RealDisk, create_private_folder, replace, unique_id};

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::Trigrams;
 use super::index::{GROUP, OFFSET_BITS, for_each_gap_coded};
+use crate::storage::varint;
 
 /// Collects the trigrams of blocks, whose ids count up from zero.
 #[derive(Default)]
@@ -25,12 +26,7 @@ impl TrigramWriter {
     pub fn add(&mut self, trigrams: &Trigrams) {
         for &trigram in &trigrams.0 {
             let list = self.lists.entry(trigram).or_default();
-            let mut gap = self.blocks - list.next;
-            while gap >= 0x80 {
-                list.gaps.push(gap as u8 | 0x80);
-                gap >>= 7;
-            }
-            list.gaps.push(gap as u8);
+            varint::write(&mut list.gaps, (self.blocks - list.next).into());
             list.next = self.blocks + 1;
         }
         self.blocks += 1;

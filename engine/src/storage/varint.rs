@@ -1,6 +1,6 @@
 //! Numbers in LEB128: seven bits a byte, lowest first, with the top bit set on all but the last.
 
-pub(super) fn write(out: &mut Vec<u8>, mut value: u64) {
+pub fn write(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
         value >>= 7;
@@ -10,7 +10,7 @@ pub(super) fn write(out: &mut Vec<u8>, mut value: u64) {
 
 /// Takes a number off the front of `bytes`.
 #[inline(always)]
-pub(super) fn take(bytes: &mut &[u8]) -> Option<u64> {
+pub fn take(bytes: &mut &[u8]) -> Option<u64> {
     let mut value = 0;
     for shift in (0..u64::BITS).step_by(7) {
         let byte = *bytes.split_off_first()?;
@@ -24,6 +24,6 @@ pub(super) fn take(bytes: &mut &[u8]) -> Option<u64> {
 
 /// How many numbers `bytes` holds.
 #[inline]
-pub(super) fn count(bytes: &[u8]) -> usize {
+pub fn count(bytes: &[u8]) -> usize {
     bytes.iter().filter(|&&byte| byte < 0x80).count()
 }
