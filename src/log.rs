@@ -1,17 +1,41 @@
 //! Everything that goes to stderr.
 
-use std::fmt::Display;
+use std::fmt::{Debug, Display};
 use std::io::Write;
 use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::MultiProgress;
+use tracing::field::Field;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::config::without_credentials;
 use crate::visible::Shown;
 
 /// The progress bars, which are drawn only on a terminal.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Sends winze's own `tracing` events to stderr. Those of other crates may hold a request's text.
+pub fn start() {
+    let ours = Targets::new().with_target("winze", Level::INFO);
+    drop(tracing::subscriber::set_global_default(
+        tracing_subscriber::registry().with(ours).with(Stderr),
+    ));
+}
+
+struct Stderr;
+
+impl<S: Subscriber> Layer<S> for Stderr {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        event.record(&mut |_: &Field, message: &dyn Debug| match *event.metadata().level() {
+            Level::ERROR => error(format_args!("{message:?}")),
+            Level::WARN => warning(format_args!("{message:?}")),
+            _ => note(format_args!("{message:?}")),
+        });
+    }
+}
 
 pub fn note(message: impl Display) {
     write("winze", Style::new().dimmed(), &message);

@@ -16,5 +16,6 @@ mod visible;
 
 fn main() {
     process::prepare();
+    log::start();
     process::exit(cli::run());
 }

@@ -9,10 +9,10 @@ use serde_json::{Value, from_value, json};
 use winze_engine::index::Part;
 use winze_engine::model::Embedder;
 use winze_engine::segment::Tier;
-use winze_engine::storage::{Container, ContainerWriter, Mask, Tag};
+use winze_engine::storage::{Container, ContainerWriter, Layout, Mask};
 use winze_engine::vector::{Plan, Probe, Quantized, VectorIndex, VectorWriter};
 
-const TAG: Tag = *b"winzebch";
+const LAYOUT: Layout = Layout { name: "winzebch", sections: &["index"] };
 
 #[derive(Default)]
 pub struct Bench {
@@ -75,9 +75,9 @@ impl Bench {
             let Quantized { codes, scale } = Quantized::new(vector);
             writer.push(id, &codes, scale);
         }
-        let mut file = ContainerWriter::new(TAG);
+        let mut file = ContainerWriter::new(LAYOUT);
         file.section(&writer.finish(None, &|| false)?);
-        self.index = Some(Container::from_bytes(&file.finish(), TAG)?);
+        self.index = Some(Container::from_bytes(&file.finish(), LAYOUT)?);
         Ok(Value::Null)
     }
 

@@ -10,6 +10,9 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Default)]
 pub struct Budget {
     deadline: Option<Instant>,
+    /// When to stop waiting for other processes, even if the work itself may go on.
+    patience: Option<Instant>,
+    is_background: bool,
     cancelled: Arc<AtomicBool>,
 }
 
@@ -22,6 +25,25 @@ impl Budget {
     /// A deadline `time` from now.
     pub fn within(time: Duration) -> Self {
         Self { deadline: Instant::now().checked_add(time), ..Self::default() }
+    }
+
+    /// The same budget, but with at most `time` from now for waiting on other processes. Past that,
+    /// work that needs their lock fails with [`Error::Busy`].
+    pub fn waiting_at_most(&self, time: Duration) -> Self {
+        Self { patience: Instant::now().checked_add(time), ..self.clone() }
+    }
+
+    /// For work that nobody waits for, which gives way to queries.
+    pub(crate) fn background() -> Self {
+        Self { is_background: true, ..Self::default() }
+    }
+
+    pub(crate) fn is_background(&self) -> bool {
+        self.is_background
+    }
+
+    pub(crate) fn may_wait(&self) -> bool {
+        !self.is_spent() && self.patience.is_none_or(|patience| Instant::now() < patience)
     }
 
     /// Stops the work, from any thread.

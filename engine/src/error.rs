@@ -32,6 +32,12 @@ pub enum Error {
     /// The work tree or its git repository cannot be listed.
     #[error("{0}")]
     Source(String),
+    /// The time for waiting ran out while another process held this lock.
+    #[error("another winze process holds {}, and is busy or was stopped", lock.display())]
+    Busy { lock: PathBuf },
+    /// A thread of winze's own panicked.
+    #[error("winze met a fault in its own code: {0}")]
+    Panicked(String),
     /// The caller withdrew the request.
     #[error("cancelled")]
     Cancelled,
@@ -44,6 +50,12 @@ impl Error {
     /// Damage found by a reader that sees bytes and no file.
     pub fn corrupt(what: impl Into<String>) -> Self {
         Self::Corrupt { file: PathBuf::new(), what: what.into() }
+    }
+
+    /// The error for what `catch_unwind` caught.
+    pub fn from_panic(panic: &(dyn std::any::Any + Send)) -> Self {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        Self::Panicked(text.or(panic.downcast_ref().copied()).unwrap_or("a panic").to_owned())
     }
 
     /// Names the file that a reader found damaged. Other errors pass unchanged.

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use winze_engine::access::{Policy, Principal, Rule};
-use winze_engine::index::{MANIFEST_TAG, Manifest};
+use winze_engine::index::{MANIFEST_LAYOUT, Manifest};
 use winze_engine::model::{ModelSettings, Models};
 use winze_engine::search::{Mode, Query, search};
-use winze_engine::segment::{FileId, SEGMENT_TAG, Segment, Tier};
+use winze_engine::segment::{FileId, SEGMENT_LAYOUT, Segment, Tier};
 use winze_engine::storage::Container;
 use winze_engine::{Budget, Repository, Result, Settings};
 use winze_fuzz::{PATHS, altered, sample_segment};
@@ -31,7 +31,7 @@ fn models() -> Arc<Models> {
 
 fn install(bytes: &[u8], index: &Path) {
     let path = index.join("manifest");
-    let mut manifest = Manifest::decode(&Container::open(&path, MANIFEST_TAG).unwrap()).unwrap();
+    let mut manifest = Manifest::decode(&Container::open(&path, MANIFEST_LAYOUT).unwrap()).unwrap();
     let file = &mut manifest.segments[0].file;
     file.checksum = Container::checksum_of(bytes);
     for (path, bytes) in
@@ -43,7 +43,7 @@ fn install(bytes: &[u8], index: &Path) {
 }
 
 fn exercise(bytes: &[u8]) -> Result<()> {
-    let segment = Segment::open(Container::from_bytes(bytes, SEGMENT_TAG)?)?;
+    let segment = Segment::open(Container::from_bytes(bytes, SEGMENT_LAYOUT)?)?;
     drop(segment.check());
     for (id, tier) in (0..segment.file_count()).flat_map(|id| Tier::ALL.map(|tier| (id, tier))) {
         drop(segment.cards(FileId(id), tier));
@@ -70,4 +70,4 @@ fn exercise(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-libfuzzer_sys::fuzz_target!(|edits: &[u8]| drop(exercise(&altered(&GOOD, SEGMENT_TAG, edits))));
+libfuzzer_sys::fuzz_target!(|edits: &[u8]| drop(exercise(&altered(&GOOD, SEGMENT_LAYOUT, edits))));

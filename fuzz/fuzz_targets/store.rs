@@ -1,34 +1,34 @@
 //! Reads an altered manifest, an altered pack of cached vectors, and an altered envelope.
 #![no_main]
 
-use winze_engine::index::{MANIFEST_TAG, Manifest, PACK_TAG, Pack};
+use winze_engine::index::{MANIFEST_LAYOUT, Manifest, PACK_LAYOUT, Pack};
 use winze_engine::segment::CardKey;
 use winze_engine::storage::{Container, ContainerWriter};
 use winze_fuzz::altered;
 
-const MANIFEST: &str = r#"{"root":"/r","complete":true,"checked_at":1,"revision":null,"history":2,
+const MANIFEST: &str = r#"{"root":"/r","complete":true,"revision":null,"history":2,
 "model":{"name":"m","identity":3,"dimension":4,"floor":0.1},
-"segments":[{"file":{"id":5,"checksum":6},"vectors":[null,{"id":7,"checksum":8}],"files":9}]}"#;
+"segments":[{"file":{"id":5,"checksum":6},"vectors":[null,{"id":7,"checksum":8}],"files":9,"analysis":1}]}"#;
 /// The set {1, 4} in roaring's portable format.
 const DELETED: [u8; 20] = [0x3a, 0x30, 0, 0, 1, 0, 0, 0, 0, 0, 1, 0, 16, 0, 0, 0, 1, 0, 4, 0];
 
 libfuzzer_sys::fuzz_target!(|edits: &[u8]| {
-    let mut manifest = ContainerWriter::new(MANIFEST_TAG);
+    let mut manifest = ContainerWriter::new(MANIFEST_LAYOUT);
     manifest.section(MANIFEST.as_bytes());
     manifest.section(&DELETED);
     let manifest = manifest.finish();
     let read = Manifest::decode(
-        &Container::from_bytes(&altered(&manifest, MANIFEST_TAG, edits), MANIFEST_TAG).unwrap(),
+        &Container::from_bytes(&altered(&manifest, MANIFEST_LAYOUT, edits), MANIFEST_LAYOUT).unwrap(),
     );
     assert!(read.is_ok() || edits.len() >= 5, "the sample itself is good");
-    drop(read.map(|manifest| (manifest.checked_at(), manifest.encode())));
+    drop(read.map(|manifest| manifest.encode()));
 
     let key = CardKey::of("card");
-    let mut pack = ContainerWriter::new(PACK_TAG);
+    let mut pack = ContainerWriter::new(PACK_LAYOUT);
     pack.section(&[key; 3]);
     pack.section(&[1i8; 16]);
     let pack =
-        Pack(Container::from_bytes(&altered(&pack.finish(), PACK_TAG, edits), PACK_TAG).unwrap());
+        Pack(Container::from_bytes(&altered(&pack.finish(), PACK_LAYOUT, edits), PACK_LAYOUT).unwrap());
     drop(pack.get(key));
 
     // A good header before any bytes, with the footer's checksum made right where that can be done.
@@ -38,9 +38,9 @@ libfuzzer_sys::fuzz_target!(|edits: &[u8]| {
         let checksum = crc32fast::hash(envelope.get(usize::from(body)..end).unwrap_or_default());
         envelope[end..].copy_from_slice(&checksum.to_le_bytes());
     }
-    if let Ok(file) = Container::from_bytes(&envelope, MANIFEST_TAG) {
+    if let Ok(file) = Container::from_bytes(&envelope, MANIFEST_LAYOUT) {
         drop(file.verify());
-        (0..=file.sections())
+        (0..=MANIFEST_LAYOUT.sections.len())
             .for_each(|number| drop(file.section(number).and_then(|section| section.all())));
     }
 });

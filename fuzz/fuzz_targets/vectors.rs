@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use winze_engine::Result;
-use winze_engine::segment::{CardKey, VECTORS_TAG, VectorFile};
+use winze_engine::segment::{CardKey, VECTORS_LAYOUT, VectorFile};
 use winze_engine::storage::{Container, Mask};
 use winze_engine::vector::{Plan, Probe, Quantized, VectorWriter};
 use winze_fuzz::altered;
@@ -25,7 +25,7 @@ static GOOD: LazyLock<Vec<u8>> = LazyLock::new(|| {
 });
 
 fn exercise(bytes: &[u8]) -> Result<()> {
-    let file = VectorFile::open(Container::from_bytes(bytes, VECTORS_TAG)?);
+    let file = VectorFile::open(Container::from_bytes(bytes, VECTORS_LAYOUT)?);
     drop(file.check(2 * ROWS));
     let (index, probe) = (file.index()?, Probe::new(&vector(3)));
     drop(index.scores(&probe, 10..90, |_, _| {}));
@@ -39,4 +39,4 @@ fn exercise(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-libfuzzer_sys::fuzz_target!(|edits: &[u8]| drop(exercise(&altered(&GOOD, VECTORS_TAG, edits))));
+libfuzzer_sys::fuzz_target!(|edits: &[u8]| drop(exercise(&altered(&GOOD, VECTORS_LAYOUT, edits))));

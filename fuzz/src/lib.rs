@@ -1,17 +1,17 @@
 //! What the fuzz targets of the on-disk readers share.
 
 use winze_engine::segment::{Origin, Prepared, SegmentWriter};
-use winze_engine::storage::{Container, ContainerWriter, Tag};
+use winze_engine::storage::{Container, ContainerWriter, Layout};
 use winze_engine::text::analyze;
 
 /// Alters the sections of a good file as `edits` says, and gives it right checksums again, so that
 /// the damage reaches the readers. Each five bytes are a section, a position and a value.
-pub fn altered(good: &[u8], tag: Tag, edits: &[u8]) -> Vec<u8> {
-    let good = Container::from_bytes(good, tag).unwrap();
+pub fn altered(good: &[u8], layout: Layout, edits: &[u8]) -> Vec<u8> {
+    let good = Container::from_bytes(good, layout).unwrap();
     let section = |number| good.section(number).unwrap().all().unwrap().to_vec();
-    let mut sections: Vec<_> = (0..good.sections()).map(section).collect();
+    let mut sections: Vec<_> = (0..layout.sections.len()).map(section).collect();
     for &[choice, low, middle, high, value] in edits.as_chunks().0 {
-        let section = &mut sections[usize::from(choice & 31) % good.sections()];
+        let section = &mut sections[usize::from(choice & 31) % layout.sections.len()];
         let at = u32::from_le_bytes([low, middle, high, 0]) as usize % (section.len() + 1);
         match choice >> 5 {
             7 => section.truncate(at),
@@ -19,7 +19,7 @@ pub fn altered(good: &[u8], tag: Tag, edits: &[u8]) -> Vec<u8> {
             _ => section.iter_mut().skip(at).take(1).for_each(|byte| *byte = value),
         }
     }
-    let mut file = ContainerWriter::new(tag);
+    let mut file = ContainerWriter::new(layout);
     sections.iter().for_each(|section| file.section(section));
     file.finish()
 }

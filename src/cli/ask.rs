@@ -3,9 +3,10 @@
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
+use winze_engine::model::Models;
 
 use super::args::{Read, Search};
-use super::update::{Vectors, before_asking};
+use super::update::{Vectors, before_asking, load};
 use super::{Exit, Shell, every, print};
 use crate::mcp::{LIST, READ, SEARCH};
 use crate::reply::State;
@@ -40,7 +41,8 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
             let vectors = if mode.uses_vectors() { Vectors::Some } else { Vectors::None };
             before_asking(shell, arguments.repo.as_deref(), vectors)?;
         }
-        load_models(shell, mode, search.rerank);
+        // `before_asking` has waited for the embedder already.
+        load_models(shell, mode, search.no_refresh, search.rerank);
     }
     if every_match {
         return every::print(shell, &arguments, search.json);
@@ -64,13 +66,15 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
 
 /// Loads what a search will use, so that the time is not taken from its deadline. The search itself
 /// says what becomes of a model that cannot be had.
-pub fn load_models(shell: &Shell, mode: ModeName, rerank: bool) {
-    let models = &shell.service.last_catalog().models;
-    if mode.uses_vectors() {
-        drop(models.embedder());
+pub fn load_models(shell: &Shell, mode: ModeName, embed: bool, rerank: bool) {
+    let catalog = shell.service.last_catalog();
+    let deadline = catalog.config.limits.deadline();
+    if embed && mode.uses_vectors() {
+        load(&catalog.models, deadline, Models::embedder_within);
     }
+    // The search waits for it too, for half of its own time.
     if rerank && !matches!(mode, ModeName::Exact | ModeName::Regex) {
-        drop(models.reranker());
+        load(&catalog.models, deadline / 3, Models::reranker_within);
     }
 }
 

@@ -70,7 +70,7 @@ pub fn run(shell: &Shell, eval: &Eval) -> Result<()> {
         eval.repo.as_deref(),
         if mode.uses_vectors() { Vectors::All } else { Vectors::None },
     )?;
-    ask::load_models(shell, mode, eval.rerank);
+    ask::load_models(shell, mode, false, eval.rerank);
     if let Some(Err(why)) = shell.service.last_catalog().models.embedder_if_loaded() {
         log::warning(format_args!("these figures are for text search alone: {why}"));
     }

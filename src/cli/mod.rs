@@ -10,6 +10,7 @@ mod progress;
 mod update;
 
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -65,23 +66,24 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
     if let (Some(name), Some(_)) = (owner_only(&command), &place.user) {
         bail!("`winze {name}` is for the index's owner; run it without --as");
     }
-    let shell = || open(place, Upkeep::Foreground);
+    // It is never dropped, since that would wait for a download that the command has given up on.
+    let shell = || open(place, Upkeep::Foreground).map(ManuallyDrop::new);
     match command {
-        Command::Search(search) => return ask::search(&shell()?, search),
-        Command::Read(read) => ask::read(&shell()?, read)?,
-        Command::Status { path: None, json, .. } => ask::status(&shell()?, json)?,
+        Command::Search(search) => return ask::search(&*shell()?, search),
+        Command::Read(read) => ask::read(&*shell()?, read)?,
+        Command::Status { path: None, json, .. } => ask::status(&*shell()?, json)?,
         Command::Status { path: Some(path), repo, json } => {
-            maintain::explain(&shell()?, repo, &path, json)?
+            maintain::explain(&*shell()?, repo, &path, json)?
         }
-        Command::Index { text_only } => return update::index(&shell()?, text_only),
-        Command::Eval(eval) => eval::run(&shell()?, &eval)?,
-        Command::Verify => return maintain::verify(&shell()?),
-        Command::Forget(forget) => maintain::forget(&shell()?, forget)?,
+        Command::Index { text_only } => return update::index(&*shell()?, text_only),
+        Command::Eval(eval) => eval::run(&*shell()?, &eval)?,
+        Command::Verify => return maintain::verify(&*shell()?),
+        Command::Forget(forget) => maintain::forget(&*shell()?, forget)?,
         Command::Prune { dry_run } => {
             let configured = place.config.as_ref().map(|_| shell()).transpose()?;
             maintain::prune(
                 &Folders::locate(place.index.as_deref())?,
-                configured.as_ref(),
+                configured.as_deref(),
                 dry_run,
             )?;
         }

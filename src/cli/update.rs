@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use winze_engine::access::Grant;
+use winze_engine::model::Models;
 use winze_engine::search::Budget;
 use winze_engine::text::Skip;
 use winze_engine::{Error, Status, Summary};
@@ -17,6 +18,8 @@ use crate::service::{Entry, Kept};
 /// Enough for a small repository's first search to be a fully hybrid one.
 const FIRST_EMBEDDING: Duration = Duration::from_secs(30);
 const LATER_EMBEDDING: Duration = Duration::from_secs(3);
+/// The time that a question gives to merging. Larger merges are left to `index` and to servers.
+const MERGING: Duration = Duration::from_secs(2);
 const MOST_LISTED: usize = 20;
 
 /// How many of the missing vectors a question waits for.
@@ -96,17 +99,25 @@ pub fn before_asking(shell: &Shell, repo: Option<&str>, vectors: Vectors) -> Res
     let catalog = shell.service.last_catalog();
     let Ok(scope) = catalog.scope(&shell.caller, repo) else { return Ok(()) };
     let owner = shell.caller.is_owner();
+    let deadline = catalog.config.limits.deadline();
+    let patient = Budget::unlimited().waiting_at_most(deadline / 2);
     let mut fresh = Vec::new();
     for kept in scope.entries().filter_map(|entry| entry.kept().ok()) {
         let cloned = if kept.has_tree() { Ok(()) } else { kept.fetch() };
-        match cloned.and_then(|()| refresh(kept, owner)) {
+        match cloned.and_then(|()| take_in_changes(kept, &patient, owner)) {
             Ok(_) => fresh.push(kept),
-            Err(error) if !shell.service.is_configured() => return Err(error),
+            // The last commit still answers, and the reply says that it is behind.
             Err(error) => kept.repository.report_failure(Some(format!("{error:#}"))),
         }
     }
+    let merging = Budget::within(MERGING);
+    for kept in &fresh {
+        if let (Err(error), true) = (repaired(kept, || kept.repository.compact(&merging)), owner) {
+            log::warning(format_args!("{}: {error}", kept.repository.settings().name));
+        }
+    }
     // The model is fetched before the clock starts. If it cannot be had, the reply says why.
-    if vectors == Vectors::None || fresh.is_empty() || catalog.models.embedder().is_err() {
+    if vectors == Vectors::None || !load(&catalog.models, deadline, Models::embedder_within) {
         return Ok(());
     }
     let first = fresh.iter().any(|kept| status(kept).is_ok_and(|status| status.embedded == 0.0));
@@ -114,6 +125,7 @@ pub fn before_asking(shell: &Shell, repo: Option<&str>, vectors: Vectors) -> Res
         Vectors::All => Budget::unlimited(),
         _ => Budget::within(if first { FIRST_EMBEDDING } else { LATER_EMBEDDING }),
     };
+    let budget = if vectors == Vectors::All { budget } else { budget.waiting_at_most(MERGING) };
     for kept in fresh {
         // If the time runs out, the reply says how to finish.
         if let (Err(error), true) = (embed(kept, &budget), owner) {
@@ -123,18 +135,40 @@ pub fn before_asking(shell: &Shell, repo: Option<&str>, vectors: Vectors) -> Res
     Ok(())
 }
 
-/// Takes in changes on disk. Warnings name files, so only the `owner` hears them.
+/// Waits for a model for as long as its download goes on, and for `patience` once that has stopped.
+/// Returns whether it is loaded.
+pub fn load<T>(
+    models: &Models,
+    patience: Duration,
+    model: fn(&Models, &Budget) -> Result<T, Error>,
+) -> bool {
+    loop {
+        let (before, budget) = (models.bytes_fetched(), Budget::within(patience));
+        let is_loaded = model(models, &budget).is_ok();
+        if is_loaded || !budget.is_spent() || models.bytes_fetched() == before {
+            return is_loaded;
+        }
+    }
+}
+
+/// Takes in changes on disk and merges, however long that takes.
 pub fn refresh(kept: &Kept, owner: bool) -> Result<Summary> {
+    let summary = take_in_changes(kept, &Budget::unlimited(), owner)?;
+    repaired(kept, || kept.repository.compact(&Budget::unlimited()))?;
+    Ok(summary)
+}
+
+/// Warnings name files, so only the `owner` hears them.
+fn take_in_changes(kept: &Kept, budget: &Budget, owner: bool) -> Result<Summary> {
     if !kept.has_tree() {
         bail!("it has not been cloned yet; run `winze index`");
     }
-    let (repository, budget) = (&kept.repository, Budget::unlimited());
+    let repository = &kept.repository;
     let name = &repository.settings().name;
     let summary = repaired(kept, || {
         let bar = Indexing::new(name);
-        repository.refresh(&budget, &|progress| bar.show(progress))
+        repository.refresh(budget, &|progress| bar.show(progress))
     })?;
-    repaired(kept, || repository.compact(&budget))?;
     if owner {
         let unreadable = summary.skipped.iter().filter(|(_, why)| *why == Skip::Unreadable);
         let unreadable =
@@ -160,7 +194,7 @@ pub fn repaired<T>(kept: &Kept, work: impl Fn() -> Result<T, Error>) -> Result<T
     match work() {
         Err(error @ Error::Corrupt { .. }) => {
             log::warning(format_args!("{error}; rebuilding what it held"));
-            kept.repository.refresh(&Budget::unlimited(), &|_| {})?;
+            kept.repository.refresh(&Budget::unlimited().waiting_at_most(MERGING), &|_| {})?;
             work()
         }
         done => done,

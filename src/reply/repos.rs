@@ -22,6 +22,7 @@ pub struct ReposReply {
 pub enum State {
     Ready,
     Building,
+    Unindexed,
     Failed,
 }
 
@@ -62,6 +63,7 @@ impl RepoStatus {
         let state = match status.map(|status| &status.state) {
             Some(winze_engine::State::Ready) => State::Ready,
             Some(winze_engine::State::Building) => State::Building,
+            Some(winze_engine::State::Unindexed) => State::Unindexed,
             Some(winze_engine::State::Failed) | None => State::Failed,
         };
         let languages = status.iter().flat_map(|status| &status.languages);
@@ -123,6 +125,7 @@ impl Display for State {
         f.write_str(match self {
             Self::Ready => "ready",
             Self::Building => "building",
+            Self::Unindexed => "unindexed",
             Self::Failed => "failed",
         })
     }

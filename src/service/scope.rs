@@ -165,6 +165,9 @@ fn caveat(name: &str, status: &Status) -> Option<String> {
         State::Building => Some(format!(
             "{name} is not fully indexed yet, so files may be missing or out of date."
         )),
+        State::Unindexed => Some(format!(
+            "{name} has not been fully indexed, so files may be missing; `winze index` does that."
+        )),
         State::Failed => {
             Some(format!("{name} cannot be updated; answers come from its last good index."))
         }

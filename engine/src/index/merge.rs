@@ -14,19 +14,21 @@ const MIN_INPUTS: usize = 4;
 /// Segments below this weight all count as the same size.
 const TINY: u64 = 256 << 10;
 
-/// The segments that should be merged next, if any.
-pub fn next_merge(snapshot: &Snapshot) -> Result<Option<Vec<Arc<Part>>>> {
+/// The segments that should be merged next, if any, of those merges that write no more than
+/// `max_weight`.
+pub fn next_merge(snapshot: &Snapshot, max_weight: u64) -> Result<Option<Vec<Arc<Part>>>> {
     let mut candidates = Vec::new();
     for part in &snapshot.parts {
         let weigh = |file: &FileRecord| weight(file.bytes.into());
         let all: u64 = part.segment.files()?.iter().map(weigh).sum();
         let dead = part.entry.deleted.iter().map(|id| part.segment.file(FileId(id)).map(weigh));
         let dead = dead.sum::<Result<u64>>()?;
-        if dead as f64 > MAX_DEAD_SHARE * all as f64 {
+        if dead as f64 > MAX_DEAD_SHARE * all as f64 && all - dead <= max_weight {
             return Ok(Some(vec![part.clone()]));
         }
         // Only like merges with like, so that no merge loses vectors that were searchable.
-        let class = (part.segment.is_history(), part.entry.vectors.map(|file| file.is_some()));
+        let has_vectors = part.entry.vectors.map(|file| file.is_some());
+        let class = (part.segment.is_history(), part.entry.is_bulk, has_vectors);
         candidates.push((class, all - dead, part));
     }
     candidates.sort_by_key(|&(class, live, _)| (class, live));
@@ -36,8 +38,8 @@ pub fn next_merge(snapshot: &Snapshot) -> Result<Option<Vec<Arc<Part>>>> {
             // and a byte is rewritten a logarithmic number of times.
             let mut total = 0;
             let run = class[start..].iter().take_while(|&&(_, live, _)| {
-                let fits =
-                    (total == 0 || live <= TINY.max(2 * total)) && total + live <= SEGMENT_BYTES;
+                let fits = (total == 0 || live <= TINY.max(2 * total))
+                    && total + live <= SEGMENT_BYTES.min(max_weight);
                 total += live;
                 fits
             });
@@ -102,6 +104,7 @@ impl Merged {
             return Ok(());
         };
         let mut entry = writer.add_segment(&self.segment, self.sources.len())?;
+        entry.is_bulk = current.iter().all(|input| input.is_bulk);
         for (slot, bytes) in entry.vectors.iter_mut().zip(self.vectors) {
             *slot = bytes.map(|bytes| writer.add_vectors(&bytes)).transpose()?;
         }

@@ -3,6 +3,7 @@
 mod build;
 mod manifest;
 mod merge;
+mod outdated;
 mod snapshot;
 mod store;
 mod vector_cache;
@@ -10,10 +11,11 @@ mod view;
 mod writer;
 
 pub use build::{SEGMENT_BYTES, build_segment, weight};
-pub use manifest::{MANIFEST_TAG, Manifest, ModelStamp, SegmentEntry};
+pub use manifest::{MANIFEST_LAYOUT, Manifest, ModelStamp, SegmentEntry};
 pub use merge::{Merged, next_merge};
+pub use outdated::Outdated;
 pub use snapshot::{Part, Snapshot};
 pub use store::Store;
-pub use vector_cache::{PACK_TAG, Pack, VectorCache, trim_vector_cache};
+pub use vector_cache::{PACK_LAYOUT, Pack, VectorCache, trim_vector_cache};
 pub use view::{Condition, Sight, State, Status, View};
 pub use writer::Writer;

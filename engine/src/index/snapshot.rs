@@ -6,8 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::manifest::{FileRef, MANIFEST, SEGMENT, VECTORS};
 use super::{Manifest, SegmentEntry, Sight};
 use crate::access::{Grant, GrantKey};
-use crate::segment::{FileId, FileRecord, SEGMENT_TAG, Segment, Tier, VECTORS_TAG, VectorFile};
-use crate::storage::{Container, Tag};
+use crate::segment::{
+    FileId, FileRecord, SEGMENT_LAYOUT, Segment, Tier, VECTORS_LAYOUT, VectorFile,
+};
+use crate::storage::{Container, Layout};
 use crate::{Error, Result};
 
 /// How many different grants a segment remembers the allowed set of.
@@ -103,6 +105,24 @@ impl Snapshot {
         Ok(Self { manifest, parts, file: Some(file) })
     }
 
+    /// The live file or commit at `path`, skipped or not.
+    pub fn find(&self, path: &str) -> Result<Option<(&Part, FileId)>> {
+        for part in &self.parts {
+            if let Some(id) =
+                part.segment.find(path)?.filter(|id| !part.entry.deleted.contains(id.0))
+            {
+                return Ok(Some((part, id)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether a file of `part` was written to after the manifest was.
+    pub(super) fn was_touched(&self, part: &Part) -> bool {
+        let modified = |file: &Container| file.state().map(|state| state.modified);
+        part.containers().any(|file| modified(file) > self.file.as_ref().and_then(modified))
+    }
+
     /// Whether this is the newest commit in `folder`, and nothing has touched its files.
     pub(super) fn is_current(&self, folder: &Path) -> bool {
         let mut files =
@@ -120,7 +140,7 @@ fn open_part(
 ) -> Result<Option<Part>> {
     let open_segment = || {
         let path = entry.file.path(folder, SEGMENT);
-        let segment = Segment::open(open_pinned(&path, entry.file, SEGMENT_TAG)?);
+        let segment = Segment::open(open_pinned(&path, entry.file, SEGMENT_LAYOUT)?);
         segment.map(Arc::new).map_err(|error| error.in_file(&path))
     };
     let segment = known.map_or_else(open_segment, |part| Ok(part.segment.clone()));
@@ -130,18 +150,19 @@ fn open_part(
         let Some(file) = *slot else { continue };
         vectors[tier] = match known.filter(|part| part.entry.vectors[tier] == Some(file)) {
             Some(part) => part.vectors[tier].clone(),
-            None => {
-                unless_damaged(open_pinned(&file.path(folder, VECTORS), file, VECTORS_TAG), damage)?
-                    .map(|file| Arc::new(VectorFile::open(file)))
-            }
+            None => unless_damaged(
+                open_pinned(&file.path(folder, VECTORS), file, VECTORS_LAYOUT),
+                damage,
+            )?
+            .map(|file| Arc::new(VectorFile::open(file))),
         };
         *slot = slot.filter(|_| vectors[tier].is_some());
     }
     Ok(Some(Part { entry, segment, vectors, sights: Mutex::default() }))
 }
 
-fn open_pinned(path: &Path, file: FileRef, tag: Tag) -> Result<Container> {
-    let container = Container::open(path, tag)?;
+pub(super) fn open_pinned(path: &Path, file: FileRef, layout: Layout) -> Result<Container> {
+    let container = Container::open(path, layout)?;
     match container.checksum() == file.checksum {
         true => Ok(container),
         false => Err(Error::corrupt("it is not the file that the manifest names").in_file(path)),

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use super::{Snapshot, Writer};
 use crate::storage::{Container, Disk, Lock, create_private_folder};
@@ -10,6 +11,10 @@ use crate::{Budget, Error, Result};
 /// Left by whoever finds damage, so that the next writer in any process looks for it.
 pub(super) const DAMAGE_MARK: &str = "damaged";
 
+/// Its time of modification is when the index was last seen to match its source. That is kept out
+/// of the manifest, so that checking an unchanged tree needs no commit, lock or free space.
+const CHECKED_MARK: &str = "checked";
+
 type Alarm = Box<dyn Fn() + Send + Sync>;
 
 /// Hands out snapshots and the writer.
@@ -17,6 +22,8 @@ pub struct Store {
     folder: PathBuf,
     /// The tree that this index is for. Commits made for another count as none.
     pub(super) root: String,
+    /// Where that led when it was opened, if it has a link in it. Format 1 recorded this.
+    resolved_root: Option<PathBuf>,
     pub(super) disk: Arc<dyn Disk>,
     newest: Mutex<Arc<Snapshot>>,
     alarm: Mutex<Option<Alarm>>,
@@ -24,8 +31,16 @@ pub struct Store {
 
 impl Store {
     pub fn new(folder: PathBuf, root: &Path, disk: Arc<dyn Disk>) -> Self {
+        let resolved_root = root.canonicalize().ok();
         let root = root.to_string_lossy().into_owned();
-        Self { folder, root, disk, newest: Mutex::default(), alarm: Mutex::default() }
+        Self {
+            folder,
+            root,
+            resolved_root,
+            disk,
+            newest: Mutex::default(),
+            alarm: Mutex::default(),
+        }
     }
 
     pub fn folder(&self) -> &Path {
@@ -45,7 +60,7 @@ impl Store {
         let mut damage = Vec::new();
         while !newest.is_current(&self.folder) {
             let mut loaded = Snapshot::load(&self.folder, &newest, &mut damage)?;
-            if loaded.file.is_some() && loaded.manifest.root != self.root {
+            if loaded.file.is_some() && !self.is_for(&loaded.manifest.root) {
                 loaded = Snapshot { file: loaded.file, ..Snapshot::default() };
                 damage.clear();
             }
@@ -62,16 +77,48 @@ impl Store {
         Ok((newest.clone(), damage))
     }
 
-    /// Waits for the writer's lock.
-    pub fn writer(&self, budget: &Budget) -> Result<Writer<'_>> {
-        let lock = self.lock("write", || budget.is_spent())?.ok_or(Error::Cancelled)?;
-        Writer::new(self, lock)
+    fn is_for(&self, root: &str) -> bool {
+        root == self.root
+            || self.resolved_root.as_ref().is_some_and(|ours| {
+                Path::new(root).canonicalize().is_ok_and(|theirs| theirs == *ours)
+            })
     }
 
-    /// Waits for the lock called `name`, or until `give_up`.
-    pub fn lock(&self, name: &str, give_up: impl Fn() -> bool) -> Result<Option<Lock>> {
+    /// The newest commit, unless a writer has to look for damage first.
+    pub fn sound_snapshot(&self) -> Result<Option<Arc<Snapshot>>> {
+        let (snapshot, damage) = self.salvage()?;
+        let is_suspect = !damage.is_empty()
+            || self.folder.join(DAMAGE_MARK).exists()
+            || snapshot.parts.iter().any(|part| snapshot.was_touched(part));
+        Ok((!is_suspect).then_some(snapshot))
+    }
+
+    /// Waits for the writer's lock.
+    pub fn writer(&self, budget: &Budget) -> Result<Writer<'_>> {
+        Writer::new(self, Lock::wait(&self.lock_path("write")?, budget)?)
+    }
+
+    /// Whether some process is writing.
+    pub fn has_writer(&self) -> bool {
+        Lock::is_held(&self.folder.join("write.lock"))
+    }
+
+    /// Where the lock for the work called `name` can be taken.
+    pub fn lock_path(&self, name: &str) -> Result<PathBuf> {
         create_private_folder(&self.folder)?;
-        Lock::acquire(&self.folder.join(format!("{name}.lock")), give_up)
+        Ok(self.folder.join(format!("{name}.lock")))
+    }
+
+    /// When any process last saw the index match its source.
+    pub fn checked_at(&self) -> Option<SystemTime> {
+        self.folder.join(CHECKED_MARK).metadata().ok()?.modified().ok()
+    }
+
+    /// Records that, if it can. Otherwise other processes take the index for older than it is.
+    pub fn mark_checked(&self, at: SystemTime) {
+        let mut options = std::fs::File::options();
+        let file = options.append(true).create(true).open(self.folder.join(CHECKED_MARK));
+        drop(file.and_then(|file| file.set_modified(at)));
     }
 
     /// Passes an error on. If it tells of damage, a repair is asked for first.

@@ -5,8 +5,8 @@
 //!
 //! ```text
 //! users/HASH          the folder of each index that has used the cache
-//! MODEL/ID.pack       0  PackEntry, in key order
-//!                     1  int8 codes for each of those
+//! MODEL/ID.pack       entries  PackEntry, in key order
+//!                     codes    int8 codes for each of those
 //! ```
 
 use std::ffi::OsStr;
@@ -19,15 +19,15 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Snapshot;
-use crate::segment::{CardKey, Tier};
+use crate::segment::{CardKey, Tier, VectorFile};
 use crate::storage::{
-    Container, ContainerWriter, Lock, RealDisk, Tag, cast, create_private_folder, replace,
+    Container, ContainerWriter, Layout, Lock, RealDisk, cast, create_private_folder, replace,
     unique_id,
 };
 use crate::vector::Quantized;
-use crate::{Error, Result};
+use crate::{Budget, Error, Result};
 
-pub const PACK_TAG: Tag = *b"winzepak";
+pub const PACK_LAYOUT: Layout = Layout { name: "winzepak", sections: &["entries", "codes"] };
 const USERS: &str = "users";
 const PACK_ENTRIES: usize = 1 << 16;
 /// Packs under half the full size are joined when there are this many.
@@ -105,7 +105,7 @@ impl VectorCache {
                 .ok()
                 .and_then(|at| at.elapsed().ok());
             match path.extension().and_then(OsStr::to_str) {
-                Some("pack") => match Container::open(&path, PACK_TAG) {
+                Some("pack") => match Container::open(&path, PACK_LAYOUT) {
                     Ok(file) => packs.push(Pack(file)),
                     Err(Error::Corrupt { .. }) => remove(&path)?,
                     Err(error) => return Err(error),
@@ -124,10 +124,24 @@ impl VectorCache {
 
     /// Stores vectors durably.
     pub fn add(&mut self, vectors: &[(CardKey, Quantized)]) -> Result<()> {
+        self.add_rows(vectors.iter().map(|(key, vector)| (*key, &vector.codes[..], vector.scale)))
+    }
+
+    /// Stores the vectors of `file` that it lacks.
+    pub fn take_in(&mut self, file: &VectorFile) -> Result<()> {
+        let (index, mut rows) = (file.index()?, Vec::new());
+        for (row, &key) in file.keys()?.iter().enumerate() {
+            if self.get(key).is_none() {
+                let (codes, scale) = index.row(row)?;
+                rows.push((key, codes, scale));
+            }
+        }
+        self.add_rows(rows.into_iter())
+    }
+
+    fn add_rows<'a>(&mut self, rows: impl Iterator<Item = (CardKey, &'a [i8], f32)>) -> Result<()> {
         let made_at = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() / 60) as u32;
-        let rows = vectors.iter().map(|(key, vector)| {
-            (PackEntry { key: *key, scale: vector.scale, made_at }, &vector.codes[..])
-        });
+        let rows = rows.map(|(key, codes, scale)| (PackEntry { key, scale, made_at }, codes));
         self.write(rows.collect())?;
         self.reload()?;
         let small: Vec<_> =
@@ -158,7 +172,7 @@ impl VectorCache {
         rows.sort_unstable_by_key(|(entry, _)| entry.key);
         rows.dedup_by_key(|(entry, _)| entry.key);
         for rows in rows.chunks(PACK_ENTRIES) {
-            let mut file = ContainerWriter::new(PACK_TAG);
+            let mut file = ContainerWriter::new(PACK_LAYOUT);
             file.section(&rows.iter().map(|(entry, _)| *entry).collect::<Vec<_>>());
             file.section(&rows.iter().flat_map(|(_, codes)| *codes).copied().collect::<Vec<_>>());
             create_private_folder(&self.folder)?;
@@ -246,7 +260,8 @@ fn trim_model(cache: &VectorCache, users: &[Snapshot], keep_spare: bool) -> Resu
 }
 
 fn lock(cache: &Path, may_skip: bool) -> Result<Option<Lock>> {
-    Lock::acquire(&cache.join("trim.lock"), || may_skip)
+    let path = cache.join("trim.lock");
+    if may_skip { Lock::if_free(&path) } else { Lock::wait(&path, &Budget::unlimited()).map(Some) }
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

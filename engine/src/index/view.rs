@@ -37,6 +37,8 @@ pub enum State {
     /// All of it is searchable.
     Ready,
     Building,
+    /// Some or all of it has not been indexed, and nothing is doing so.
+    Unindexed,
     /// Its source cannot be read. The last good commit still answers.
     Failed,
 }
@@ -49,6 +51,8 @@ pub struct Condition {
     pub age: Duration,
     /// The tree could not be watched, so changes show only after a delay.
     pub is_polled: bool,
+    /// Large files that change faster than they are worth indexing, whose last changes are missing.
+    pub lagging: Vec<String>,
 }
 
 /// A repository in figures.
@@ -89,7 +93,11 @@ impl View {
     ) -> Result<Self> {
         let sights = snapshot.parts.iter().map(|part| part.sight(grant)).collect::<Result<_>>();
         let sights = sights.map_err(|error| store.noting(error))?;
-        Ok(Self { name: name.into(), store, snapshot, sights, condition })
+        let mut view = Self { name: name.into(), store, snapshot, sights, condition };
+        let mut lagging = std::mem::take(&mut view.condition.lagging);
+        lagging.retain(|path| view.find(path).is_ok_and(|found| found.is_some()));
+        view.condition.lagging = lagging;
+        Ok(view)
     }
 
     pub fn name(&self) -> &str {

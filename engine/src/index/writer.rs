@@ -8,6 +8,7 @@ use super::manifest::{FileRef, MANIFEST, SEGMENT, VECTORS};
 use super::store::DAMAGE_MARK;
 use super::{Manifest, SegmentEntry, Snapshot, Store};
 use crate::storage::{Container, Lock, replace, unique_id};
+use crate::text::ANALYSIS_VERSION;
 use crate::{Error, Result};
 
 /// The right to change an index. There is one at a time among all processes.
@@ -41,6 +42,8 @@ impl<'s> Writer<'s> {
             file,
             vectors: [None; 2],
             files: files as u32,
+            analysis: ANALYSIS_VERSION,
+            is_bulk: false,
             deleted: Default::default(),
         })
     }
@@ -80,11 +83,9 @@ impl<'s> Writer<'s> {
     fn repair(&mut self) -> Result<()> {
         let mark = self.store.folder().join(DAMAGE_MARK);
         let is_marked = mark.exists();
-        let modified = |file: &Container| file.state().map(|state| state.modified);
-        let committed = self.snapshot.file.as_ref().and_then(modified);
         let mut was_touched = false;
         for part in &self.snapshot.parts {
-            let touched = part.containers().any(|file| modified(file) > committed);
+            let touched = self.snapshot.was_touched(part);
             if touched || is_marked {
                 self.repaired.extend(part.containers().filter_map(|file| file.verify().err()));
             }

@@ -14,13 +14,15 @@ use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use sha2::{Digest, Sha256};
 use tempfile::{NamedTempFile, TempDir};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Download;
-use crate::{Error, Result};
+use crate::storage::Lock;
+use crate::{Budget, Error, Result};
 
 const SCRATCH_PREFIX: &str = ".scratch-";
 const SHA256_DIGITS: usize = 64;
@@ -36,6 +38,10 @@ pub fn default_cache() -> Result<PathBuf> {
 
 pub(super) struct Cache {
     root: PathBuf,
+    /// Cancelling this stops every download.
+    pub downloads: Budget,
+    /// The bytes that all downloads have brought.
+    pub received: AtomicU64,
     on_download: Box<dyn Fn(Download<'_>) + Send + Sync>,
 }
 
@@ -43,7 +49,8 @@ impl Cache {
     pub fn new(root: PathBuf, on_download: impl Fn(Download<'_>) + Send + Sync + 'static) -> Self {
         // `dlopen` and pip would each resolve a relative path against a folder of their own.
         let root = std::path::absolute(&root).unwrap_or(root);
-        Self { root, on_download: Box::new(on_download) }
+        let (downloads, received) = (Budget::background(), AtomicU64::new(0));
+        Self { root, downloads, received, on_download: Box::new(on_download) }
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
@@ -51,8 +58,8 @@ impl Cache {
     }
 
     pub fn progress<'a>(&'a self, name: &'a str, total: Option<u64>) -> Progress<'a> {
-        let mut progress = Progress { cache: self, name, done: 0, total };
-        progress.set(0);
+        let progress = Progress { cache: self, name, done: 0, total };
+        progress.report(false);
         progress
     }
 
@@ -75,7 +82,8 @@ impl Cache {
         if let Some(digest) = known.strip_prefix(&stamp).filter(|d| d.len() == SHA256_DIGITS) {
             return Ok(digest.to_owned());
         }
-        let digest = copy_hashing(&mut file, &mut io::sink(), |_| {}).map_err(Error::io(path))?;
+        let digest =
+            copy_hashing(&mut file, &mut io::sink(), |_| Ok(())).map_err(Error::io(path))?;
         // A read-only cache still works, only slower.
         let _ = replace(&memo, format!("{stamp}{digest}").as_bytes());
         Ok(digest)
@@ -96,9 +104,12 @@ pub(super) struct Progress<'a> {
 }
 
 impl Progress<'_> {
-    pub fn set(&mut self, done: u64) {
+    /// Fails if the download is no longer wanted.
+    pub fn set(&mut self, done: u64) -> io::Result<()> {
+        self.cache.received.fetch_add(done.saturating_sub(self.done), Relaxed);
         self.done = done;
         self.report(false);
+        self.cache.downloads.check().map_err(io::Error::other)
     }
 
     fn report(&self, finished: bool) {
@@ -116,16 +127,15 @@ impl Drop for Progress<'_> {
 /// The sole right to write in a folder, with room to prepare files in. Dropping gives up both.
 pub(super) struct Workshop {
     scratch: TempDir,
-    _lock: File,
+    _lock: Lock,
 }
 
 impl Workshop {
     /// Waits for other threads and processes, so check afterwards whether the work is still needed.
-    pub fn enter(folder: &Path) -> Result<Self> {
+    pub fn enter(cache: &Cache, folder: &Path) -> Result<Self> {
+        create_private(folder).map_err(Error::io(folder))?;
+        let lock = Lock::wait(&folder.join(".lock"), &cache.downloads)?;
         let enter = || {
-            create_private(folder)?;
-            let lock = File::create(folder.join(".lock"))?;
-            lock.lock()?;
             for entry in fs::read_dir(folder)?.flatten() {
                 if entry.file_name().as_bytes().starts_with(SCRATCH_PREFIX.as_bytes()) {
                     // Left by a process that was killed. It costs only space if it stays.
@@ -167,7 +177,7 @@ pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 pub(super) fn copy_hashing(
     from: &mut dyn Read,
     to: &mut dyn Write,
-    mut copied: impl FnMut(u64),
+    mut copied: impl FnMut(u64) -> io::Result<()>,
 ) -> io::Result<String> {
     const STEP: usize = 256 * 1024;
     let (mut hasher, mut buffer, mut done) = (Sha256::new(), Vec::with_capacity(STEP), 0);
@@ -175,7 +185,7 @@ pub(super) fn copy_hashing(
         hasher.update(&buffer);
         to.write_all(&buffer)?;
         done += buffer.len() as u64;
-        copied(done);
+        copied(done)?;
         buffer.clear();
     }
     Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())

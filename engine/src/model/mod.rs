@@ -42,7 +42,7 @@ pub use reranker::{PAIR_TOKENS, Reranker};
 use self::cache::Cache;
 use self::fetch::{Hub, ModelFiles};
 use self::slot::Slot;
-use crate::{Error, Result};
+use crate::{Budget, Error, Result};
 
 pub const DEFAULT_EMBEDDER: &str = "sentence-transformers/all-MiniLM-L6-v2";
 pub const DEFAULT_RERANKER: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
@@ -78,10 +78,11 @@ pub struct Download<'a> {
     pub finished: bool,
 }
 
-/// The models of one process, each loaded on first use and then shared.
+/// The models of one process, each loaded on first use and then shared. Dropping them stops any
+/// download, and waits for the threads that load them.
 pub struct Models {
     settings: ModelSettings,
-    cache: Cache,
+    cache: Arc<Cache>,
     embedder: Slot<Embedder>,
     reranker: Slot<Reranker>,
 }
@@ -91,11 +92,12 @@ impl Models {
         settings: ModelSettings,
         on_download: impl Fn(Download<'_>) + Send + Sync + 'static,
     ) -> Self {
+        let cache = Arc::new(Cache::new(settings.cache.clone(), on_download));
         Self {
-            cache: Cache::new(settings.cache.clone(), on_download),
+            embedder: slot(&cache, "embedder", &settings.embedder, Embedder::load),
+            reranker: slot(&cache, "reranker", &settings.reranker, Reranker::load),
+            cache,
             settings,
-            embedder: Slot::new(RETRY_AFTER),
-            reranker: Slot::new(RETRY_AFTER),
         }
     }
 
@@ -106,7 +108,22 @@ impl Models {
     /// Blocks on first use, to fetch and load. Every failure is an [`Error::Model`]; it is
     /// remembered for half a minute, and a call after that tries again.
     pub fn embedder(&self) -> Result<Arc<Embedder>> {
-        self.embedder.get_or_load(|| self.load("embedder", &self.settings.embedder, Embedder::load))
+        self.embedder_within(&Budget::unlimited())
+    }
+
+    /// Like [`Models::embedder`], but it waits only as long as `budget` allows.
+    pub fn embedder_within(&self, budget: &Budget) -> Result<Arc<Embedder>> {
+        self.embedder.get(budget).unwrap_or_else(|| Err(not_yet("embedder", budget)))
+    }
+
+    /// How many bytes have been downloaded, which tells a slow load from one that is stuck.
+    pub fn bytes_fetched(&self) -> u64 {
+        self.cache.received.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    /// Has the embedder fetched and loaded in the background.
+    pub fn start_loading_embedder(&self) {
+        self.embedder.start();
     }
 
     /// The outcome of the last attempt to load, or `None` if none has ended. Never blocks.
@@ -116,16 +133,30 @@ impl Models {
 
     /// Like [`Models::embedder`].
     pub fn reranker(&self) -> Result<Arc<Reranker>> {
-        self.reranker.get_or_load(|| self.load("reranker", &self.settings.reranker, Reranker::load))
+        self.reranker_within(&Budget::unlimited())
     }
 
-    fn load<T>(
-        &self,
-        role: &str,
-        name: &str,
-        load: fn(&ModelFiles<'_>) -> Result<T>,
-    ) -> Result<T, String> {
-        let model = ModelFiles::open(name, &self.cache, Hub::from_env()).and_then(|files| {
+    /// Like [`Models::embedder_within`].
+    pub fn reranker_within(&self, budget: &Budget) -> Result<Arc<Reranker>> {
+        self.reranker.get(budget).unwrap_or_else(|| Err(not_yet("reranker", budget)))
+    }
+}
+
+impl Drop for Models {
+    fn drop(&mut self) {
+        self.cache.downloads.cancel();
+    }
+}
+
+fn slot<T: Send + Sync + 'static>(
+    cache: &Arc<Cache>,
+    role: &'static str,
+    name: &str,
+    load: fn(&ModelFiles<'_>) -> Result<T>,
+) -> Slot<T> {
+    let (cache, name) = (cache.clone(), name.to_owned());
+    Slot::new(RETRY_AFTER, move || {
+        let model = ModelFiles::open(&name, &cache, Hub::from_env()).and_then(|files| {
             let model = load(&files)?;
             files.remember_absent()?;
             Ok(model)
@@ -137,6 +168,13 @@ impl Models {
             };
             format!("cannot load the {role} {name:?}: {error}{mend}")
         })
+    })
+}
+
+fn not_yet(role: &str, budget: &Budget) -> Error {
+    match budget.is_cancelled() {
+        true => Error::Cancelled,
+        false => Error::Model(format!("the {role} is still being fetched or loaded")),
     }
 }
 

@@ -1,51 +1,88 @@
-//! A value that is loaded once, by whoever needs it first, and whose failure expires.
+//! A value that is loaded once, on a thread of its own, and whose failure expires.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crate::{Error, Result};
+use crate::{Budget, Error, Result};
 
+/// How soon a waiter notices that it was cancelled.
+const TICK: Duration = Duration::from_millis(50);
+
+type Load<T> = Arc<dyn Fn() -> Result<T, String> + Send + Sync>;
+
+/// Dropping it waits for a load that has begun.
 pub(super) struct Slot<T> {
+    load: Load<T>,
     retry_after: Duration,
-    /// Held for a whole load. `state` never is, so that [`Slot::peek`] does not block.
-    loading: Mutex<()>,
-    state: Mutex<State<T>>,
+    state: Arc<(Mutex<State<T>>, Condvar)>,
+    loader: Mutex<Option<JoinHandle<()>>>,
 }
 
-enum State<T> {
-    Untried,
-    Loaded(Arc<T>),
-    Failed { why: String, at: Instant },
+struct State<T> {
+    /// How the last attempt ended, and when.
+    outcome: Option<(Result<Arc<T>, String>, Instant)>,
+    is_loading: bool,
 }
 
-impl<T> Slot<T> {
-    pub fn new(retry_after: Duration) -> Self {
-        Self { retry_after, loading: Mutex::new(()), state: Mutex::new(State::Untried) }
+impl<T: Send + Sync + 'static> Slot<T> {
+    pub fn new(
+        retry_after: Duration,
+        load: impl Fn() -> Result<T, String> + Send + Sync + 'static,
+    ) -> Self {
+        let state = Mutex::new(State { outcome: None, is_loading: false });
+        let state = Arc::new((state, Condvar::new()));
+        Self { load: Arc::new(load), retry_after, state, loader: Mutex::default() }
     }
 
+    /// How the last attempt ended. It never waits for a load.
     pub fn peek(&self) -> Option<Result<Arc<T>>> {
-        match &*lock(&self.state) {
-            State::Untried => None,
-            State::Loaded(value) => Some(Ok(value.clone())),
-            State::Failed { why, .. } => Some(Err(Error::Model(why.clone()))),
-        }
+        lock(&self.state.0)
+            .outcome
+            .as_ref()
+            .map(|(outcome, _)| outcome.clone().map_err(Error::Model))
     }
 
-    pub fn get_or_load(&self, load: impl FnOnce() -> Result<T, String>) -> Result<Arc<T>> {
-        let _loading = lock(&self.loading);
-        match &*lock(&self.state) {
-            State::Loaded(value) => return Ok(value.clone()),
-            State::Failed { why, at } if at.elapsed() < self.retry_after => {
-                return Err(Error::Model(why.clone()));
-            }
-            State::Untried | State::Failed { .. } => {}
-        }
-        let outcome = load().map(Arc::new);
-        *lock(&self.state) = match &outcome {
-            Ok(value) => State::Loaded(value.clone()),
-            Err(why) => State::Failed { why: why.clone(), at: Instant::now() },
+    /// Starts a load, unless one has succeeded, is running or has just failed.
+    pub fn start(&self) {
+        let mut state = lock(&self.state.0);
+        let stands = |(outcome, at): &(Result<_, _>, Instant)| {
+            outcome.is_ok() || at.elapsed() < self.retry_after
         };
-        outcome.map_err(Error::Model)
+        if state.is_loading || state.outcome.as_ref().is_some_and(stands) {
+            return;
+        }
+        state.is_loading = true;
+        let (load, shared) = (self.load.clone(), self.state.clone());
+        *lock(&self.loader) = Some(std::thread::spawn(move || {
+            let outcome = catch_unwind(AssertUnwindSafe(&*load))
+                .unwrap_or_else(|panic| Err(Error::from_panic(&*panic).to_string()));
+            let outcome = Some((outcome.map(Arc::new), Instant::now()));
+            *lock(&shared.0) = State { outcome, is_loading: false };
+            shared.1.notify_all();
+        }));
+    }
+
+    /// The value, or `None` if `budget` ends first. The load then goes on.
+    pub fn get(&self, budget: &Budget) -> Option<Result<Arc<T>>> {
+        self.start();
+        let mut state = lock(&self.state.0);
+        while state.is_loading {
+            if !budget.may_wait() {
+                return None;
+            }
+            state =
+                self.state.1.wait_timeout(state, TICK).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        drop(state);
+        self.peek()
+    }
+}
+
+impl<T> Drop for Slot<T> {
+    fn drop(&mut self) {
+        drop(lock(&self.loader).take().map(JoinHandle::join));
     }
 }
 
@@ -56,27 +93,42 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::mpsc::{Sender, channel};
+
     use super::*;
 
-    #[test]
-    fn a_failure_is_remembered() {
-        let slot = Slot::new(Duration::MAX);
-        assert!(slot.get_or_load(|| Err("offline".into())).is_err());
-        assert_eq!(slot.get_or_load(|| Ok(1)).unwrap_err().to_string(), "offline");
-        assert!(matches!(slot.peek(), Some(Err(Error::Model(_)))));
+    /// A slot each of whose loads waits to be sent its outcome.
+    fn slot(retry_after: Duration) -> (Slot<u8>, Sender<Result<u8, String>>) {
+        let (send, outcomes) = channel();
+        let outcomes = Mutex::new(outcomes);
+        (Slot::new(retry_after, move || lock(&outcomes).recv().expect("an outcome")), send)
+    }
+
+    fn gets(retry_after: Duration) -> [Result<u8, String>; 3] {
+        let (slot, send) = slot(retry_after);
+        [Err("offline".into()), Ok(1), Ok(2)].into_iter().for_each(|next| send.send(next).unwrap());
+        let get = |()| slot.get(&Budget::unlimited()).unwrap();
+        [(); 3].map(get).map(|got| got.map(|value| *value).map_err(|error| error.to_string()))
     }
 
     #[test]
-    fn a_failure_expires_and_a_success_does_not() {
-        let slot = Slot::new(Duration::ZERO);
-        assert!(slot.get_or_load(|| Err("offline".into())).is_err());
-        assert_eq!(*slot.get_or_load(|| Ok(1)).unwrap(), 1);
-        assert_eq!(*slot.get_or_load(|| Ok(2)).unwrap(), 1);
+    fn a_failure_is_remembered_until_it_expires_and_a_success_for_good() {
+        assert_eq!(gets(Duration::MAX), [(); 3].map(|()| Err("offline".into())));
+        assert_eq!(gets(Duration::ZERO), [Err("offline".into()), Ok(1), Ok(1)]);
     }
 
     #[test]
-    fn peeking_does_not_wait_for_a_load() {
-        let slot = Slot::new(Duration::ZERO);
-        assert!(*slot.get_or_load(|| Ok(slot.peek().is_none())).unwrap());
+    fn a_wait_ends_with_its_budget_while_the_load_goes_on() {
+        let (slot, send) = slot(Duration::MAX);
+        assert!(slot.get(&Budget::within(Duration::ZERO)).is_none() && slot.peek().is_none());
+        send.send(Ok(7)).unwrap();
+        assert_eq!(*slot.get(&Budget::unlimited()).unwrap().unwrap(), 7);
+    }
+
+    #[test]
+    fn a_panic_is_a_failure() {
+        let (slot, _) = slot(Duration::MAX);
+        let error = slot.get(&Budget::unlimited()).unwrap().unwrap_err();
+        assert!(error.to_string().contains("an outcome"), "{error}");
     }
 }

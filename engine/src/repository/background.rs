@@ -4,14 +4,17 @@ use std::sync::LazyLock;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::Budget;
+
 static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     let pool = ThreadPoolBuilder::new().thread_name(|number| format!("winze-idle-{number}"));
     pool.start_handler(|_| lower_priority()).build().ok()
 });
 
-/// Runs `work`, and the parallel iterators in it, at the lowest priority.
-pub(super) fn run<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    match &*POOL {
+/// Runs `work`, and the parallel iterators in it, at the lowest priority if it is for a keeper.
+/// Work that somebody waits for must not starve on a busy machine.
+pub(super) fn run<T: Send>(budget: &Budget, work: impl FnOnce() -> T + Send) -> T {
+    match budget.is_background().then(|| POOL.as_ref()).flatten() {
         Some(pool) => pool.install(work),
         None => work(),
     }

@@ -14,6 +14,7 @@ use super::{Progress, Repository, Stage, background};
 use crate::index::{ModelStamp, Part, Snapshot, VectorCache, trim_vector_cache};
 use crate::model::Embedder;
 use crate::segment::{CardKey, FileId, Tier, VectorFile};
+use crate::storage::Lock;
 use crate::vector::{Quantized, VectorWriter};
 use crate::{Budget, Error, Result};
 
@@ -28,6 +29,16 @@ const CARDS_A_SECOND: f32 = 200.0;
 /// How many times faster than that a card is when its vector is in the cache.
 const CACHED_SPEEDUP: f32 = 10.0;
 
+/// Which of the missing vectors to build.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    All,
+    /// Those of small segments.
+    Edits,
+    /// Those of segments for which the cache holds nearly all.
+    Cached,
+}
+
 /// One tier of one segment that has no vectors yet.
 struct Wanted {
     part: Arc<Part>,
@@ -39,6 +50,11 @@ impl Wanted {
     fn id(&self) -> (u64, Tier) {
         (self.part.entry.file.id, self.tier)
     }
+
+    /// Code comes before history, and both before bulk, which may take minutes.
+    fn stage(&self) -> (bool, bool, Tier) {
+        (self.part.entry.is_bulk, self.part.segment.is_history(), self.tier)
+    }
 }
 
 struct Job {
@@ -49,10 +65,10 @@ struct Job {
 }
 
 impl Job {
-    fn plan(wanted: &Wanted, cache: &VectorCache) -> Result<Self> {
+    fn plan(wanted: &Wanted, cache: &VectorCache, budget: &Budget) -> Result<Self> {
         let files: Vec<FileId> = wanted.part.live_files()?.map(|(id, _)| id).collect();
         let cards = files.par_iter().map(|&id| wanted.part.segment.cards(id, wanted.tier));
-        let cards: Vec<_> = background::run(|| cards.collect::<Result<_>>())?;
+        let cards: Vec<_> = background::run(budget, || cards.collect::<Result<_>>())?;
         let (mut job, mut seen) =
             (Self { cards: Vec::new(), missing: Vec::new() }, HashSet::default());
         for (id, card) in cards.into_iter().flatten() {
@@ -65,12 +81,16 @@ impl Job {
         Ok(job)
     }
 
-    fn embed_some(&mut self, embedder: &Embedder) -> Result<Vec<(CardKey, Quantized)>> {
+    fn embed_some(
+        &mut self,
+        embedder: &Embedder,
+        budget: &Budget,
+    ) -> Result<Vec<(CardKey, Quantized)>> {
         let rest = self.missing.len().saturating_sub(BATCH * rayon::current_num_threads());
         let batch = self.missing.split_off(rest).into_par_iter().with_max_len(1);
         let vectors =
             batch.map(|(key, card)| Ok((key, Quantized::new(&embedder.embed_card(&card)?))));
-        background::run(|| vectors.collect())
+        background::run(budget, || vectors.collect())
     }
 }
 
@@ -78,9 +98,19 @@ impl Repository {
     /// Builds the vectors that are missing, and returns whether all exist now. Under a deadline it
     /// takes on only what can be finished in time, and does not wait for another process.
     pub fn embed(&self, budget: &Budget, progress: &(dyn Fn(Progress) + Sync)) -> Result<bool> {
-        let embedder = self.models.embedder()?;
-        match self.embed_with(&embedder, budget, progress) {
-            Err(Error::Cancelled) if !budget.is_cancelled() => Ok(false),
+        self.embed_within(Reach::All, budget, progress)
+    }
+
+    pub(super) fn embed_within(
+        &self,
+        reach: Reach,
+        budget: &Budget,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<bool> {
+        let embed =
+            || self.embed_with(&*self.models.embedder_within(budget)?, reach, budget, progress);
+        match embed() {
+            Err(Error::Cancelled | Error::Busy { .. }) if !budget.is_cancelled() => Ok(false),
             other => other.map_err(|error| self.store.noting(error)),
         }
     }
@@ -88,31 +118,41 @@ impl Repository {
     fn embed_with(
         &self,
         embedder: &Embedder,
+        reach: Reach,
         budget: &Budget,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<bool> {
         if self.backlog(embedder)?.is_empty() {
             return Ok(true);
         }
-        let give_up = || {
-            self.report(&self.backlog(embedder).unwrap_or_default(), 0, progress);
-            budget.remaining().is_some() || budget.is_spent()
+        let lock = self.store.lock_path("embed")?;
+        let _lock = match budget.remaining().is_some() || budget.is_background() {
+            true => Lock::if_free(&lock)?.ok_or(Error::Busy { lock })?,
+            false => Lock::wait(&lock, budget)?,
         };
-        let _lock = self.store.lock("embed", give_up)?.ok_or(Error::Cancelled)?;
         self.adopt(embedder, budget)?;
 
         let Self { settings, .. } = self;
         let mut cache =
             VectorCache::open(&settings.vector_cache, embedder.identity(), &settings.index)?;
-        let mut jobs = HashMap::default();
+        let (mut jobs, mut left_out) = (HashMap::default(), HashSet::default());
         loop {
-            let backlog = self.backlog(embedder)?;
+            let is_in_reach = |wanted: &Wanted| {
+                !left_out.contains(&wanted.id())
+                    && (reach != Reach::Edits || wanted.cards <= SMALL_JOB)
+            };
+            let mut backlog = self.backlog(embedder)?;
+            backlog.retain(is_in_reach);
             jobs.retain(|id, _| backlog.iter().any(|wanted| wanted.id() == *id));
             let Some(next) = backlog.first() else { break };
             let job = match jobs.entry(next.id()) {
                 Entry::Occupied(job) => job.into_mut(),
                 Entry::Vacant(slot) => slot.insert(plan_if_it_fits(&backlog, &cache, budget)?),
             };
+            if reach == Reach::Cached && job.missing.len() as u64 > SMALL_JOB.max(next.cards / 10) {
+                left_out.insert(next.id());
+                continue;
+            }
             let (mut fresh, started) = (Vec::new(), Instant::now());
             let mut is_next = true;
             while is_next
@@ -120,8 +160,9 @@ impl Repository {
                 && started.elapsed() < SAVE_EVERY
                 && !budget.is_spent()
             {
-                fresh.extend(job.embed_some(embedder)?);
-                let backlog = self.backlog(embedder)?;
+                fresh.extend(job.embed_some(embedder, budget)?);
+                let mut backlog = self.backlog(embedder)?;
+                backlog.retain(is_in_reach);
                 is_next = backlog.first().is_some_and(|wanted| wanted.id() == next.id());
                 self.report(
                     &backlog,
@@ -143,7 +184,7 @@ impl Repository {
         }
         // The index is whole whether or not the cache can be tidied now.
         drop(trim_vector_cache(&settings.vector_cache, true));
-        Ok(true)
+        Ok(self.backlog(embedder)?.is_empty())
     }
 
     /// What has no vectors from this embedder, most useful first.
@@ -158,9 +199,7 @@ impl Repository {
                 backlog.push(Wanted { part: part.clone(), tier, cards: part.cards(tier)? });
             }
         }
-        backlog.sort_by_key(|wanted| {
-            (wanted.cards > SMALL_JOB, wanted.part.segment.is_history(), wanted.tier, wanted.cards)
-        });
+        backlog.sort_by_key(|wanted| (wanted.cards > SMALL_JOB, wanted.stage(), wanted.cards));
         Ok(backlog)
     }
 
@@ -207,7 +246,7 @@ impl Repository {
             let Some((codes, scale)) = cache.get(key) else { return Ok(()) };
             index.push(id, codes, scale);
         }
-        let index = background::run(|| index.finish(None, &|| budget.is_spent()))?;
+        let index = background::run(budget, || index.finish(None, &|| budget.is_spent()))?;
         let keys: Vec<_> = job.cards.iter().map(|&(_, key)| key).collect();
         let mut writer = self.store.writer(budget)?;
         let (segment, snapshot) = (wanted.part.entry.file, writer.snapshot());
@@ -239,13 +278,13 @@ fn plan_if_it_fits(backlog: &[Wanted], cache: &VectorCache, budget: &Budget) -> 
     let capacity = budget
         .remaining()
         .map_or(f32::INFINITY, |time| time.as_secs_f32() * CARDS_A_SECOND * threads);
-    let stage = backlog.iter().filter(|wanted| wanted.tier == next.tier);
+    let stage = backlog.iter().filter(|wanted| wanted.stage() == next.stage());
     let cards =
         if next.cards > SMALL_JOB { stage.map(|wanted| wanted.cards).sum() } else { next.cards };
     if cards as f32 > capacity * CACHED_SPEEDUP {
         return Err(Error::Cancelled);
     }
-    let job = Job::plan(next, cache)?;
+    let job = Job::plan(next, cache, budget)?;
     let share_missing = job.missing.len() as f32 / job.cards.len().max(1) as f32;
     if share_missing * cards as f32 > capacity { Err(Error::Cancelled) } else { Ok(job) }
 }

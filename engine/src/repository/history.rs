@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Repository;
 use super::forget::Forgotten;
 use super::refresh::{delete, since_epoch};
-use crate::index::{Writer, build_segment, weight};
+use crate::index::{Manifest, Writer, build_segment, weight};
 use crate::segment::{Origin, Prepared};
 use crate::source::{Commit, Tree};
 use crate::text::{Document, Kind, MAX_UNIT_LINES, Role, Unit, mask_secrets};
@@ -22,6 +22,15 @@ const MAX_LISTED_PATHS: usize = 500;
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
 
 impl Repository {
+    pub(super) fn is_history_current(&self, manifest: &Manifest, forgotten: &Forgotten) -> bool {
+        manifest.history == self.history_key(manifest, forgotten)
+    }
+
+    fn history_key(&self, manifest: &Manifest, forgotten: &Forgotten) -> Option<u64> {
+        let decided_by = (&manifest.revision, self.settings.history, forgotten.globs());
+        Some(xxh3_64(&serde_json::to_vec(&decided_by).expect("plain data")))
+    }
+
     pub(super) fn update_history(
         &self,
         writer: &mut Writer<'_>,
@@ -30,8 +39,7 @@ impl Repository {
         budget: &Budget,
     ) -> Result<()> {
         let before = writer.snapshot();
-        let decided_by = (&before.manifest.revision, self.settings.history, forgotten.globs());
-        let key = Some(xxh3_64(&serde_json::to_vec(&decided_by).expect("plain data")));
+        let key = self.history_key(&before.manifest, forgotten);
         if before.manifest.history == key {
             return Ok(());
         }
@@ -90,8 +98,12 @@ fn document(Commit { id, time, author, message, paths }: &Commit) -> Document {
     if paths.len() > MAX_LISTED_PATHS {
         let _ = writeln!(text, "and {} more paths", paths.len() - MAX_LISTED_PATHS);
     }
-    let text = mask_secrets(text);
+    document_of(text)
+}
 
+/// The document of a commit whose text is already written out.
+pub(super) fn document_of(text: String) -> Document {
+    let text = mask_secrets(text);
     let subject = text.lines().next().unwrap_or_default();
     let subject = &subject[..subject.floor_char_boundary(120)];
     let lines: Vec<_> = text.split_inclusive('\n').collect();

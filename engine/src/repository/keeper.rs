@@ -1,242 +1,245 @@
 //! Keeps a repository fresh in the background.
 //!
-//! Three threads, each asleep until it has work: one takes in changes, one merges, one embeds. Events
-//! only say where to look. Every process with a keeper watches for itself and takes the writer's lock
-//! for one pass at a time, so there is no leader whose death anyone has to notice.
+//! All the keepers of a process share a few threads, which sleep until there is work. Events only say
+//! where to look. Every process with a keeper watches for itself and takes the writer's lock for one
+//! pass at a time, so there is no leader whose death anyone has to notice.
 
-use std::sync::Arc;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, PoisonError, TryLockError, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
-use crossbeam::channel::{Receiver, RecvTimeoutError, Sender, bounded};
-
-use super::freshness::Watch;
-use super::{Repository, Summary};
-use crate::source::{Change, Scope, Watcher};
+use super::Repository;
+use super::embed::Reach;
+use super::freshness::{QUIET, Watch};
+use super::lane::{Lane, Task};
+use super::updater::{Log, Notice, Updater};
+use crate::source::{Change, Events, FolderId};
 use crate::{Budget, Error, Result};
 
-/// A burst of events, such as an editor's save, ends after this much quiet.
-const QUIET: Duration = Duration::from_millis(10);
-const LONGEST_BURST: Duration = Duration::from_millis(150);
-/// With more changed paths than this, listing the whole tree is simpler and no slower.
-const MAX_PATHS: usize = 256;
-/// Polling waits this long, or ten times as long as a pass takes.
-const POLL: Duration = Duration::from_secs(2);
 const RETRY_PASS: Duration = Duration::from_secs(5);
 const RETRY_CHORE: Duration = Duration::from_secs(60);
+/// The pause before asking again for a lock that another process holds.
+const RETRY_LOCK: Duration = Duration::from_millis(200);
+/// The pause before looking whether another process has finished embedding.
+const RETRY_EMBEDDING: Duration = Duration::from_secs(5);
 
-type Log = Arc<dyn Fn(&str) + Send + Sync>;
-
-/// What the thread that takes in changes is asked to do.
-enum Request {
-    Changed(Change),
-    /// Nothing is known to have changed, so nobody waits for the answer.
-    Recheck,
+/// Long work has lanes of its own, so that an edit never queues behind another repository's build.
+struct Lanes {
+    edits: Lane,
+    builds: Lane,
+    merges: Lane,
+    edit_vectors: Lane,
+    all_vectors: Lane,
 }
 
-/// Watches, indexes, merges, embeds and repairs until it is dropped.
+impl Lanes {
+    /// They last for as long as any keeper does.
+    fn shared() -> Arc<Self> {
+        static SHARED: Mutex<Weak<Lanes>> = Mutex::new(Weak::new());
+        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        let lanes = shared.upgrade().unwrap_or_else(|| {
+            Arc::new(Self {
+                edits: Lane::new("winze-update", 4),
+                builds: Lane::new("winze-build", 2),
+                merges: Lane::new("winze-merge", 1),
+                edit_vectors: Lane::new("winze-embed", 1),
+                all_vectors: Lane::new("winze-embed-all", 1),
+            })
+        });
+        *shared = Arc::downgrade(&lanes);
+        lanes
+    }
+}
+
+/// Watches, indexes, merges, embeds and repairs until it is dropped. Dropping it waits for its work
+/// to stop, and dropping the last one joins the threads.
 pub struct Keeper {
+    work: Arc<Work>,
+    _lanes: Arc<Lanes>,
+}
+
+/// One repository's tasks, and what they share.
+struct Work {
     repo: Arc<Repository>,
-    requests: Sender<Request>,
+    log: Log,
     budget: Budget,
+    updater: Mutex<Updater>,
+    update: Task,
+    build: Task,
+    merge: Task,
+    embed_edits: Task,
+    embed_all: Task,
+    /// What each chore last failed with, which is not logged again.
+    failures: Mutex<foldhash::HashMap<&'static str, String>>,
 }
 
 impl Keeper {
-    /// Starts the threads, and returns at once. `log` hears what an operator should know.
+    /// Returns at once. `log` hears what an operator should know.
     pub fn start(repo: Arc<Repository>, log: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        let (log, budget): (Log, _) = (Arc::new(log), Budget::unlimited());
-        // A full queue is more than `MAX_PATHS`, so what it drops is found by the whole pass.
-        let (requests, queue) = bounded(2 * MAX_PATHS);
-        let keeper =
-            Self { repo: repo.clone(), requests: requests.clone(), budget: budget.clone() };
-        repo.freshness.set_watch(Watch::Starting);
-        keeper.wake();
-        let alarm = requests.clone();
-        repo.store.on_alarm(move || drop(alarm.try_send(Request::Recheck)));
-
-        let chores = [
-            chore(&repo, &budget, &log, "merging", |repo, budget| repo.compact(budget)),
-            chore(&repo, &budget, &log, "embedding", |repo, budget| {
-                repo.embed(budget, &|_| {}).map(drop)
-            }),
-        ];
-        let models = repo.models.clone();
-        // The model loads while the text is checked. A failure is reported by the first embedding.
-        std::thread::spawn(move || drop(models.embedder()));
-        let updater = Updater {
+        let (lanes, log): (_, Log) = (Lanes::shared(), Arc::new(log));
+        let update = lanes.edits.task();
+        let (freshness, task) = (repo.freshness.clone(), update.clone());
+        let notice: Notice = Arc::new(move |change| {
+            freshness.notice(change);
+            task.run_in(QUIET);
+        });
+        let (freshness, task) = (repo.freshness.clone(), update.clone());
+        repo.store.on_alarm(move || {
+            freshness.recheck();
+            task.run();
+        });
+        let work = Arc::new(Work {
+            updater: Mutex::new(Updater::new(repo.clone(), log.clone(), notice)),
             repo,
             log,
-            budget,
-            requests,
-            queue,
-            chores,
-            watcher: None,
-            watch: Watch::Starting,
-            warned: Vec::new(),
-        };
-        std::thread::spawn(move || updater.run());
+            budget: Budget::background(),
+            update,
+            build: lanes.builds.task(),
+            merge: lanes.merges.task(),
+            embed_edits: lanes.edit_vectors.task(),
+            embed_all: lanes.all_vectors.task(),
+            failures: Mutex::default(),
+        });
+        let turns = [Work::update, Work::pass, Work::merge, Work::embed_edits, Work::embed_all];
+        for (task, turn) in work.tasks().into_iter().zip(turns) {
+            let work = work.clone();
+            task.assign(move || turn(&work));
+        }
+        work.repo.freshness.set_watch(Watch::Starting);
+        // The model loads while the text is checked. A failure is reported by the first embedding.
+        work.repo.models.start_loading_embedder();
+        let keeper = Self { work, _lanes: lanes };
+        keeper.wake();
         keeper
     }
 
     /// Checks the whole tree now.
     pub fn wake(&self) {
-        notice(&self.repo, &self.requests, Change::Everything);
+        self.work.repo.freshness.notice(Change::Everything);
+        self.work.update.run_in(QUIET);
     }
 
-    /// Waits, up to `at_most`, until the changes noticed so far are searchable. Returns whether they are.
+    /// Has the whole tree checked for changes that sent no event. No request waits for this. A
+    /// view sets it off by itself a minute after the last check.
+    pub fn recheck(&self) {
+        self.work.repo.store.sound_alarm();
+    }
+
+    /// Waits, up to `at_most`, until the changes made before this call are searchable. Returns
+    /// whether they are.
     pub fn wait_until_current(&self, at_most: Duration) -> bool {
-        self.repo.freshness.wait(at_most)
+        Self::wait_until_all_current(&[self], at_most)
+    }
+
+    /// Like [`Keeper::wait_until_current`], for several at once.
+    pub fn wait_until_all_current(keepers: &[&Self], at_most: Duration) -> bool {
+        let started = Instant::now();
+        let has_heard = keepers.is_empty() || Events::catch_up(at_most);
+        for Work { repo, update, .. } in keepers.iter().map(|keeper| &*keeper.work) {
+            if repo.freshness.request(FolderId::of(&repo.settings.root).ok()) {
+                update.run();
+            }
+        }
+        let asked = SystemTime::now();
+        keepers.iter().fold(has_heard, |are_current, keeper| {
+            let left = at_most.saturating_sub(started.elapsed());
+            keeper.work.repo.freshness.wait(asked, left) && are_current
+        })
     }
 }
 
 impl Drop for Keeper {
     fn drop(&mut self) {
-        self.budget.cancel();
-        self.repo.freshness.set_watch(Watch::None);
-        drop(self.requests.try_send(Request::Recheck));
+        self.work.budget.cancel();
+        self.work.tasks().into_iter().for_each(Task::remove);
+        self.work.repo.freshness.set_watch(Watch::None);
     }
 }
 
-fn notice(repo: &Repository, requests: &Sender<Request>, change: Change) {
-    repo.freshness.noticed(|| drop(requests.try_send(Request::Changed(change))));
-}
+impl Work {
+    fn tasks(&self) -> [&Task; 5] {
+        [&self.update, &self.build, &self.merge, &self.embed_edits, &self.embed_all]
+    }
 
-/// Starts a thread that does `work` each time it is nudged, until the sender is dropped.
-fn chore(
-    repo: &Arc<Repository>,
-    budget: &Budget,
-    log: &Log,
-    name: &'static str,
-    work: fn(&Repository, &Budget) -> Result<()>,
-) -> Sender<()> {
-    let (nudge, nudged) = bounded(1);
-    let (repo, budget, log) = (repo.clone(), budget.clone(), log.clone());
-    std::thread::spawn(move || {
-        let mut failure = None;
-        while next(&nudged, failure.as_ref().map(|_| RETRY_CHORE))
-            != Err(RecvTimeoutError::Disconnected)
-        {
-            let error =
-                work(&repo, &budget).err().filter(|error| !matches!(error, Error::Cancelled));
-            let why = error.map(|error| format!("{name} failed: {error}"));
-            why.iter().filter(|_| why != failure).for_each(|why| log(why));
-            failure = why;
-        }
-    });
-    nudge
-}
-
-fn next<T>(queue: &Receiver<T>, timeout: Option<Duration>) -> Result<T, RecvTimeoutError> {
-    timeout.map_or_else(|| Ok(queue.recv()?), |timeout| queue.recv_timeout(timeout))
-}
-
-struct Updater {
-    repo: Arc<Repository>,
-    log: Log,
-    budget: Budget,
-    requests: Sender<Request>,
-    queue: Receiver<Request>,
-    chores: [Sender<()>; 2],
-    watcher: Option<Watcher>,
-    watch: Watch,
-    /// What the last whole pass warned of, which is not logged again.
-    warned: Vec<String>,
-}
-
-impl Updater {
-    fn run(mut self) {
-        let (mut timeout, mut has_failed) = (None, false);
-        loop {
-            let scope = self.next_scope(timeout);
-            let scope = if has_failed { Scope::All } else { scope };
-            let (started, clock) = (SystemTime::now(), Instant::now());
-            let passed = self.budget.check().and_then(|()| self.pass(&scope));
-            if self.budget.is_cancelled() {
-                return;
-            }
-            has_failed = passed.is_err();
-            timeout = match passed {
-                Ok(()) => {
-                    self.repo.freshness.passed(started, self.watch, || !self.queue.is_empty());
-                    self.chores.iter().for_each(|chore| _ = chore.try_send(()));
-                    (self.watch == Watch::Polling)
-                        .then(|| POLL.max(10 * clock.elapsed()).min(RETRY_CHORE))
-                }
-                Err(error) => {
-                    if self.repo.freshness.failed(error.to_string()) {
-                        (self.log)(&format!("indexing failed: {error}"));
-                    }
-                    // The root may come back as another folder, which the old watches would miss.
-                    self.watcher = None;
-                    Some(RETRY_PASS)
-                }
-            };
+    fn update(&self) {
+        match self.repo.store.salvage() {
+            Ok((snapshot, _)) if !snapshot.manifest.is_whole() => self.build.run(),
+            _ => self.pass(),
         }
     }
 
-    /// Waits for a burst of requests, and returns what they cover.
-    fn next_scope(&self, timeout: Option<Duration>) -> Scope {
-        let Ok(first) = next(&self.queue, timeout) else { return Scope::All };
-        let started = Instant::now();
-        let more =
-            || (started.elapsed() < LONGEST_BURST).then(|| self.queue.recv_timeout(QUIET).ok())?;
-        let (mut paths, mut count) = ((self.queue.len() < MAX_PATHS).then(Vec::new), 0);
-        for request in [first].into_iter().chain(std::iter::from_fn(more)) {
-            count += 1;
-            match (request, &mut paths) {
-                (Request::Changed(Change::Path(path)), Some(paths)) if count <= MAX_PATHS => {
-                    paths.push(path)
-                }
-                _ => paths = None,
-            }
-        }
-        let Some(mut paths) = paths else {
-            self.queue.try_iter().take(2 * MAX_PATHS).for_each(drop);
-            return Scope::All;
+    fn pass(&self) {
+        let mut updater = match self.updater.try_lock() {
+            Ok(updater) => updater,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return self.update.run_in(QUIET),
         };
-        paths.sort_unstable();
-        paths.dedup();
-        Scope::Paths(paths)
-    }
-
-    fn pass(&mut self, scope: &Scope) -> Result<()> {
-        let (Summary { warnings, skipped, .. }, folders) =
-            self.repo.update(scope, &self.budget, &|_| {})?;
-        let unreadable = skipped.iter().filter(|(_, skip)| *skip == crate::text::Skip::Unreadable);
-        unreadable.for_each(|(path, _)| (self.log)(&format!("skipped {path:?}: it is unreadable")));
-        warnings.iter().filter(|new| !self.warned.contains(new)).for_each(|new| (self.log)(new));
-        if matches!(scope, Scope::All) {
-            self.warned = warnings;
-        }
-        if self.watch == Watch::Polling {
-            return Ok(());
-        }
-        match self.watch_folders(&folders, matches!(scope, Scope::All)) {
-            Ok(0) => self.watch = Watch::Events,
-            // Whatever changed in these folders before they were watched sent no event.
-            Ok(_) => match scope {
-                Scope::All => notice(&self.repo, &self.requests, Change::Everything),
-                Scope::Paths(paths) => paths.iter().for_each(|path| {
-                    notice(&self.repo, &self.requests, Change::Path(path.clone()))
-                }),
-            },
+        let freshness = &self.repo.freshness;
+        let Some(agenda) = freshness.take_agenda() else { return self.update.run_in(QUIET) };
+        match caught(|| updater.pass(agenda, &self.budget)) {
+            Ok((passed, due)) => {
+                freshness.passed(passed);
+                due.into_iter().for_each(|due| self.update.run_in(due));
+                self.merge.run();
+                self.embed_edits.run();
+            }
+            Err(Error::Cancelled) => {}
+            Err(Error::Busy { .. }) => {
+                freshness.unfinished(None);
+                self.update.run_in(RETRY_LOCK);
+            }
             Err(error) => {
-                (self.log)(&format!("cannot watch for changes, so polling instead: {error}"));
-                (self.watch, self.watcher) = (Watch::Polling, None);
+                if freshness.unfinished(Some(error.to_string())) {
+                    (self.log)(&format!("indexing failed: {error}"));
+                }
+                updater.stop_watching();
+                self.update.run_in(RETRY_PASS);
             }
         }
-        Ok(())
     }
 
-    fn watch_folders(&mut self, folders: &[String], are_all: bool) -> Result<usize> {
-        let watcher = match &mut self.watcher {
-            Some(watcher) => watcher,
-            none => {
-                let (repo, requests) = (self.repo.clone(), self.requests.clone());
-                none.insert(Watcher::new(self.repo.tree()?, move |change| {
-                    notice(&repo, &requests, change)
-                })?)
-            }
-        };
-        watcher.watch(folders, are_all)
+    fn merge(&self) {
+        self.chore("merging", &self.merge, |budget| self.repo.compact(budget));
     }
+
+    fn embed_edits(&self) {
+        let embed = |budget: &Budget| self.repo.embed_within(Reach::Edits, budget, &|_| {});
+        if self.chore("embedding", &self.embed_edits, embed) == Some(false) {
+            self.embed_all.run();
+        }
+    }
+
+    fn embed_all(&self) {
+        let embed = |budget: &Budget| self.repo.embed_within(Reach::All, budget, &|_| {});
+        if self.chore("embedding", &self.embed_all, embed) == Some(false) {
+            self.embed_all.run_in(RETRY_EMBEDDING);
+        }
+    }
+
+    /// Does `work`. If that fails, it says so once and has `task` run again later.
+    fn chore<T>(
+        &self,
+        name: &'static str,
+        task: &Task,
+        work: impl FnOnce(&Budget) -> Result<T>,
+    ) -> Option<T> {
+        let done = caught(|| work(&self.budget));
+        let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
+        match &done {
+            Ok(_) | Err(Error::Cancelled) => drop(failures.remove(name)),
+            Err(error) => {
+                let why = format!("{name} failed: {error}");
+                if failures.insert(name, why.clone()).as_ref() != Some(&why) {
+                    (self.log)(&why);
+                }
+                task.run_in(RETRY_CHORE);
+            }
+        }
+        done.ok()
+    }
+}
+
+/// Makes a panic a failure like any other, which is reported and tried again.
+fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
 }

@@ -6,11 +6,16 @@ mod forget;
 mod freshness;
 mod history;
 mod keeper;
+mod lane;
+mod pace;
 mod refresh;
+mod updater;
+mod upgrade;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use freshness::Freshness;
 pub use keeper::Keeper;
@@ -18,18 +23,22 @@ pub use keeper::Keeper;
 use crate::access::Grant;
 use crate::index::{Manifest, Merged, Store, View, next_merge, trim_vector_cache};
 use crate::model::Models;
-use crate::source::Tree;
-use crate::storage::{Disk, RealDisk};
+use crate::source::{FolderId, Tree};
+use crate::storage::{Disk, Lock, RealDisk};
 use crate::text::Skip;
 use crate::{Budget, Error, Result};
 
 /// How many of the newest commits are searchable, unless the settings say otherwise.
 pub const DEFAULT_HISTORY: usize = 10_000;
 
+/// A cautious guess of the weight that a merge gets through in a second.
+const MERGED_A_SECOND: f32 = 12e6;
+
 /// Where a repository and the things that are kept about it lie.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     pub name: String,
+    /// If this is a symbolic link, the tree is wherever it leads at the time.
     pub root: PathBuf,
     /// A folder for this repository alone.
     pub index: PathBuf,
@@ -85,9 +94,10 @@ pub struct Repository {
     settings: Settings,
     models: Arc<Models>,
     store: Arc<Store>,
-    freshness: Freshness,
-    /// Opened on first use, since a remote's clone may not exist yet.
-    tree: OnceLock<Tree>,
+    freshness: Arc<Freshness>,
+    /// Opened on first use, since a remote's clone may not exist yet, and again when the root has
+    /// become another folder.
+    tree: Mutex<Option<(FolderId, Tree)>>,
 }
 
 impl Repository {
@@ -98,11 +108,11 @@ impl Repository {
 
     /// Like [`Repository::open`], with every commit going through `disk`.
     pub fn open_on(disk: Arc<dyn Disk>, settings: Settings, models: Arc<Models>) -> Result<Self> {
-        let root = settings.root.canonicalize().unwrap_or_else(|_| settings.root.clone());
+        let root = std::path::absolute(&settings.root).map_err(Error::io(&settings.root))?;
         let store = Arc::new(Store::new(settings.index.clone(), &root, disk));
         // Refuses a newer format before anything is written. Damage can wait for a writer.
         store.salvage()?;
-        Ok(Self { settings, models, store, freshness: Freshness::default(), tree: OnceLock::new() })
+        Ok(Self { settings, models, store, freshness: Arc::default(), tree: Mutex::default() })
     }
 
     pub fn settings(&self) -> &Settings {
@@ -110,38 +120,53 @@ impl Repository {
     }
 
     /// The newest commit, as the holder of `grant` may see it. Take one for each request.
+    ///
+    /// An index of an earlier release is upgraded first, unless a keeper or another process is at it.
     pub fn view(&self, grant: &Grant<'_>) -> Result<View> {
-        // Read before the snapshot, so that it never vouches for a later commit than the one shown.
-        let known = self.freshness.now();
-        let snapshot = self.store.snapshot()?;
-        if self.freshness.claim_check(&snapshot.manifest) {
+        // Read before the snapshot, so that they never vouch for a later commit than the one shown.
+        let (mut known, checked_at) = (self.freshness.now(), self.store.checked_at());
+        let mut snapshot = self.store.snapshot()?;
+        if !snapshot.manifest.outdated.is_empty() && !known.is_kept() {
+            let budget = Budget::unlimited().waiting_at_most(Duration::ZERO);
+            match self.upgrade_in_place(&budget) {
+                Ok(()) => self.reattach_vectors(&budget, &|_| {}),
+                Err(Error::Busy { .. }) => {}
+                Err(error) => known.fail(format!("its index cannot be upgraded: {error}")),
+            }
+            snapshot = self.store.snapshot()?;
+        }
+        if self.freshness.claim_check(&snapshot.manifest, checked_at) {
             self.store.sound_alarm();
         }
-        let condition = known.condition(&snapshot.manifest);
+        let condition = known.condition(&snapshot.manifest, checked_at, || self.store.has_writer());
         View::new(&self.settings.name, self.store.clone(), snapshot, grant, condition)
     }
 
-    /// Merges segments for as long as any need it, unless another process is doing so.
+    /// Merges segments for as long as any need it, unless another process is doing so. Under a
+    /// deadline it takes on only the merges that can be finished in time.
     pub fn compact(&self, budget: &Budget) -> Result<()> {
         let compact = || {
             // This finishes a `forget` that was interrupted, or was run on another index of the tree.
             if self.rewrite_forgotten(budget)? {
                 trim_vector_cache(&self.settings.vector_cache, false)?;
             }
-            let next = || next_merge(&*self.store.snapshot()?);
+            let next = || {
+                let seconds = budget.remaining().map_or(f32::INFINITY, |time| time.as_secs_f32());
+                next_merge(&*self.store.snapshot()?, (seconds * MERGED_A_SECOND) as u64)
+            };
             if next()?.is_some()
-                && let Some(_lock) = self.store.lock("merge", || true)?
+                && let Some(_lock) = Lock::if_free(&self.store.lock_path("merge")?)?
             {
                 while let Some(inputs) = next()? {
                     // The lock is taken at ordinary priority, so that an edit never waits on an idle thread.
-                    let merged = background::run(|| Merged::build(inputs, budget))?;
+                    let merged = background::run(budget, || Merged::build(inputs, budget))?;
                     merged.commit(self.store.writer(budget)?)?;
                 }
             }
             Ok(())
         };
         match compact() {
-            Err(Error::Cancelled) if !budget.is_cancelled() => Ok(()),
+            Err(Error::Cancelled | Error::Busy { .. }) if !budget.is_cancelled() => Ok(()),
             other => other.map_err(|error| self.store.noting(error)),
         }
     }
@@ -172,11 +197,7 @@ impl Repository {
         if let Some(glob) = self.forgotten_list()?.matching(path) {
             return Ok(format!("not indexed: it was forgotten, by {glob:?}"));
         }
-        for part in &self.store.snapshot()?.parts {
-            let Some(id) = part.segment.find(path)?.filter(|id| !part.entry.deleted.contains(id.0))
-            else {
-                continue;
-            };
+        if let Some((part, id)) = self.store.snapshot()?.find(path)? {
             let file = part.segment.file(id)?;
             let (language, kind) = (part.segment.language(file)?, file.kind().name());
             return Ok(match file.skip() {
@@ -214,14 +235,19 @@ impl Repository {
         self.freshness.remote_failed(why);
     }
 
-    fn tree(&self) -> Result<&Tree> {
-        if let Some(tree) = self.tree.get() {
-            return Ok(tree);
-        }
+    fn tree(&self) -> Result<Tree> {
         let Settings { root, index, vector_cache, forgotten, .. } = &self.settings;
+        let folder = FolderId::of(root).map_err(Error::io(root))?;
+        let mut opened = self.tree.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_current = |(id, tree): &&(FolderId, Tree)| {
+            *id == folder && root.canonicalize().is_ok_and(|root| root == tree.root())
+        };
+        if let Some((_, tree)) = opened.as_ref().filter(is_current) {
+            return Ok(tree.clone());
+        }
         let mut tree = Tree::open(root)?;
         [index, vector_cache, forgotten].into_iter().for_each(|ours| tree.exclude(ours));
-        Ok(self.tree.get_or_init(|| tree))
+        Ok(opened.insert((folder, tree)).1.clone())
     }
 }
 

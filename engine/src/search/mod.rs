@@ -77,11 +77,18 @@ fn caveats(view: &View) -> impl Iterator<Item = String> {
         State::Building => Some(format!(
             "{name} is still being indexed, so results may be missing or out of date."
         )),
+        State::Unindexed => Some(format!(
+            "{name} has not been fully indexed, so results may be missing; `winze index` does that."
+        )),
         State::Failed => {
             Some(format!("{name} cannot be updated; these results are from its last good index."))
         }
     };
     let polled =
         || format!("{name} is polled rather than watched, so an edit shows after some seconds.");
-    state.into_iter().chain(condition.is_polled.then(polled))
+    let lagging = (!condition.lagging.is_empty()).then(|| {
+        let paths = condition.lagging[..condition.lagging.len().min(3)].join(", ");
+        format!("The newest lines of large files that keep changing are not indexed yet: {paths}.")
+    });
+    state.into_iter().chain(condition.is_polled.then(polled)).chain(lagging)
 }

@@ -19,10 +19,16 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use crate::lexical::FIELDS;
-use crate::storage::Tag;
+use crate::storage::Layout;
 use crate::text::{Kind, Role, Skip};
 
-pub const SEGMENT_TAG: Tag = *b"winzetxt";
+pub const SEGMENT_LAYOUT: Layout = Layout {
+    name: "winzetxt",
+    sections: &[
+        "files", "paths", "units", "strings", "blocks", "text", "touches", "tallies", "skipped",
+        "trigrams", "terms", "postings", "norms0", "norms1", "norms2", "norms3", "norms4",
+    ],
+};
 
 pub(super) const FILES: usize = 0;
 pub(super) const PATHS: usize = 1;

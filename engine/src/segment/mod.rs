@@ -4,6 +4,7 @@
 //! units in file order, so a file is a range of units.
 
 mod check;
+mod earlier;
 mod layout;
 mod names;
 mod reader;
@@ -12,10 +13,11 @@ mod totals;
 mod vectors;
 mod writer;
 
-pub use layout::{FileId, FileRecord, SEGMENT_TAG, UnitId, UnitRecord};
+pub use earlier::{EarlierFile, EarlierSegment};
+pub use layout::{FileId, FileRecord, SEGMENT_LAYOUT, UnitId, UnitRecord};
 pub use names::Names;
 pub use reader::Segment;
 pub use text::Block;
 pub use totals::Totals;
-pub use vectors::{CardKey, Tier, VECTORS_TAG, VectorFile};
+pub use vectors::{CardKey, Tier, VECTORS_LAYOUT, VectorFile};
 pub use writer::{Origin, Prepared, SegmentWriter};

@@ -17,6 +17,20 @@ pub struct Block<'a> {
     pub text: &'a [u8],
 }
 
+pub(super) fn decompress<'b>(
+    block: &[u8],
+    len: usize,
+    buffer: &'b mut Vec<u8>,
+) -> Result<&'b [u8]> {
+    if buffer.len() < len && len <= block.len() * MAX_EXPANSION {
+        buffer.resize(len, 0);
+    }
+    match buffer.get_mut(..len).map(|out| lz4_flex::block::decompress_into(block, out)) {
+        Some(Ok(written)) if written == len => Ok(&buffer[..len]),
+        _ => Err(Error::corrupt("a block of text does not decompress")),
+    }
+}
+
 impl Segment {
     /// The file whose text a block holds, or `None` for a block of a readable view.
     pub fn block_owner(&self, number: u32) -> Result<Option<FileId>> {
@@ -28,16 +42,8 @@ impl Segment {
     pub fn block<'b>(&self, number: u32, buffer: &'b mut Vec<u8>) -> Result<Block<'b>> {
         let record = self.block_record(number)?;
         let compressed = self.file.section(TEXT)?.get(record.compressed.range())?;
-        let len = record.bytes.range().len();
-        if buffer.len() < len && len <= compressed.len() * MAX_EXPANSION {
-            buffer.resize(len, 0);
-        }
-        match buffer.get_mut(..len).map(|out| lz4_flex::block::decompress_into(compressed, out)) {
-            Some(Ok(written)) if written == len => {
-                Ok(Block { first_line: record.first_line, text: &buffer[..len] })
-            }
-            _ => Err(Error::corrupt(format!("text block {number} does not decompress"))),
-        }
+        let text = decompress(compressed, record.bytes.range().len(), buffer)?;
+        Ok(Block { first_line: record.first_line, text })
     }
 
     /// The whole text of a file.

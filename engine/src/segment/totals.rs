@@ -104,7 +104,7 @@ impl Segment {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::segment::{Origin, Prepared, SEGMENT_TAG, SegmentWriter};
+    use crate::segment::{Origin, Prepared, SEGMENT_LAYOUT, SegmentWriter};
     use crate::storage::Container;
     use crate::text::analyze;
 
@@ -126,7 +126,8 @@ mod tests {
             writer.add(Prepared::new(Origin { path, ..Origin::default() }, content));
         }
         let segment =
-            Segment::open(Container::from_bytes(&writer.finish(), SEGMENT_TAG).unwrap()).unwrap();
+            Segment::open(Container::from_bytes(&writer.finish(), SEGMENT_LAYOUT).unwrap())
+                .unwrap();
         assert_eq!(segment.skipped().unwrap(), [0, 10, 20, 30, 40, 50]);
         for share in (0..=40).map(|step| step as f32 / 40.0) {
             let ids: Vec<u32> = (0..60).filter(|id| id % 10 != 0 && rng.f32() < share).collect();

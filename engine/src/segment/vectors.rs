@@ -10,12 +10,12 @@ use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{FileId, Segment};
-use crate::storage::{Container, ContainerWriter, Tag, cast};
+use crate::storage::{Container, ContainerWriter, Layout, cast};
 use crate::text::card::{file_card, unit_card};
 use crate::vector::VectorIndex;
 use crate::{Error, Result};
 
-pub const VECTORS_TAG: Tag = *b"winzevec";
+pub const VECTORS_LAYOUT: Layout = Layout { name: "winzevec", sections: &["index", "keys"] };
 
 /// Which cards. File cards are few and say much, so they are embedded first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -66,7 +66,7 @@ pub struct VectorFile(Container);
 impl VectorFile {
     /// The bytes of a vector file.
     pub fn write(index: &[u8], keys: &[CardKey]) -> Vec<u8> {
-        let mut file = ContainerWriter::new(VECTORS_TAG);
+        let mut file = ContainerWriter::new(VECTORS_LAYOUT);
         file.section(index);
         file.section(keys);
         file.finish()

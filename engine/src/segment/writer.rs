@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 use foldhash::HashMap;
 
-use super::layout::{BlockRecord, FileRecord, SEGMENT_TAG, SEPARATOR, Span, Touch, UnitRecord};
+use super::layout::{BlockRecord, FileRecord, SEGMENT_LAYOUT, SEPARATOR, Span, Touch, UnitRecord};
 use super::{names, totals};
 use crate::lexical::{Field, LexicalWriter};
 use crate::storage::ContainerWriter;
@@ -220,7 +220,7 @@ impl SegmentWriter {
     pub fn finish(mut self) -> Vec<u8> {
         self.touches.sort_by_key(|touch| &self.strings[touch.path.range()]);
         let (trigrams, lexical) = (self.trigrams.finish(), self.lexical.finish());
-        let mut file = ContainerWriter::new(SEGMENT_TAG);
+        let mut file = ContainerWriter::new(SEGMENT_LAYOUT);
         file.section(&self.files);
         file.section(self.paths.as_bytes());
         file.section(&self.units);

@@ -4,6 +4,7 @@
 //! Nothing here writes into a tree, follows a link in it, or runs a program that it configures.
 
 mod disk;
+mod events;
 mod git;
 mod history;
 mod listing;
@@ -14,6 +15,7 @@ mod tree;
 mod walk;
 mod watch;
 
+pub use events::{Events, FolderId};
 pub use history::Commit;
 pub use listing::{Entry, Listing, Scope};
 pub use tree::{Tree, find_root};

@@ -1,19 +1,16 @@
 //! Word of changes in a tree. Events are only hints at where to scan.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use notify::event::ModifyKind;
-use notify::{
-    Config, ErrorKind, Event, EventKind, EventKindMask, PathOp, RecommendedWatcher, Watcher as _,
-};
+use notify::PathOp;
 
 use super::Tree;
+use super::events::{Events, Listener, lock};
 use super::git::Git;
 use super::rules::{GITATTRIBUTES, GITIGNORE, WINZEIGNORE};
-use crate::{Error, Result};
+use crate::Result;
 
 /// FSEvents watches whole trees, and is slow with many. Elsewhere each folder has its own watch, so
 /// that an ignored folder costs nothing.
@@ -39,8 +36,15 @@ pub enum Change {
 /// [`Watcher::watch`], and scan them again if any were new.
 pub struct Watcher {
     root: PathBuf,
-    system: Mutex<RecommendedWatcher>,
-    watched: Arc<Mutex<Folders>>,
+    events: Arc<Events>,
+    interpreter: Arc<Interpreter>,
+}
+
+/// Turns the system's events into changes of one tree.
+struct Interpreter {
+    tree: Tree,
+    watched: Mutex<Folders>,
+    on_change: Box<dyn Fn(Change) + Send + Sync>,
 }
 
 type Folders = BTreeMap<PathBuf, Interest>;
@@ -61,26 +65,18 @@ struct Interest {
 impl Watcher {
     /// `on_change` runs on another thread, and must not call [`Watcher::watch`].
     pub fn new(tree: &Tree, on_change: impl Fn(Change) + Send + Sync + 'static) -> Result<Self> {
-        let watched = Arc::<Mutex<Folders>>::default();
-        let (folders, copy) = (Arc::clone(&watched), tree.clone());
-        let handler = move |event: notify::Result<Event>| {
-            let changes = interpret(&copy, &mut lock(&folders), event.ok());
-            changes.into_iter().for_each(&on_change);
-        };
-        // Without access events, reading the tree does not even wake the thread.
-        let config = Config::default().with_event_kinds(EventKindMask::CORE);
-        let system = RecommendedWatcher::new(handler, config.with_follow_symlinks(false));
-        Ok(Self { root: tree.root().into(), system: Mutex::new(system.map_err(refused)?), watched })
+        let (watched, on_change) = (Mutex::default(), Box::new(on_change));
+        let interpreter = Arc::new(Interpreter { tree: tree.clone(), watched, on_change });
+        Ok(Self { root: tree.root().into(), events: Events::shared()?, interpreter })
     }
 
     /// Watches these folders of a listing, and git's files for them. If the listing is `complete`,
     /// stops watching all others. Returns how many folders were not watched before.
     pub fn watch(&self, folders: &[String], complete: bool) -> Result<usize> {
         let wanted = self.interests(folders, complete);
-        let mut system = lock(&self.system);
         let (mut dropped, mut added) = (Vec::new(), Vec::new());
         {
-            let mut watched = lock(&self.watched);
+            let mut watched = lock(&self.interpreter.watched);
             let unwanted = |path: &PathBuf, interest: &mut Interest| {
                 interest.stale || (complete && !wanted.contains_key(path))
             };
@@ -96,21 +92,18 @@ impl Watcher {
                 }
             }
         }
-        // The handler needs `watched` while the system works, so that lock is not held here.
-        let own_watch = |path: &&PathBuf| {
-            !WATCHES_TREES || **path == self.root || !path.starts_with(&self.root)
+        let start = |path: &Path| match WATCHES_TREES && path.starts_with(&self.root) {
+            true => (path == self.root).then(|| PathOp::watch_recursive(path)),
+            false => Some(PathOp::watch_non_recursive(path)),
         };
-        let start = |path: &PathBuf| match WATCHES_TREES && *path == self.root {
-            true => PathOp::watch_recursive(path),
-            false => PathOp::watch_non_recursive(path),
-        };
-        let stops = dropped.iter().filter(own_watch).map(PathOp::unwatch);
-        let steps = stops.chain(added.iter().filter(own_watch).map(start));
-        let outcome = apply(&mut system, steps);
-        let missed = outcome.as_ref().unwrap_or(&added);
-        let mut watched = lock(&self.watched);
+        let missed = self.events.subscribe(&self.listener(), &dropped, &added, start)?;
+        let mut watched = lock(&self.interpreter.watched);
         missed.iter().for_each(|path| drop(watched.remove(path)));
-        Ok(added.len() - outcome?.len())
+        Ok(added.len() - missed.len())
+    }
+
+    fn listener(&self) -> Arc<dyn Listener> {
+        self.interpreter.clone()
     }
 
     fn interests(&self, folders: &[String], complete: bool) -> Folders {
@@ -138,6 +131,13 @@ impl Watcher {
     }
 }
 
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        let watched: Vec<_> = lock(&self.interpreter.watched).keys().cloned().collect();
+        drop(self.events.subscribe(&self.listener(), &watched, &[], |_| None));
+    }
+}
+
 fn want_names(wanted: &mut Folders, folder: &Path, names: &[impl AsRef<Path>]) {
     if folder.is_dir() {
         let interest = wanted.entry(folder.into()).or_default();
@@ -162,53 +162,21 @@ fn want_repository(wanted: &mut Folders, top: &Path) {
     }
 }
 
-/// Returns the folders that could not be watched because they are gone or forbidden.
-fn apply(
-    system: &mut RecommendedWatcher,
-    mut steps: impl Iterator<Item = PathOp>,
-) -> Result<Vec<PathBuf>> {
-    let (mut missed, mut batch) = (Vec::new(), Vec::new());
-    loop {
-        // Each failure hands back the rest of its batch, so small batches keep this linear.
-        batch.extend(steps.by_ref().take(256 - batch.len()));
-        if batch.is_empty() {
-            return Ok(missed);
-        }
-        let Err(failure) = system.update_paths(std::mem::take(&mut batch)) else { continue };
-        let harmless = match &failure.source.kind {
-            ErrorKind::PathNotFound => true,
-            ErrorKind::Io(cause) => {
-                matches!(cause.kind(), NotFound | NotADirectory | PermissionDenied)
-            }
-            _ => false,
-        };
-        match failure.origin {
-            Some(PathOp::Unwatch(_)) => {}
-            Some(step) if harmless => missed.push(step.into_path()),
-            _ => return Err(refused(failure.source)),
-        }
-        batch = failure.remaining;
+impl Listener for Interpreter {
+    fn changed(&self, path: &Path, is_displaced: bool) {
+        let mut watched = lock(&self.watched);
+        let below = watched.range_mut(path.to_owned()..);
+        let below = below.take_while(|(folder, _)| is_displaced && folder.starts_with(path));
+        below.for_each(|(_, interest)| interest.stale = true);
+        let change = change_at(&self.tree, &watched, path, is_displaced);
+        drop(watched);
+        change.into_iter().for_each(&self.on_change);
     }
-}
 
-/// `None` is an error of the system's, after which nothing is certain.
-fn interpret(tree: &Tree, watched: &mut Folders, event: Option<Event>) -> Vec<Change> {
-    let Some(event) = event.filter(|event| !event.need_rescan()) else {
-        watched.values_mut().for_each(|interest| interest.stale = true);
-        return vec![Change::Everything];
-    };
-    let displaces =
-        matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
-    let mut changes = Vec::new();
-    for path in &event.paths {
-        if displaces {
-            let below = watched.range_mut(path.clone()..);
-            let below = below.take_while(|(folder, _)| folder.starts_with(path));
-            below.for_each(|(_, interest)| interest.stale = true);
-        }
-        changes.extend(change_at(tree, watched, path, displaces));
+    fn lost(&self) {
+        lock(&self.watched).values_mut().for_each(|interest| interest.stale = true);
+        (self.on_change)(Change::Everything);
     }
-    changes
 }
 
 fn change_at(tree: &Tree, watched: &Folders, path: &Path, displaced: bool) -> Option<Change> {
@@ -225,16 +193,4 @@ fn change_at(tree: &Tree, watched: &Folders, path: &Path, displaced: bool) -> Op
     let inside = path.strip_prefix(tree.root()).ok()?.to_str()?;
     let excluded = tree.excluded().iter().any(|excluded| excluded == inside);
     (interest.content && !excluded).then(|| Change::Path(inside.into()))
-}
-
-fn refused(error: notify::Error) -> Error {
-    let mend = match error.kind {
-        ErrorKind::MaxFilesWatch => "; raise fs.inotify.max_user_watches with sysctl",
-        _ => "",
-    };
-    Error::Source(format!("cannot watch for changes: {error}{mend}"))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,16 +3,46 @@
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::{Error, Result};
+use crate::{Budget, Error, Result};
+
+/// A wait that lasts longer than this is logged.
+const LONG_WAIT: Duration = Duration::from_secs(1);
 
 /// Held until it is dropped. Threads of one process exclude each other too.
 pub struct Lock(File);
 
 impl Lock {
-    /// Waits for the lock at `path`, or returns `None` once `give_up` says so.
-    pub fn acquire(path: &Path, give_up: impl Fn() -> bool) -> Result<Option<Self>> {
+    /// Takes the lock at `path` if it is free.
+    pub fn if_free(path: &Path) -> Result<Option<Self>> {
+        Self::poll(path, || true)
+    }
+
+    /// Waits for the lock at `path`, for as long as `budget` allows.
+    pub fn wait(path: &Path, budget: &Budget) -> Result<Self> {
+        let mut since = Some(Instant::now());
+        let lock = Self::poll(path, || {
+            if since.take_if(|at| at.elapsed() > LONG_WAIT && !budget.is_background()).is_some() {
+                tracing::info!("waiting for another winze process, which holds {}", path.display());
+            }
+            !budget.may_wait()
+        })?;
+        match lock {
+            None if budget.is_cancelled() => Err(Error::Cancelled),
+            lock => lock.ok_or_else(|| Error::Busy { lock: path.to_owned() }),
+        }
+    }
+
+    /// Whether anyone holds the lock at `path`. It needs no right to write.
+    pub fn is_held(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| match file.try_lock_shared() {
+            Ok(()) => file.unlock().is_err(),
+            Err(error) => matches!(error, TryLockError::WouldBlock),
+        })
+    }
+
+    fn poll(path: &Path, mut give_up: impl FnMut() -> bool) -> Result<Option<Self>> {
         let mut options = File::options();
         options.write(true).create(true).mode(0o600);
         let file = options.open(path).map_err(Error::io(path))?;

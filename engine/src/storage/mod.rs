@@ -8,7 +8,7 @@ mod mask;
 mod region;
 pub(crate) mod varint;
 
-pub use container::{Container, ContainerWriter, FORMAT_VERSION, Tag};
+pub use container::{Container, ContainerWriter, FORMAT_VERSION, Layout};
 pub use disk::{Disk, RealDisk, create_private_folder, replace, unique_id};
 pub use lock::Lock;
 pub use map::FileState;

@@ -6,6 +6,10 @@ use super::generated::{self, Origin};
 use super::units::{self, Outline};
 use super::{Document, Kind, Skip, Unit, documents, guess, kind, language, secrets, syntax};
 
+/// The version of all that decides what is stored for a file: masking, kinds, units, tokens and
+/// cards. A release that changes any of them raises it, and every index is then analysed again.
+pub const ANALYSIS_VERSION: u32 = 2;
+
 /// Larger files are not indexed.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
 
@@ -31,6 +35,28 @@ pub fn analyze(path: &str, bytes: &[u8], marked_generated: Option<bool>) -> Resu
         let language = language::detect(path, &text);
         (text, language)
     };
+    analyze_text(path, text, language, marked_generated)
+}
+
+/// Analyses the text that an earlier version stored for a file, whose own bytes are not at hand.
+pub fn analyze_again(path: &str, text: String, language: &str) -> Result<Document, Skip> {
+    match language {
+        "pdf" => analyze_text(path, text, "pdf", None),
+        _ => analyze(path, text.as_bytes(), None),
+    }
+}
+
+/// Whether the name of a file says that it is code or a build file, rather than data or prose.
+pub fn is_source_code(path: &str) -> bool {
+    language::has_definitions(language::detect(path, ""))
+}
+
+fn analyze_text(
+    path: &str,
+    text: String,
+    language: &'static str,
+    marked_generated: Option<bool>,
+) -> Result<Document, Skip> {
     if secrets::is_key_file(path, &text) {
         return Err(Skip::PrivateKey);
     }

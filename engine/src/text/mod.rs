@@ -16,7 +16,7 @@ mod tests;
 pub mod tokens;
 mod units;
 
-pub use analyze::{MAX_FILE_BYTES, analyze};
+pub use analyze::{ANALYSIS_VERSION, MAX_FILE_BYTES, analyze, analyze_again, is_source_code};
 pub use document::{Document, Kind, MAX_UNIT_LINES, Role, Skip, Unit};
 pub use language::language_named;
 pub use secrets::{mask_secrets, withheld_by_name};

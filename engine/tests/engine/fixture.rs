@@ -15,6 +15,12 @@ use winze_engine::{Budget, Repository, Settings, Summary, View};
 pub static MODELS: LazyLock<Arc<Models>> =
     LazyLock::new(|| Arc::new(Models::new(ModelSettings::new(default_cache().unwrap()), |_| {})));
 
+/// Models that cannot be loaded, for tests that need none.
+pub fn no_models() -> Arc<Models> {
+    let settings = ModelSettings::new("/nowhere".into());
+    Arc::new(Models::new(ModelSettings { embedder: "/nowhere".into(), ..settings }, |_| {}))
+}
+
 pub struct Fixture {
     pub folder: TempDir,
     pub repo: Repository,
@@ -62,6 +68,13 @@ impl Fixture {
         let mut files = files_under(&self.repo.settings().index);
         files.retain(|path| path.to_str().unwrap().ends_with(extension));
         files
+    }
+
+    /// Holds the writer's lock, as a process that was stopped would.
+    pub fn hold_lock(&self) -> std::fs::File {
+        let lock = std::fs::File::create(self.repo.settings().index.join("write.lock")).unwrap();
+        lock.lock().unwrap();
+        lock
     }
 
     pub fn git(&self, args: &[&str]) {

@@ -2,15 +2,15 @@
 
 use std::fs;
 
-use winze_engine::index::{PACK_TAG, Pack};
-use winze_engine::segment::{CardKey, FileId, SEGMENT_TAG, Segment, Tier};
+use winze_engine::index::{PACK_LAYOUT, Pack};
+use winze_engine::segment::{CardKey, FileId, SEGMENT_LAYOUT, Segment, Tier};
 use winze_engine::storage::Container;
 
 use crate::fixture::*;
 
 fn segments(fixture: &Fixture) -> Vec<Segment> {
     let open = |path: &std::path::PathBuf| {
-        Segment::open(Container::open(path, SEGMENT_TAG).unwrap()).unwrap()
+        Segment::open(Container::open(path, SEGMENT_LAYOUT).unwrap()).unwrap()
     };
     fixture.index_files(".segment").iter().map(open).collect()
 }
@@ -43,7 +43,7 @@ fn traces(fixture: &Fixture, word: &str) -> usize {
 fn is_cached(fixture: &Fixture, key: CardKey) -> bool {
     let files = files_under(&fixture.repo.settings().vector_cache);
     let mut packs = files.iter().filter(|path| path.extension() == Some("pack".as_ref()));
-    packs.any(|path| Pack(Container::open(path, PACK_TAG).unwrap()).get(key).unwrap().is_some())
+    packs.any(|path| Pack(Container::open(path, PACK_LAYOUT).unwrap()).get(key).unwrap().is_some())
 }
 
 #[test]

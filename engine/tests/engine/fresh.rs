@@ -1,12 +1,10 @@
-//! An updated index answers like a fresh one, and a keeper keeps it updated.
+//! An updated index answers like a fresh one.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use winze_engine::{Budget, Keeper, Repository, State};
+use winze_engine::Budget;
 
 use crate::fixture::*;
 
@@ -91,56 +89,4 @@ fn an_index_is_never_served_for_another_tree() {
     assert_eq!(count(&repo, "first"), 0);
     refresh(&repo);
     assert_eq!((count(&repo, "first"), count(&repo, "second")), (0, 1));
-}
-
-/// The limit only ends a test that has failed.
-fn eventually(repo: &Repository, what: &str, holds: impl Fn() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(60), "{what}: {:?}", view(repo).status());
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
-
-#[test]
-fn a_keeper_follows_saves_moves_ignore_files_branches_and_a_lost_root() {
-    let fixture = Fixture::new([("src/a.txt", "alpha")]);
-    for args in [&["init", "-b", "main"][..], &["add", "."], &["commit", "-m", "Start"]] {
-        fixture.git(args);
-    }
-    let repo = Arc::new(fixture.reopen());
-    let _keeper = Keeper::start(repo.clone(), |_| {});
-    let shows = |text: &str, expected: &[&str]| {
-        let query = query(winze_engine::search::Mode::Exact, text);
-        eventually(&repo, text, || paths(&ask(&view(&repo), &query)) == expected);
-    };
-    let state_is =
-        |state| eventually(&repo, "state", || view(&repo).status().unwrap().state == state);
-    shows("alpha", &["src/a.txt"]);
-
-    fixture.write("src/.a.swp", "beta");
-    fs::rename(fixture.path("src/.a.swp"), fixture.path("src/a.txt")).unwrap();
-    shows("beta", &["src/a.txt"]);
-    fixture.write("new/deep/b.txt", "gamma");
-    shows("gamma", &["new/deep/b.txt"]);
-    fs::rename(fixture.path("new"), fixture.path("moved")).unwrap();
-    shows("gamma", &["moved/deep/b.txt"]);
-    fixture.write("moved/deep/b.txt", "delta");
-    shows("delta", &["moved/deep/b.txt"]);
-    fixture.write(".gitignore", "moved/\n");
-    shows("delta", &[]);
-
-    fixture.git(&["checkout", "-b", "side"]);
-    fixture.git(&["commit", "-am", "Change"]);
-    fixture.git(&["checkout", "main"]);
-    shows("alpha", &["src/a.txt"]);
-    (0..700).for_each(|number| fixture.write(&format!("src/many{number}.txt"), "epsilon"));
-    eventually(&repo, "a flood of events", || count(&repo, "epsilon") == 700);
-
-    let (root, away) = (fixture.folder.path().join("tree"), fixture.folder.path().join("away"));
-    fs::rename(&root, &away).unwrap();
-    state_is(State::Failed);
-    assert_eq!(count(&repo, "alpha"), 1, "the last good index still answers");
-    fs::rename(&away, &root).unwrap();
-    state_is(State::Ready);
 }

@@ -47,7 +47,7 @@ pub(super) fn convert(
         sealed.is_ok_and(|sealed| seal().is_ok_and(|found| found == sealed))
     };
     if !is_whole() {
-        let workshop = Workshop::enter(&folder)?;
+        let workshop = Workshop::enter(cache, &folder)?;
         if !is_whole() {
             encoder::write(&Weights::open(safetensors)?, architecture, head, workshop.scratch())?;
             for file in [WEIGHTS_FILE, GRAPH_FILE] {

@@ -115,7 +115,7 @@ impl<'a> ModelFiles<'a> {
         if cached() {
             return Ok(true);
         }
-        let workshop = Workshop::enter(&self.folder)?;
+        let workshop = Workshop::enter(self.cache, &self.folder)?;
         if cached() {
             return Ok(true);
         }

@@ -61,13 +61,13 @@ pub(super) fn library(cache: &Cache, wheel: &Wheel, pips: &[&[&str]]) -> Result<
     if cache.holds(&library, wheel.library_sha256) {
         return Ok(library);
     }
-    let workshop = Workshop::enter(&folder)?;
+    let workshop = Workshop::enter(cache, &folder)?;
     if cache.holds(&library, wheel.library_sha256) {
         return Ok(library);
     }
     let archive = download(cache, wheel, pips, workshop.scratch())?;
     let found = File::open(&archive)
-        .and_then(|mut file| copy_hashing(&mut file, &mut io::sink(), |_| {}))
+        .and_then(|mut file| copy_hashing(&mut file, &mut io::sink(), |_| Ok(())))
         .map_err(Error::io(&archive))?;
     if found != wheel.sha256 {
         return Err(Error::Model(format!(
@@ -96,8 +96,9 @@ fn download(cache: &Cache, wheel: &Wheel, pips: &[&[&str]], scratch: &Path) -> R
         };
         while child.try_wait().map_err(Error::io(scratch))?.is_none() {
             std::thread::sleep(Duration::from_millis(50));
-            if let Some(partial) = find_wheel(scratch).and_then(|path| path.metadata().ok()) {
-                progress.set(partial.len());
+            let partial = find_wheel(scratch).and_then(|path| path.metadata().ok());
+            if progress.set(partial.map_or(0, |partial| partial.len())).is_err() {
+                drop(child.kill());
             }
         }
         let succeeded = child.wait().map_err(Error::io(scratch))?.success();

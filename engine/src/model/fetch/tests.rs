@@ -126,7 +126,7 @@ fn a_name_cannot_leave_the_cache_or_change_the_url() {
 /// Writes a wheel, and returns its pin and a script that delivers it and counts its own runs.
 fn fake_wheel(folder: &Path) -> (Wheel, String) {
     let sha256 =
-        |mut bytes: &[u8]| &*copy_hashing(&mut bytes, &mut io::sink(), |_| {}).unwrap().leak();
+        |mut bytes: &[u8]| &*copy_hashing(&mut bytes, &mut io::sink(), |_| Ok(())).unwrap().leak();
     let mut zip = zip::ZipWriter::new(io::Cursor::new(Vec::new()));
     zip.start_file("onnxruntime/capi/library", SimpleFileOptions::default()).unwrap();
     zip.write_all(b"code").unwrap();

@@ -14,6 +14,8 @@ mod terms;
 mod verbatim;
 mod weights;
 
+use std::time::Duration;
+
 use confidence::Case;
 pub(super) use diagnosis::diagnose;
 pub use diagnosis::{DiagnosedFile, Diagnosis};
@@ -144,7 +146,9 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
             );
             return Ok(());
         }
-        let reranker = match models.reranker() {
+        // A download may outlast the request, whose results must still be shown in time.
+        let patience = budget.remaining().map_or(Duration::MAX, |time| time / 2);
+        let reranker = match models.reranker_within(&budget.waiting_at_most(patience)) {
             Ok(reranker) => reranker,
             Err(error) => {
                 self.notes.push(format!("Not reranked: {error}."));

@@ -1,0 +1,139 @@
+//! Reads the paths and text of a segment in any released format, so that they can be analysed again.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::layout::{SEPARATOR, Span};
+use super::reader::utf8;
+use super::text::decompress;
+use super::{FileId, Origin, Segment};
+use crate::Result;
+use crate::storage::Container;
+use crate::text::{Kind, Skip};
+
+/// A segment whose units and terms are no longer to be trusted.
+pub enum EarlierSegment {
+    Format1(Container),
+    Current(Segment),
+}
+
+/// What such a segment still knows of a file or commit.
+pub struct EarlierFile {
+    pub origin: Origin,
+    pub language: String,
+    pub is_commit: bool,
+    pub text: Result<String, Skip>,
+}
+
+impl EarlierSegment {
+    pub fn open(file: Container) -> Result<Self> {
+        match file.version() {
+            1 => Ok(Self::Format1(file)),
+            _ => Segment::open(file).map(Self::Current),
+        }
+    }
+
+    /// A file's path and the size of its text.
+    pub fn peek(&self, id: FileId) -> Result<(&str, u32)> {
+        match self {
+            Self::Format1(file) => {
+                let record = format1::record(file, id)?;
+                Ok((format1::path(file, record)?, record.bytes))
+            }
+            Self::Current(segment) => {
+                let record = segment.file(id)?;
+                Ok((segment.path(record)?, record.bytes))
+            }
+        }
+    }
+
+    pub fn file(&self, id: FileId) -> Result<EarlierFile> {
+        match self {
+            Self::Format1(file) => format1::read(file, id),
+            Self::Current(segment) => {
+                let record = segment.file(id)?;
+                Ok(EarlierFile {
+                    origin: segment.origin(record)?,
+                    language: segment.language(record)?.to_owned(),
+                    is_commit: segment.is_history(),
+                    text: record.skip().map_or(Ok(segment.text(record)?), Err),
+                })
+            }
+        }
+    }
+}
+
+/// The layout of format 1, which must never change.
+mod format1 {
+    use super::*;
+
+    const FILES: usize = 0;
+    const PATHS: usize = 1;
+    const STRINGS: usize = 3;
+    const BLOCKS: usize = 4;
+    const TEXT: usize = 5;
+
+    #[repr(C)]
+    #[derive(Clone, Copy, Pod, Zeroable)]
+    pub(super) struct FileRecord {
+        stamp: u64,
+        order: u64,
+        indexed_at: u64,
+        path: Span,
+        language: Span,
+        revision: Span,
+        touched: Span,
+        units: Span,
+        text: Span,
+        view: Span,
+        lengths: [u32; 5],
+        pub bytes: u32,
+        lines: u32,
+        cards: u32,
+        kind: u32,
+        skip: u32,
+    }
+
+    #[repr(C)]
+    #[derive(Clone, Copy, Pod, Zeroable)]
+    struct BlockRecord {
+        file: u32,
+        first_line: u32,
+        bytes: Span,
+        compressed: Span,
+    }
+
+    pub(super) fn record(file: &Container, id: FileId) -> Result<&FileRecord> {
+        file.section(FILES)?.item(id.0 as usize)
+    }
+
+    pub(super) fn path<'a>(file: &'a Container, record: &FileRecord) -> Result<&'a str> {
+        utf8(file.section(PATHS)?.get(record.path.range())?)
+    }
+
+    pub(super) fn read(file: &Container, id: FileId) -> Result<EarlierFile> {
+        let record = record(file, id)?;
+        let string = |span: Span| utf8(file.section(STRINGS)?.get(span.range())?);
+        let (mut text, mut buffer) = (String::new(), Vec::new());
+        for block in file.section(BLOCKS)?.items::<BlockRecord>(record.text.range())? {
+            let compressed = file.section(TEXT)?.get(block.compressed.range())?;
+            text.push_str(utf8(decompress(compressed, block.bytes.range().len(), &mut buffer)?)?);
+        }
+        // The numbers of kinds and of reasons to skip are the same in every format.
+        let skip = record.skip.checked_sub(1).and_then(|skip| Skip::ALL.get(skip as usize));
+        Ok(EarlierFile {
+            origin: Origin {
+                path: path(file, record)?.to_owned(),
+                order: record.order,
+                indexed_at: record.indexed_at,
+                touched: string(record.touched)?
+                    .split_terminator(SEPARATOR)
+                    .map(Into::into)
+                    .collect(),
+                ..Origin::default()
+            },
+            language: string(record.language)?.to_owned(),
+            is_commit: record.kind == Kind::Commit as u32,
+            text: skip.map_or(Ok(text), |&skip| Err(skip)),
+        })
+    }
+}
