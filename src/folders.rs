@@ -4,6 +4,7 @@
 //! cache/indexes/NAME-KEY     one index; the key covers its tenant and its source
 //! cache/clones/NAME-KEY      the work tree of a repository that is given by URL
 //! cache/vectors/TENANT-KEY   vectors by content, shared by one tenant's indexes
+//! cache/lineage/KEY          where a git repository came from, so that git is asked once
 //! state/forgotten/KEY        what `forget` keeps out of a source; it outlives the cache
 //! state/tokens/KEY           the token of a server that has no configuration
 //! ```
@@ -11,12 +12,20 @@
 use std::env;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 use crate::config::{Repo, Source};
+use crate::paths::resolve;
+
+/// Where the cache and the state lie in the home folder when no variable says otherwise.
+const IN_HOME: [&str; 2] = if cfg!(target_os = "macos") {
+    ["Library/Caches/winze", "Library/Application Support/winze"]
+} else {
+    [".cache/winze", ".local/state/winze"]
+};
 
 #[derive(Clone, Debug)]
 pub struct Folders {
@@ -24,6 +33,8 @@ pub struct Folders {
     /// The runtime and the models, which hold nothing of any repository.
     pub models: PathBuf,
     state: PathBuf,
+    /// Whether `WINZE_STATE` names the state folder.
+    pub is_state_named: bool,
     /// `--index`: the index itself for a lone repository, or a folder of them for configured ones.
     index: Option<PathBuf>,
 }
@@ -35,13 +46,12 @@ impl Folders {
             let folder = chosen.or(usual);
             resolve(&folder.with_context(|| format!("there is no home folder; set {variable}"))?)
         };
-        let cache = folder("WINZE_CACHE", dirs::cache_dir().map(|cache| cache.join("winze")))?;
-        let state =
-            dirs::state_dir().or_else(dirs::data_local_dir).map(|state| state.join("winze"));
+        let cache = folder("WINZE_CACHE", usual_cache())?;
         Ok(Self {
             models: folder("WINZE_MODEL_CACHE", Some(cache.clone()))?,
             cache,
-            state: folder("WINZE_STATE", state)?,
+            state: folder("WINZE_STATE", usual_state())?,
+            is_state_named: env::var_os("WINZE_STATE").is_some_and(|value| !value.is_empty()),
             index: index.map(resolve).transpose()?,
         })
     }
@@ -76,13 +86,58 @@ impl Folders {
         self.vector_caches().join(tenant.as_deref().unwrap_or("local"))
     }
 
+    /// These folders, then those of a winze that was started with fewer variables.
+    pub fn in_every_cache(&self) -> Vec<Self> {
+        let others = [usual_cache(), in_home(IN_HOME[0])].into_iter().flatten();
+        let others = others.filter_map(|cache| resolve(&cache).ok());
+        let mut all = vec![self.clone()];
+        for cache in [self.cache.clone()].into_iter().chain(others) {
+            let other = Self { cache, index: None, ..self.clone() };
+            if all.iter().all(|known| known.indexes() != other.indexes()) {
+                all.push(other);
+            }
+        }
+        all
+    }
+
+    /// The folder of the lists that `forget` writes.
+    pub fn lists(&self) -> PathBuf {
+        self.state.join("forgotten")
+    }
+
+    /// The same for a winze that was started with nothing but `HOME`.
+    pub fn lists_in_home() -> Option<PathBuf> {
+        Some(in_home(IN_HOME[1])?.join("forgotten"))
+    }
+
+    /// The same for a winze that was started without `WINZE_STATE`.
+    pub fn usual_lists() -> Option<PathBuf> {
+        Some(usual_state()?.join("forgotten"))
+    }
+
     pub fn forgotten(&self, source: &Source) -> PathBuf {
-        self.state.join("forgotten").join(key(&[source.identity()]))
+        self.lists().join(key(&[source.identity()]))
+    }
+
+    pub fn lineage(&self) -> PathBuf {
+        self.cache.join("lineage")
     }
 
     pub fn token(&self, source: &Source) -> PathBuf {
         self.state.join("tokens").join(key(&[source.identity()]))
     }
+}
+
+fn usual_cache() -> Option<PathBuf> {
+    Some(dirs::cache_dir()?.join("winze"))
+}
+
+fn usual_state() -> Option<PathBuf> {
+    Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("winze"))
+}
+
+fn in_home(folder: &str) -> Option<PathBuf> {
+    Some(dirs::home_dir()?.join(folder))
 }
 
 fn folder_name(repo: &Repo) -> String {
@@ -103,28 +158,13 @@ fn label(name: &str, parts: &[&OsStr]) -> String {
     format!("{}-{}", plain.collect::<String>(), key(parts))
 }
 
-fn key(parts: &[&OsStr]) -> String {
+pub fn key(parts: &[&OsStr]) -> String {
     let mut hash = Sha256::new();
     for part in parts {
         hash.update(part.len().to_le_bytes());
         hash.update(part.as_bytes());
     }
     hex::encode(&hash.finalize()[..12])
-}
-
-/// The canonical form of a path whose last parts may not exist yet.
-pub fn resolve(path: &Path) -> Result<PathBuf> {
-    let absolute = std::path::absolute(path).with_context(|| format!("cannot resolve {path:?}"))?;
-    let mut resolved = PathBuf::new();
-    for part in absolute.components() {
-        if part == Component::ParentDir {
-            resolved.pop();
-        } else {
-            resolved.push(part);
-            resolved = resolved.canonicalize().unwrap_or(resolved);
-        }
-    }
-    Ok(resolved)
 }
 
 /// Refuses a file of winze's own that lies in a searched tree, where it would be served in turn.

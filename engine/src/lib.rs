@@ -56,3 +56,4 @@ pub use index::{State, Status, View, trim_vector_cache};
 pub use repository::{
     DEFAULT_HISTORY, Keeper, Progress, Repository, Settings, Stage, Summary, indexed_root,
 };
+pub use repository::{List, Lists};

@@ -146,8 +146,10 @@ fn owner_only(command: &Command) -> Option<&'static str> {
 
 fn setup(place: &Place, upkeep: Upkeep) -> Result<Setup> {
     let downloads = progress::Downloads::default();
+    let folders = Folders::locate(place.index.as_deref())?;
     Ok(Setup {
-        folders: Folders::locate(place.index.as_deref())?,
+        ledger: crate::forgotten::Ledger::new(folders.clone()),
+        folders,
         upkeep,
         on_download: Arc::new(move |download| downloads.show(&download)),
     })

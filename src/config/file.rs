@@ -13,7 +13,7 @@ use winze_engine::DEFAULT_HISTORY;
 use super::{
     Config, DEFAULT_TENANT, Limits, Models, OAuth, Remote, Repo, Rule, Server, Source, User,
 };
-use crate::folders::resolve;
+use crate::paths::resolve;
 
 const DEEPEST_RERANK: usize = 50;
 const DEFAULT_POLL_SECONDS: u32 = 60;

@@ -17,7 +17,7 @@ use winze_engine::access::Principal;
 use winze_engine::model::{DEFAULT_EMBEDDER, DEFAULT_RERANKER};
 
 pub use file::{is_private_channel, parse};
-pub use remote::{Remote, without_credentials};
+pub use remote::{Address, Remote, without_credentials};
 
 /// The tenant of a repository, a user or a token that names none.
 pub const DEFAULT_TENANT: &str = "default";

@@ -84,6 +84,7 @@ fn check_places(config: &Config, setup: &Setup) -> Result<()> {
     let folders = &setup.folders;
     for repo in &config.repos {
         let root = folders.root(repo);
+        setup.ledger.stay_out_of(&root);
         ensure_outside(
             &root,
             &folders.indexes(),

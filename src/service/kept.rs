@@ -52,7 +52,8 @@ impl Kept {
             forgotten: folders.forgotten(&repo.source),
             history: repo.history,
         };
-        let repository = Arc::new(Repository::open(settings, models)?);
+        let lists = setup.ledger.lists_of(repo);
+        let repository = Arc::new(Repository::open(settings, models)?.with_lists(lists));
         let mut kept = Self { repository, mirror, keeper: Arc::default(), poller: None };
         match (setup.upkeep, kept.mirror.clone()) {
             (Upkeep::Foreground, _) => {}

@@ -27,6 +27,7 @@ pub use kept::Kept;
 
 use crate::config::{self, Config};
 use crate::folders::{self, Folders};
+use crate::forgotten::Ledger;
 use crate::log;
 use crate::reply::{Failure, Fault};
 
@@ -42,6 +43,7 @@ pub enum Upkeep {
 /// What stays the same across reloads.
 pub struct Setup {
     pub folders: Folders,
+    pub ledger: Arc<Ledger>,
     pub upkeep: Upkeep,
     pub on_download: Arc<dyn Fn(Download<'_>) + Send + Sync>,
 }
@@ -183,7 +185,7 @@ fn load(
     let build = || {
         let text = text.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
         let config = config::parse(text, path.parent().unwrap_or(path))?;
-        let resolved = folders::resolve(path)?;
+        let resolved = crate::paths::resolve(path)?;
         for repo in &config.repos {
             let root = setup.folders.root(repo);
             folders::ensure_outside(

@@ -3,6 +3,7 @@
 mod access;
 mod crash;
 mod example;
+mod forget;
 mod http;
 mod mcp;
 mod oauth;

@@ -66,7 +66,7 @@ impl PathPattern {
     }
 
     /// The places of `segment` that match.
-    pub(super) fn select(&self, segment: &Segment) -> Result<RoaringBitmap> {
+    pub(crate) fn select(&self, segment: &Segment) -> Result<RoaringBitmap> {
         let mut selected = RoaringBitmap::new();
         let prefix = &self.literal[..self.prefix];
         let candidates = segment.places_starting_with(prefix)?;

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use roaring::RoaringBitmap;
+
 use super::manifest::{FileRef, MANIFEST, SEGMENT, VECTORS};
 use super::{Manifest, SegmentEntry, Sight};
 use crate::access::{Grant, GrantKey};
@@ -51,6 +53,13 @@ impl Part {
         }
         sights.push((key, sight.clone()));
         Ok(sight)
+    }
+
+    /// The same files with more of them deleted, for a reader that cannot commit.
+    pub(crate) fn without(&self, files: RoaringBitmap) -> Self {
+        let entry = SegmentEntry { deleted: files | &self.entry.deleted, ..self.entry.clone() };
+        let (segment, vectors) = (self.segment.clone(), self.vectors.clone());
+        Self { entry, segment, vectors, sights: Mutex::default() }
     }
 
     /// How many cards of one tier its live files have.

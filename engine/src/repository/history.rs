@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Repository;
-use super::forget::Forgotten;
+use super::forgotten::Forgotten;
 use super::refresh::{delete, since_epoch};
 use crate::index::{Manifest, Writer, build_segment, weight};
 use crate::segment::{Origin, Prepared};

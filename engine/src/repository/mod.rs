@@ -3,6 +3,7 @@
 mod background;
 mod embed;
 mod forget;
+mod forgotten;
 mod freshness;
 mod history;
 mod keeper;
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+pub use forgotten::{List, Lists};
 use freshness::Freshness;
 pub use keeper::Keeper;
 
@@ -95,6 +97,7 @@ pub struct Repository {
     models: Arc<Models>,
     store: Arc<Store>,
     freshness: Arc<Freshness>,
+    forgetting: forget::Forgetting,
     /// Opened on first use, since a remote's clone may not exist yet, and again when the root has
     /// become another folder.
     tree: Mutex<Option<(FolderId, Tree)>>,
@@ -112,7 +115,8 @@ impl Repository {
         let store = Arc::new(Store::new(settings.index.clone(), &root, disk));
         // Refuses a newer format before anything is written. Damage can wait for a writer.
         store.salvage()?;
-        Ok(Self { settings, models, store, freshness: Arc::default(), tree: Mutex::default() })
+        let (freshness, forgetting, tree) = Default::default();
+        Ok(Self { settings, models, store, freshness, forgetting, tree })
     }
 
     pub fn settings(&self) -> &Settings {
@@ -135,6 +139,7 @@ impl Repository {
             }
             snapshot = self.store.snapshot()?;
         }
+        let snapshot = self.without_forgotten(snapshot)?;
         if self.freshness.claim_check(&snapshot.manifest, checked_at) {
             self.store.sound_alarm();
         }

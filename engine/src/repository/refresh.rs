@@ -129,7 +129,7 @@ impl Repository {
         let is_whole = matches!(scope, Scope::All);
         let (revision, forgotten) = (tree.revision(), self.forgotten_list()?);
         let mut listing = tree.scan(scope)?;
-        listing.entries.retain(|entry| forgotten.matching(&entry.path).is_none());
+        forgotten.keep_out(&mut listing);
         let (mut changes, gone) = compare(before, scope, &listing.entries)?;
         let postponed = changes.extract_if(.., |(entry, old)| old.is_some() && postpones(entry));
         let postponed = postponed.map(|(entry, _)| entry.path.clone()).collect();

@@ -7,6 +7,7 @@ mod disk;
 mod events;
 mod git;
 mod history;
+mod lineage;
 mod listing;
 mod rules;
 #[cfg(test)]

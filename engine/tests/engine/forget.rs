@@ -107,3 +107,48 @@ fn the_next_update_finishes_a_forget_that_only_got_as_far_as_the_list() {
     fixture.repo.compact(&winze_engine::Budget::unlimited()).unwrap();
     assert_eq!(traces(&fixture, "zyzzyvaq"), 0);
 }
+
+#[test]
+fn a_view_obeys_what_another_index_of_the_tree_forgot_and_purge_then_removes_it() {
+    let fixture = Fixture::indexed([("a/leak.md", "zyzzyvaq"), ("fine.md", "ordinary")]);
+    let other = open(winze_engine::Settings {
+        index: fixture.folder.path().join("other"),
+        ..fixture.repo.settings().clone()
+    });
+    assert_eq!(count(&fixture.repo, "zyzzyvaq"), 1);
+    other.forget("leak.*").unwrap();
+    assert_eq!((count(&fixture.repo, "zyzzyvaq"), count(&fixture.repo, "ordinary")), (0, 1));
+    assert_eq!(view(&fixture.repo).status().unwrap().files, 1);
+    assert!(view(&fixture.repo).read("a/leak.md", 1..=1, 100).is_err());
+
+    assert!(other.remember("leak.*").unwrap());
+    assert_eq!(count(&fixture.repo, "zyzzyvaq"), 1);
+    other.forget("a").unwrap();
+    assert_eq!((fixture.repo.purge().unwrap(), traces(&fixture, "zyzzyvaq")), (1, 0));
+}
+
+#[test]
+fn patterns_that_are_forgotten_at_once_through_different_indexes_all_reach_the_list() {
+    let fixture = Fixture::new([("fine.md", "ordinary")]);
+    let settings = fixture.repo.settings();
+    std::thread::scope(|scope| {
+        for number in 0..8 {
+            let index = fixture.folder.path().join(format!("index{number}"));
+            let repo = open(winze_engine::Settings { index, ..settings.clone() });
+            scope.spawn(move || repo.forget(&format!("leak{number}")).unwrap());
+        }
+    });
+    assert_eq!(fixture.repo.forgotten().unwrap().len(), 8);
+}
+
+#[test]
+fn the_next_update_drops_the_vectors_of_a_forgotten_file_that_had_a_segment_to_itself() {
+    let fixture = Fixture::indexed([("leak.md", "# Zyzzyvaq\nThe secret plan.\n")]);
+    embed(&fixture.repo);
+    let key = CardKey::of(&segments(&fixture)[0].cards(FileId(0), Tier::ALL[0]).unwrap()[0].1);
+    assert!(is_cached(&fixture, key));
+    fs::write(&fixture.repo.settings().forgotten, "\"leak.md\"").unwrap();
+    refresh(&fixture.repo);
+    fixture.repo.compact(&winze_engine::Budget::unlimited()).unwrap();
+    assert!(!is_cached(&fixture, key));
+}

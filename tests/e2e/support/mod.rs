@@ -92,6 +92,9 @@ impl Site {
         command
             .current_dir(&self.root)
             .env("WINZE_MODEL_CACHE", winze_engine::model::default_cache().unwrap())
+            .env("HOME", self.path("home"))
+            .env_remove("XDG_STATE_HOME")
+            .env_remove("XDG_CACHE_HOME")
             .env("WINZE_CACHE", self.path("cache"))
             .env("WINZE_STATE", self.path("state"));
         for variable in ["WINZE_INDEX", "WINZE_CONFIG", "CLICOLOR_FORCE", "NO_COLOR"] {

@@ -1,0 +1,145 @@
+//! The lists of what is kept out of an index.
+//!
+//! A list is a text file with one JSON string, a path pattern, on each line.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use roaring::RoaringBitmap;
+
+use crate::access::PathPattern;
+use crate::index::Part;
+use crate::source::Listing;
+use crate::storage::{RealDisk, create_private_folder, replace};
+use crate::{Error, Result};
+
+/// A file of forgotten patterns.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct List {
+    pub path: PathBuf,
+    /// The source that it was written for, if that only seems to be this one. A refresh then warns
+    /// of what it keeps out.
+    pub borrowed_from: Option<String>,
+}
+
+/// Says which lists hold for a repository, for a program that knows a source by several names.
+pub trait Lists: Send + Sync {
+    /// Every view asks, so this must be quick. A writer asks `anew`, since the tree may have changed.
+    fn find(&self, anew: bool) -> Result<Vec<List>>;
+}
+
+/// The patterns that are kept out of an index.
+#[derive(Default)]
+pub(super) struct Forgotten {
+    pub(super) texts: Vec<(List, String)>,
+    /// Each with the number of its list. Those of borrowed lists come last.
+    patterns: Vec<(String, PathPattern, usize)>,
+}
+
+impl Forgotten {
+    pub(super) fn new(texts: Vec<(List, String)>) -> Result<Self> {
+        let mut patterns = Vec::new();
+        for (number, (list, text)) in texts.iter().enumerate() {
+            for glob in parse(&list.path, text)? {
+                let pattern = PathPattern::new(&glob)?;
+                patterns.push((glob, pattern, number));
+            }
+        }
+        patterns.sort_by_key(|&(.., list)| texts[list].0.borrowed_from.is_some());
+        Ok(Self { texts, patterns })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
+    pub(super) fn globs(&self) -> Vec<String> {
+        let (globs, mut seen) = (self.patterns.iter().map(|(glob, ..)| glob), BTreeSet::new());
+        globs.filter(|&glob| seen.insert(glob)).cloned().collect()
+    }
+
+    pub(super) fn lists_holding(&self, glob: &str) -> Vec<PathBuf> {
+        let holding = self.patterns.iter().filter(|(held, ..)| held == glob);
+        holding.map(|&(.., list)| self.texts[list].0.path.clone()).collect()
+    }
+
+    /// The pattern that keeps `path` out.
+    pub(super) fn matching(&self, path: &str) -> Option<&str> {
+        self.find(path).map(|(glob, _)| glob)
+    }
+
+    fn find(&self, path: &str) -> Option<(&str, &List)> {
+        let (glob, _, list) = self.patterns.iter().find(|(_, pattern, _)| pattern.matches(path))?;
+        Some((glob, &self.texts[*list].0))
+    }
+
+    pub(super) fn keep_out(&self, listing: &mut Listing) {
+        let mut borrowed = BTreeSet::new();
+        listing.entries.retain(|entry| {
+            let Some((glob, list)) = self.find(&entry.path) else { return true };
+            borrowed.extend(list.borrowed_from.as_ref().map(|source| (glob, source)));
+            false
+        });
+        listing.warnings.extend(borrowed.into_iter().map(|(glob, source)| {
+            format!(
+                "{glob:?} is kept out, since it was forgotten for {source}, which may be the same \
+                 source; forget it here to confirm that, or undo it"
+            )
+        }));
+    }
+
+    /// The files of `part` that match, and are not deleted yet.
+    pub(super) fn live_in(&self, part: &Part) -> Result<RoaringBitmap> {
+        let (segment, mut files) = (&part.segment, RoaringBitmap::new());
+        if segment.is_history() {
+            // The places of a commit are the paths that it touched, and not its own name.
+            for (id, file) in part.live_files()? {
+                files.extend(self.matching(segment.path(file)?).map(|_| id.0));
+            }
+        } else {
+            for (_, pattern, _) in &self.patterns {
+                files |= pattern.select(segment)?;
+            }
+        }
+        Ok(files - &part.entry.deleted)
+    }
+}
+
+/// A list that cannot be read is an error: taking it for empty would bring its documents back.
+pub(super) fn read(path: &Path) -> Result<String> {
+    match fs::read_to_string(path) {
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(String::new())
+        }
+        other => other.map_err(Error::io(path)),
+    }
+}
+
+fn parse(path: &Path, text: &str) -> Result<Vec<String>> {
+    let globs = serde_json::Deserializer::from_str(text).into_iter::<String>();
+    globs.collect::<Result<_, _>>().map_err(|why| {
+        let path = path.display();
+        Error::Invalid(format!("{path}: {why}; each line must be a pattern in double quotes"))
+    })
+}
+
+/// Changes the list at `path`. An empty one is removed.
+pub(super) fn edit(path: &Path, change: impl FnOnce(&mut Vec<String>)) -> Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    create_private_folder(folder)?;
+    // Indexes share lists, so no index's lock will do. Not every file system can lock a folder.
+    let _lock = File::open(folder).inspect(|folder| drop(folder.lock()));
+    let mut globs = parse(path, &read(path)?)?;
+    let before = globs.clone();
+    change(&mut globs);
+    if globs == before {
+        return Ok(());
+    }
+    if globs.is_empty() {
+        return fs::remove_file(path).map_err(Error::io(path));
+    }
+    let lines = globs.iter().map(|glob| format!("{}\n", serde_json::Value::from(glob.as_str())));
+    replace(&RealDisk, path, lines.collect::<String>().as_bytes())
+}
