@@ -21,7 +21,7 @@ pub struct Excerpt {
     /// Whole lines. They stop short of the range asked for once they pass the byte limit.
     pub lines: Vec<Line>,
     pub total_lines: u32,
-    /// The commit that was checked out when this file was indexed.
+    /// The commit that is checked out, if it holds this very text at this path.
     pub revision: Option<String>,
     pub indexed_at: SystemTime,
 }

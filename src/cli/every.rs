@@ -9,8 +9,8 @@ use super::print::{self, PATH};
 use super::{Exit, Shell, ask};
 use crate::log;
 use crate::mcp::SEARCH;
-use crate::reply::{Numbered, Total};
-use crate::service::SearchArguments;
+use crate::reply::{Numbered, strength_name};
+use crate::service::{SearchArguments, Tally};
 use crate::visible::{Shown, ShownLine, ShownPath};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,15 +46,14 @@ pub fn print(shell: &Shell, arguments: &SearchArguments, json: bool) -> Result<E
         file: None,
     };
     let (given, mut written) = (ask::given(arguments), Ok(()));
-    let (total, notes) =
-        shell.service.each_match(shell.call(SEARCH, &given), &mut |repo, path, line| {
-            written = printer.line(repo, path, ShownLine::new(line, usize::MAX));
-            written.is_ok()
-        })?;
+    let tally = shell.service.each_match(shell.call(SEARCH, &given), &mut |repo, path, line| {
+        written = printer.line(repo, path, ShownLine::new(line, usize::MAX));
+        written.is_ok()
+    })?;
     written?;
-    printer.finish(total, &given["mode"])?;
-    notes.iter().for_each(log::note);
-    Ok(if total.lines == 0 { Exit::NothingFound } else { Exit::Success })
+    printer.finish(&tally, &given["mode"])?;
+    tally.notes.iter().for_each(log::note);
+    Ok(if tally.total.lines == 0 { Exit::NothingFound } else { Exit::Success })
 }
 
 impl<W: Write> Printer<W> {
@@ -83,17 +82,20 @@ impl<W: Write> Printer<W> {
         Ok(())
     }
 
-    fn finish(mut self, total: Total, mode: &serde_json::Value) -> io::Result<()> {
+    fn finish(mut self, tally: &Tally, mode: &serde_json::Value) -> io::Result<()> {
         if self.form == Form::Json {
-            let (results, strength) = match self.file {
-                Some(last) => (last.into_result().to_string(), "strong"),
-                None => ("{\"results\":[".into(), "none"),
-            };
-            let total = json!(total);
-            writeln!(
+            let results =
+                self.file.map_or("{\"results\":[".into(), |last| last.into_result().to_string());
+            let (strength, total) = (strength_name(tally.strength), json!(tally.total));
+            write!(
                 self.out,
-                "{results}],\"match\":\"{strength}\",\"mode\":{mode},\"total\":{total}}}"
+                "{results}],\"match\":\"{strength}\",\"mode\":{mode},\"total\":{total}"
             )?;
+            if !tally.notes.is_empty() {
+                let notes: Vec<_> = tally.notes.iter().map(|note| Shown::message(note)).collect();
+                write!(self.out, ",\"notes\":{}", json!(notes))?;
+            }
+            writeln!(self.out, "}}")?;
         }
         self.out.flush()
     }

@@ -147,10 +147,12 @@ fn owner_only(command: &Command) -> Option<&'static str> {
 fn setup(place: &Place, upkeep: Upkeep) -> Result<Setup> {
     let downloads = progress::Downloads::default();
     let folders = Folders::locate(place.index.as_deref())?;
+    let start = place.dir.as_deref().unwrap_or(Path::new(".")).canonicalize();
     Ok(Setup {
         ledger: crate::forgotten::Ledger::new(folders.clone()),
         folders,
         upkeep,
+        start: start.ok().filter(|_| place.config.is_none()),
         on_download: Arc::new(move |download| downloads.show(&download)),
     })
 }

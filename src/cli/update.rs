@@ -12,7 +12,7 @@ use winze_engine::{Error, Status, Summary};
 use super::progress::Indexing;
 use super::{Exit, Shell};
 use crate::log;
-use crate::reply::count;
+use crate::reply::{count, left_out};
 use crate::service::{Entry, Kept};
 
 /// Enough for a small repository's first search to be a fully hybrid one.
@@ -45,6 +45,7 @@ pub fn index(shell: &Shell, text_only: bool) -> Result<Exit> {
             Err(error) => fail(entry, error),
         }
     }
+    shell.service.unsearched_start().into_iter().for_each(log::warning);
     for (entry, kept) in searchable.into_iter().filter(|_| !text_only) {
         let start = Instant::now();
         match embed(kept, &Budget::unlimited())
@@ -74,12 +75,8 @@ fn index_text(kept: &Kept) -> Result<()> {
         summary.indexed,
         summary.removed
     ));
-    // Nobody is surprised that an image has no text.
-    let surprising =
-        summary.skipped.iter().filter(|(_, why)| !matches!(why, Skip::Binary | Skip::Unreadable));
-    for (path, why) in surprising.take(MOST_LISTED) {
-        log::note(format_args!("{name}: skipped {path:?}: {why}"));
-    }
+    let gaps = repaired(kept, || kept.repository.view(&Grant::everything())?.left_out())?;
+    left_out(&name, &gaps).into_iter().for_each(log::note);
     if let Some(skipped) = kept.skipped() {
         log::note(format_args!("{name}: {skipped}"));
     }

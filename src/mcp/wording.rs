@@ -22,6 +22,8 @@ Finding nothing is an acceptable answer. Say so rather than guess.
 
 - match `weak` or `none`: the repository probably holds no answer, and any results are only the nearest \
 things. Try other words once or twice, then report that it was not found.
+- a note that starts \"Not searched\": the answer may be in the files that it names. Say so when you report \
+an absence, above all that of a secret, since secrets are masked or withheld.
 - kind `document`: prose. Code quoted there may be an example or out of date, so confirm it in a `code` hit.
 - age_seconds: the time since the index was last known to match its source. Later changes may be missing.
 - state `building`: not all text is searchable yet, so an absence proves nothing. `failed`: answers come \
@@ -31,7 +33,7 @@ from the last good index. `embedded` below 1: search by meaning is still partial
 const SEARCH_DESCRIPTION: &str = "\
 Search code, documents and history. Ask in plain words (\"where are retries scheduled\"), give an \
 identifier, or paste an error message or a whole bug report. For every occurrence of a string or pattern, \
-use mode `exact` or `regex`: like grep they miss nothing, and `total` counts all matches. Returns one \
+use mode `exact` or `regex`: `total` counts all matches, and a note names what they could not search. Returns one \
 result per file, best first, with its line range and numbered lines. `match` says whether the results are \
 likely to answer the query. Follow up with read_code.";
 

@@ -1,6 +1,7 @@
 //! What a call returns, as JSON and as compact text. Each form is complete by itself.
 
 mod failure;
+mod gaps;
 mod read;
 mod repos;
 mod search;
@@ -12,9 +13,10 @@ use std::fmt::{self, Display};
 use serde::{Serialize, Serializer};
 
 pub use failure::{Failure, Fault};
+pub use gaps::{left_out, not_searched};
 pub use read::ReadReply;
 pub use repos::{Place, RepoAge, RepoStatus, ReposReply, State};
-pub use search::{Hit, SearchReply, Total};
+pub use search::{Hit, SearchReply, Total, strength_name};
 
 use crate::visible::{Shown, ShownLine};
 

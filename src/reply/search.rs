@@ -7,7 +7,8 @@ use serde::Serialize;
 use winze_engine::search::{self as engine, Ran, Response, Strength};
 
 use super::{
-    LONGEST_REPLY, Numbered, ROOM, Reply, RepoAge, State, count, most_that_fit, write_notes,
+    LONGEST_REPLY, Numbered, ROOM, Reply, RepoAge, State, count, most_that_fit, not_searched,
+    write_notes,
 };
 use crate::visible::{Shown, ShownLine, ShownPath};
 
@@ -35,7 +36,7 @@ pub struct SearchReply {
     /// The `offset` of the next page, when more results exist.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
-    /// What was cut, is still building, or matched no file.
+    /// What could not be searched, was cut, is still building, or matched no file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Shown>,
     /// The repositories that were searched.
@@ -82,6 +83,15 @@ pub struct Total {
     pub cut_short: bool,
 }
 
+/// The value of `match`.
+pub fn strength_name(strength: Strength) -> &'static str {
+    match strength {
+        Strength::Strong => "strong",
+        Strength::Weak => "weak",
+        Strength::None => "none",
+    }
+}
+
 impl SearchReply {
     /// The page that starts at `offset`, cut to fit.
     pub fn new(
@@ -91,8 +101,10 @@ impl SearchReply {
         notes: Vec<String>,
     ) -> Self {
         let results: Vec<Hit> = response.hits.iter().map(Hit::new).collect();
+        // It comes first, where no number of other notes can push it out.
+        let unseen = not_searched(&response.gaps, repos.len() > 1);
         let mut notes: Vec<Shown> =
-            response.notes.iter().chain(&notes).map(|n| Shown::message(n)).collect();
+            unseen.iter().chain(&response.notes).chain(&notes).map(|n| Shown::message(n)).collect();
         if notes.len() > MOST_NOTES {
             let left_out = notes.drain(MOST_NOTES - 1..).count();
             notes.push(Shown::message(&format!("{left_out} more notes are left out.")));
@@ -107,11 +119,7 @@ impl SearchReply {
             )));
         }
         let mut reply = Self {
-            strength: match response.strength {
-                Strength::Strong => "strong",
-                Strength::Weak => "weak",
-                Strength::None => "none",
-            },
+            strength: strength_name(response.strength),
             mode: match response.ran {
                 Ran::Hybrid => "hybrid",
                 Ran::Keyword => "keyword",

@@ -28,6 +28,7 @@ fn page(hits: usize, path: &str, snippet: Vec<Line>) -> SearchReply {
         total: None,
         next_offset: None,
         notes: Vec::new(),
+        gaps: Vec::new(),
     };
     SearchReply::new(response, 100, Vec::new(), Vec::new())
 }

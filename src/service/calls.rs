@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use winze_engine::search::{self, Budget, Line, Mode};
+use winze_engine::search::{self, Budget, Line, Mode, Strength};
 use winze_engine::{Error, View};
 
 use super::arguments::{NoArguments, parse};
-use super::scope::Scope;
+use super::scope::{Scope, Sight};
 use super::{Caller, Catalog, ReadArguments, SearchArguments, Service};
 use crate::audit::{self, Record};
 use crate::log;
 use crate::reply::{
     Failure, Fault, LONGEST_REPLY, Place, ReadReply, Reply, ReposReply, SearchReply, State, Total,
+    left_out, not_searched,
 };
 use crate::visible::{self, Shown};
 
@@ -34,6 +35,13 @@ pub enum Extent {
     Reply,
     /// All of it, for the shell.
     Whole,
+}
+
+/// What there is to say after every match has been listed.
+pub struct Tally {
+    pub strength: Strength,
+    pub total: Total,
+    pub notes: Vec<String>,
 }
 
 impl Service {
@@ -60,6 +68,7 @@ impl Service {
                 {
                     sight.notes.push("Recent changes on disk are still being indexed.".into());
                 }
+                sight.notes.extend(self.doubt_of_start(&response));
                 Ok(SearchReply::new(response, query.offset, repos, sight.notes))
             })
         })
@@ -104,7 +113,13 @@ impl Service {
             let NoArguments {} = parse(call.arguments)?;
             let scope = catalog.scope(call.caller, None)?;
             scope.settle(PATIENCE);
-            let sight = scope.look(Ok)?;
+            let sight = scope.look(|mut sight| {
+                for view in sight.views.iter().filter(|_| extent == Extent::Whole) {
+                    sight.notes.extend(left_out(view.name(), &view.left_out()?));
+                }
+                sight.notes.extend(self.unsearched_start());
+                Ok(sight)
+            })?;
             let notes =
                 self.refusal.clone().map_or([sight.caveats, sight.notes].concat(), |why| vec![why]);
             let notes = notes.iter().map(|note| Shown::message(note)).collect();
@@ -125,12 +140,12 @@ impl Service {
     }
 
     /// Hands every matching line to `visit`, with its repository and path, until it returns false.
-    /// There is no deadline. Returns the count and the notes.
+    /// There is no deadline.
     pub fn each_match(
         &self,
         call: Call<'_>,
         visit: &mut dyn FnMut(&str, &str, &Line) -> bool,
-    ) -> Result<(Total, Vec<String>), Failure> {
+    ) -> Result<Tally, Failure> {
         let (catalog, budget) = (self.catalog(), Budget::unlimited());
         let refused = |failure| self.refuse(call, failure);
         let arguments: SearchArguments = parse(call.arguments).map_err(refused)?;
@@ -162,7 +177,7 @@ impl Service {
         )?;
         if catalog.config.audit_log.is_some() {
             let response = search::each_match(&sight.views, &query, &budget, visit);
-            return Ok(summary(response.map_err(|error| scope.failure(error))?, sight.notes));
+            return Ok(self.tally(response.map_err(|error| scope.failure(error))?, sight));
         }
 
         // After a repair the search starts over, and passes by the lines that are already out.
@@ -176,8 +191,40 @@ impl Service {
                     visited = visited.max(met);
                     !new || visit(repo, path, line)
                 })?;
-            Ok(summary(response, sight.notes))
+            Ok(self.tally(response, sight))
         })
+    }
+
+    fn tally(&self, response: search::Response, sight: Sight) -> Tally {
+        let unseen = not_searched(&response.gaps, sight.repos.len() > 1);
+        let start = self.doubt_of_start(&response);
+        Tally {
+            strength: response.strength,
+            total: response.total.unwrap_or_default().into(),
+            notes: unseen
+                .into_iter()
+                .chain(response.notes)
+                .chain(sight.notes)
+                .chain(start)
+                .collect(),
+        }
+    }
+
+    /// A note for one who started winze in a folder of which nothing is indexed. They may take it
+    /// for a project of its own, while the work tree around it is searched.
+    pub fn unsearched_start(&self) -> Option<String> {
+        let (start, catalog) = (self.setup.start.as_ref()?, self.last_catalog());
+        let repository = &catalog.entries.first()?.kept().ok()?.repository;
+        let why = repository.why_unsearched(start).ok()??;
+        let (start, root) = (start.display(), repository.settings().root.display());
+        Some(format!(
+            "Nothing in {start}, where winze was started, is searched: it lies in the work tree \
+             {root}, and {why}. After `git init` there, it is searched by itself."
+        ))
+    }
+
+    fn doubt_of_start(&self, response: &search::Response) -> Option<String> {
+        (response.strength != Strength::Strong).then(|| self.unsearched_start())?
     }
 
     /// Records a call that was turned away before it got here.
@@ -217,10 +264,6 @@ impl Service {
         }
         answer
     }
-}
-
-fn summary(response: search::Response, notes: Vec<String>) -> (Total, Vec<String>) {
-    (response.total.unwrap_or_default().into(), [response.notes, notes].concat())
 }
 
 fn record(

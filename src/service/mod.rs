@@ -21,7 +21,7 @@ use winze_engine::search::Budget;
 
 pub use arguments::{DEFAULT_LIMIT, KindName, MAX_LIMIT, ModeName, ReadArguments, SearchArguments};
 pub use caller::Caller;
-pub use calls::{Call, Extent};
+pub use calls::{Call, Extent, Tally};
 pub use catalog::{Catalog, Entry};
 pub use kept::Kept;
 
@@ -45,6 +45,8 @@ pub struct Setup {
     pub folders: Folders,
     pub ledger: Arc<Ledger>,
     pub upkeep: Upkeep,
+    /// Without a configuration, the folder that winze was started in. The path is canonical.
+    pub start: Option<PathBuf>,
     pub on_download: Arc<dyn Fn(Download<'_>) + Send + Sync>,
 }
 

@@ -112,6 +112,45 @@ fn read_prints_numbered_lines_with_their_provenance() {
 }
 
 #[test]
+fn a_search_for_a_leaked_token_gives_no_all_clear() {
+    let token = format!("ghp_{}", "q7Zr2".repeat(8));
+    let site = Site::app();
+    site.write("app/deploy.sh", &format!("login {token}\n"));
+    site.write("app/.env", "MODE=test\n");
+    for limit in ["0", "8"] {
+        let reply = site.run(&["search", &token, "-m", "exact", "-k", limit, "--json"]).json();
+        let note = "Not searched, and may hold a match: masked secrets in 1 file (\"deploy.sh\"); \
+                    1 withheld environment file (\".env\").";
+        assert_eq!((&reply["match"], &reply["notes"]), (&json!("weak"), &json!([note])));
+    }
+}
+
+#[test]
+fn index_status_and_an_empty_search_name_what_is_left_out() {
+    let site = Site::app();
+    site.write("app/.gitignore", "/ledger\n/scratch\n");
+    site.write("app/ledger/post.py", "def post_entry(): pass\n");
+    site.write("app/scratch/toy/main.py", "def post_entry(): pass\n");
+    site.commit("app/ledger", "Start");
+    site.commit("app", "Start");
+    let commands: [&[&str]; 4] = [
+        &["index", "--text-only"],
+        &["status"],
+        &["search", "post_entry", "-m", "exact"],
+        &["search", "post_entry", "-m", "keyword"],
+    ];
+    for arguments in commands {
+        let said_in =
+            |folder| Ran::of(site.bare_command().args(["-C", folder]).args(arguments)).err;
+        let (usual, ignored) = (said_in("app/src"), said_in("app/scratch/toy"));
+        assert!(usual.contains("1 clone that git ignores (\"ledger/\")"), "{usual}");
+        assert!(!usual.contains("was started"), "{usual}");
+        assert!(ignored.contains("was started") && ignored.contains("/scratch\" in"), "{ignored}");
+    }
+    assert_eq!(site.run(&["search", "hex_to_rgb", "-m", "exact"]).ok().err, "");
+}
+
+#[test]
 fn files_cannot_drive_the_terminal_or_hide_text() {
     let name = "odd\x1b[31m\u{202E}\n.txt";
     let site = Site::new(&[(

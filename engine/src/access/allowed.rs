@@ -20,16 +20,15 @@ pub struct Allowed {
     set: RoaringBitmap,
     files: Mask,
     units: Mask,
+    skipped: RoaringBitmap,
 }
 
 impl Allowed {
     /// The files of `segment` that have text, are not `deleted`, and that `grant` covers.
     pub fn new(segment: &Arc<Segment>, deleted: &RoaringBitmap, grant: &Grant<'_>) -> Result<Self> {
         let mut set = grant.readable(segment)? - deleted;
-        for &id in segment.skipped()? {
-            set.remove(id);
-        }
-        Self::flatten(segment, set)
+        let skipped = segment.skipped()?.iter().copied().filter(|&id| set.remove(id)).collect();
+        Ok(Self { skipped, ..Self::flatten(segment, set)? })
     }
 
     /// Those of these files that pass a query's filters. Filters can only take away.
@@ -78,7 +77,13 @@ impl Allowed {
             runs.push(first.units().start..last.units().end);
         }
         let files = Mask::from_bitmap(segment.file_count(), &set);
-        Ok(Self { files, units: Mask::from_ranges(segment.unit_count(), runs), set })
+        let units = Mask::from_ranges(segment.unit_count(), runs);
+        Ok(Self { files, units, set, skipped: RoaringBitmap::new() })
+    }
+
+    /// The entries that would be allowed if they had text. A narrowed set has none.
+    pub fn skipped(&self) -> impl Iterator<Item = FileId> {
+        self.skipped.iter().map(FileId)
     }
 
     pub fn contains(&self, file: FileId) -> bool {
@@ -124,6 +129,21 @@ impl Narrowing {
             }
         }
         Ok(Self { include, exclude, language: language.map(language_named), kind })
+    }
+
+    /// Whether a file passes, for one that has no text in a segment.
+    pub fn admits(&self, path: &str, language: &str, kind: Kind) -> bool {
+        (self.include.is_empty() || self.include.iter().any(|pattern| pattern.matches(path)))
+            && !self.exclude.iter().any(|pattern| pattern.matches(path))
+            && self.language.as_ref().is_none_or(|wanted| wanted == language)
+            && self.kind.is_none_or(|wanted| wanted == kind)
+    }
+
+    /// Whether any file in a folder of unknown content could pass. The root is `.`.
+    pub fn reaches_into(&self, folder: &str) -> bool {
+        let at = if folder == "." { String::new() } else { format!("{folder}/") };
+        (self.include.is_empty() || self.include.iter().any(|pattern| pattern.may_match_in(&at)))
+            && !self.exclude.iter().any(|pattern| pattern.matches(&at))
     }
 
     /// Whether it takes nothing away.

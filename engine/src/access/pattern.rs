@@ -1,5 +1,7 @@
 //! Folders, files and globs, as access rules, filters and `forget` all name them.
 
+use std::path::Path;
+
 use globset::{GlobBuilder, GlobSet};
 use roaring::RoaringBitmap;
 
@@ -63,6 +65,12 @@ impl PathPattern {
         self.literal.is_empty()
             || below.is_some_and(|below| below.is_empty() || below.starts_with('/'))
             || self.glob.as_ref().is_some_and(|glob| glob.is_match(path))
+    }
+
+    /// Whether it could match a path that starts with `at`, which is empty or has a last slash.
+    pub(super) fn may_match_in(&self, at: &str) -> bool {
+        let (fixed, at) = (Path::new(&self.literal[..self.prefix]), Path::new(at));
+        fixed.starts_with(at) || at.starts_with(fixed)
     }
 
     /// The places of `segment` that match.

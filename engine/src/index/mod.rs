@@ -1,6 +1,8 @@
 //! A folder of segments behind a manifest: snapshots for readers, commits for one writer, merges.
 
 mod build;
+mod credit;
+mod gaps;
 mod manifest;
 mod merge;
 mod outdated;
@@ -11,6 +13,8 @@ mod view;
 mod writer;
 
 pub use build::{SEGMENT_BYTES, build_segment, weight};
+pub(crate) use gaps::gaps;
+pub use gaps::{Cause, Gap};
 pub use manifest::{MANIFEST_LAYOUT, Manifest, ModelStamp, SegmentEntry};
 pub use merge::{Merged, next_merge};
 pub use outdated::Outdated;

@@ -3,21 +3,26 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
+use foldhash::HashMap;
 use roaring::RoaringBitmap;
 
-use super::{ModelStamp, Part, Snapshot, Store};
+use super::gaps::Lacking;
+use super::{ModelStamp, Part, Snapshot, Store, credit};
 use crate::access::{Allowed, Grant};
 use crate::excerpt::{Excerpt, Line};
-use crate::segment::{FileId, FileRecord, Segment, Tier, Totals};
+use crate::segment::{FileId, Segment, Tier, Totals};
 use crate::{Error, Result};
 
 /// What one grant shows of one segment.
 pub struct Sight {
     pub allowed: Arc<Allowed>,
     pub totals: Totals,
+    pub(super) lacking: OnceLock<Lacking>,
+    /// For each file that was read, the commit that it was compared with, and whether they agree.
+    pub(super) compared: Mutex<HashMap<FileId, (String, bool)>>,
 }
 
 impl Sight {
@@ -27,7 +32,8 @@ impl Sight {
         grant: &Grant<'_>,
     ) -> Result<Self> {
         let allowed = Arc::new(Allowed::new(segment, deleted, grant)?);
-        Ok(Self { totals: segment.totals(allowed.files())?, allowed })
+        let totals = segment.totals(allowed.files())?;
+        Ok(Self { totals, allowed, lacking: OnceLock::new(), compared: Mutex::default() })
     }
 }
 
@@ -159,7 +165,8 @@ impl View {
             return Err(Error::Invalid(format!("bad range: {why}")));
         }
         let found = self.find(path.strip_prefix("./").unwrap_or(path))?;
-        let (segment, file) = found.ok_or_else(|| Error::NotFound(path.to_owned()))?;
+        let (segment, sight, id) = found.ok_or_else(|| Error::NotFound(path.to_owned()))?;
+        let file = segment.file(id)?;
         if first > file.lines.max(1) {
             let lines = file.lines;
             return Err(Error::Invalid(format!(
@@ -177,22 +184,22 @@ impl View {
             kind: file.kind(),
             lines,
             total_lines: file.lines,
-            revision: Some(segment.revision(file)?.to_owned()).filter(|id| !id.is_empty()),
+            revision: credit::revision(&self.snapshot.manifest, segment, sight, id)?,
             indexed_at: epoch.checked_add(Duration::from_secs(file.indexed_at)).unwrap_or(epoch),
         })
     }
 
-    fn find(&self, path: &str) -> Result<Option<(&Segment, &FileRecord)>> {
+    fn find(&self, path: &str) -> Result<Option<(&Segment, &Sight, FileId)>> {
         for (part, sight) in self.parts() {
             if let Some(id) = part.segment.find(path)?.filter(|&id| sight.allowed.contains(id)) {
-                return Ok(Some((&part.segment, part.segment.file(id)?)));
+                return Ok(Some((&part.segment, sight, id)));
             }
         }
         self.find_commit(path)
     }
 
     /// The one readable commit whose id starts as `path` says, as git abbreviates them.
-    fn find_commit(&self, path: &str) -> Result<Option<(&Segment, &FileRecord)>> {
+    fn find_commit(&self, path: &str) -> Result<Option<(&Segment, &Sight, FileId)>> {
         let mut found = Vec::new();
         let is_long_enough = path.strip_prefix("commit:").is_some_and(|id| id.len() >= 4);
         for (part, sight) in
@@ -203,7 +210,7 @@ impl View {
                 if !segment.path(segment.file(id)?)?.starts_with(path) {
                     break;
                 }
-                found.extend(sight.allowed.contains(id).then_some((segment, segment.file(id)?)));
+                found.extend(sight.allowed.contains(id).then_some((segment, sight, id)));
             }
         }
         match found.len() {

@@ -12,7 +12,7 @@ use super::refresh::{delete, since_epoch};
 use crate::index::{Manifest, Writer, build_segment, weight};
 use crate::segment::{Origin, Prepared};
 use crate::source::{Commit, Tree};
-use crate::text::{Document, Kind, MAX_UNIT_LINES, Role, Unit, mask_secrets};
+use crate::text::{Document, Flaws, Kind, MAX_UNIT_LINES, Role, Unit, mask_secrets};
 use crate::{Budget, Result};
 
 /// How many commits go into one segment.
@@ -91,19 +91,22 @@ fn prepare(commit: &Commit) -> Prepared {
 
 fn document(Commit { id, time, author, message, paths }: &Commit) -> Document {
     let date = jiff::Timestamp::from_second(*time).unwrap_or_default();
-    let message = mask_secrets(message.trim().to_owned());
+    let written = message.trim();
+    let message = mask_secrets(written.to_owned());
+    let flaws = Flaws { masked: message != written, garbled: written.contains('\u{fffd}') };
     let message = &message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)];
     let mut text = format!("{message}\n\nAuthor: {author}\nDate: {date}\nCommit: {id}\n\n");
     paths.iter().take(MAX_LISTED_PATHS).for_each(|path| text.extend([path, "\n"]));
     if paths.len() > MAX_LISTED_PATHS {
         let _ = writeln!(text, "and {} more paths", paths.len() - MAX_LISTED_PATHS);
     }
-    document_of(text)
+    document_of(text, flaws)
 }
 
 /// The document of a commit whose text is already written out.
-pub(super) fn document_of(text: String) -> Document {
-    let text = mask_secrets(text);
+pub(super) fn document_of(text: String, mut flaws: Flaws) -> Document {
+    let (text, unmasked) = (mask_secrets(text.clone()), text);
+    flaws.masked |= text != unmasked;
     let subject = text.lines().next().unwrap_or_default();
     let subject = &subject[..subject.floor_char_boundary(120)];
     let lines: Vec<_> = text.split_inclusive('\n').collect();
@@ -122,5 +125,5 @@ pub(super) fn document_of(text: String) -> Document {
         });
         (start, start_line) = (end, start_line + MAX_UNIT_LINES);
     }
-    Document { text, view: None, language: "text".into(), kind: Kind::Commit, units }
+    Document { text, view: None, language: "text".into(), kind: Kind::Commit, units, flaws }
 }

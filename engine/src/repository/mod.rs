@@ -12,6 +12,7 @@ mod pace;
 mod refresh;
 mod updater;
 mod upgrade;
+mod start;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

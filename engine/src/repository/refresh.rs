@@ -348,7 +348,7 @@ impl Indexer<'_> {
 
     fn read(&self, entry: &Entry) -> Result<Result<Document, Skip>, ErrorKind> {
         let too_large = (entry.size > MAX_FILE_BYTES).then_some(Skip::TooLarge);
-        if let Some(skip) = text::withheld_by_name(&entry.path).or(too_large) {
+        if let Some(skip) = entry.left_out.or(text::withheld_by_name(&entry.path)).or(too_large) {
             return Ok(Err(skip));
         }
         settle(entry.changed);

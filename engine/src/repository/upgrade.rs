@@ -53,7 +53,7 @@ impl Repository {
         let prepare = |&(id, _): &(FileId, u64)| {
             let EarlierFile { origin, language, is_commit, text } = segment.file(id)?;
             let content = text.and_then(|stored| match is_commit {
-                true => Ok(history::document_of(stored)),
+                true => Ok(history::document_of(stored.clone(), text::Flaws::left_in(&stored))),
                 false => text::analyze_again(&origin.path, stored, &language),
             });
             // What was masked or skipped by mistake is only in the tree, so no stamp is to match.

@@ -40,7 +40,7 @@ pub(super) struct File<'a> {
 pub(super) struct Corpus<'a> {
     pub targets: Vec<Target<'a>>,
     pub is_history: bool,
-    is_filtered: bool,
+    pub narrowing: Narrowing,
 }
 
 impl<'a> Corpus<'a> {
@@ -58,7 +58,7 @@ impl<'a> Corpus<'a> {
                 }
             }
         }
-        Ok(Self { targets, is_history, is_filtered: !narrowing.is_empty() })
+        Ok(Self { targets, is_history, narrowing })
     }
 
     /// The targets in which anything is allowed, with their numbers.
@@ -74,9 +74,9 @@ impl<'a> Corpus<'a> {
 
     /// Why there is nothing to search, if that is so.
     pub fn emptiness(&self) -> Option<String> {
-        let why = match (self.is_filtered, self.is_history) {
+        let why = match (!self.narrowing.is_empty(), self.is_history) {
             (true, false) => {
-                "No file passes the filters (paths, language, kind), so nothing was searched."
+                "No indexed file passes the filters (paths, language, kind), so nothing was searched."
             }
             (true, true) => "No commit passes the filters, so nothing was searched.",
             (false, true) => "No commits are indexed.",

@@ -55,6 +55,7 @@ fn summary(corpus: &Corpus<'_>, query: &Query, total: Total) -> Response {
         hits: Vec::new(),
         total: Some(total),
         next_offset: None,
+        gaps: Vec::new(),
         notes: corpus
             .emptiness()
             .into_iter()

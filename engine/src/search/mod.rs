@@ -7,6 +7,7 @@ mod request;
 mod response;
 mod scan;
 mod snippet;
+mod unseen;
 
 pub use rank::{DiagnosedFile, Diagnosis, Shape, Signal};
 pub use request::{Filter, MAX_QUERY_BYTES, Mode, Query};
@@ -14,34 +15,33 @@ pub use response::{Hit, Ran, Response, Scores, Strength, Total};
 
 pub use crate::budget::Budget;
 pub use crate::excerpt::{Excerpt, Line};
+pub use crate::index::{Cause, Gap};
 use crate::index::{State, View};
 use crate::model::Models;
 use crate::{Error, Result};
 use corpus::Corpus;
+use unseen::with_gaps;
 
 /// Searches `views` as one corpus.
 ///
 /// It never waits for the embedder to load: until that has happened, ranked search is by keywords
 /// alone and says so. After [`Error::Corrupt`], a refresh repairs the index.
 pub fn search(views: &[View], query: &Query, models: &Models, budget: &Budget) -> Result<Response> {
-    let response = with_corpus(views, query, budget, |corpus| match query.mode {
+    answer(views, query, budget, |corpus| match query.mode {
         Mode::Exact | Mode::Regex => grep::search(corpus, query, budget),
         Mode::Auto | Mode::Keyword | Mode::Semantic => rank::search(corpus, query, models, budget),
-    });
-    response.map(|response| with_caveats(response, views))
+    })
 }
 
 /// Calls `visit` with the repository, path and line of every match of an exact or regex query, in
-/// path order, until it returns false. The response has the total and the notes, and no hits.
+/// path order, until it returns false. The response has the total, notes and gaps, and no hits.
 pub fn each_match(
     views: &[View],
     query: &Query,
     budget: &Budget,
     visit: &mut dyn FnMut(&str, &str, &Line) -> bool,
 ) -> Result<Response> {
-    let response =
-        with_corpus(views, query, budget, |corpus| grep::each_match(corpus, query, budget, visit));
-    response.map(|response| with_caveats(response, views))
+    answer(views, query, budget, |corpus| grep::each_match(corpus, query, budget, visit))
 }
 
 /// Every file that a ranked search considers, with the value of each signal: for fitting weights.
@@ -64,9 +64,17 @@ fn with_corpus<T>(
     result.map_err(|error| views.iter().fold(error, |error, view| view.noting(error)))
 }
 
-fn with_caveats(mut response: Response, views: &[View]) -> Response {
+/// What `work` finds, with all that stands in the way of trusting it.
+fn answer(
+    views: &[View],
+    query: &Query,
+    budget: &Budget,
+    work: impl FnOnce(&Corpus<'_>) -> Result<Response>,
+) -> Result<Response> {
+    let mut response =
+        with_corpus(views, query, budget, |corpus| with_gaps(work(corpus)?, views, corpus, query))?;
     response.notes.extend(views.iter().flat_map(caveats));
-    response
+    Ok(response)
 }
 
 /// What a caller should know about a repository before trusting its results.

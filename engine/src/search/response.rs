@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::excerpt::Line;
+use crate::index::Gap;
 use crate::text::Kind;
 
 /// One page of results.
@@ -17,6 +18,9 @@ pub struct Response {
     pub next_offset: Option<usize>,
     /// Sentences on what was cut, is missing or could be tried next.
     pub notes: Vec<String>,
+    /// What the caller may read and asked for, and the search could not see, where that bears on
+    /// the query. With any, the strength is never [`Strength::None`].
+    pub gaps: Vec<Gap>,
 }
 
 /// How likely it is that the results answer the query.

@@ -36,6 +36,7 @@ impl Segment {
         }
         let (tallies, skipped) = totals::summarize(self.files()?);
         require(tallies == self.tallies()? && skipped == self.skipped()?, "totals are the files'")?;
+        require(totals::flawed(self.files()?) == self.flawed()?, "flawed files are listed")?;
         require(units == self.unit_count(), "each unit has a file")?;
         require(blocks == self.trigrams()?.blocks(), "each block has trigrams")
     }

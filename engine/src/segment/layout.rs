@@ -10,8 +10,9 @@
 //!  6  touches    Touch, in path order; only commits have any
 //!  7  tallies    a Tally for each language
 //!  8  skipped    the id of each file that has no text: u32
-//!  9  trigrams   over the blocks
-//! 10… lexical    dictionary, entries, norms
+//!  9  flawed     the id of each file whose text is masked or garbled: u32
+//! 10  trigrams   over the blocks
+//! 11… lexical    dictionary, entries, norms
 //! ```
 
 use std::ops::Range;
@@ -20,12 +21,12 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::lexical::FIELDS;
 use crate::storage::Layout;
-use crate::text::{Kind, Role, Skip};
+use crate::text::{Flaws, Kind, Role, Skip};
 
 pub const SEGMENT_LAYOUT: Layout = Layout {
     name: "winzetxt",
     sections: &[
-        "files", "paths", "units", "strings", "blocks", "text", "touches", "tallies", "skipped",
+        "files", "paths", "units", "strings", "blocks", "text", "touches", "tallies", "skipped", "flawed",
         "trigrams", "terms", "postings", "norms0", "norms1", "norms2", "norms3", "norms4",
     ],
 };
@@ -39,8 +40,9 @@ pub(super) const TEXT: usize = 5;
 pub(super) const TOUCHES: usize = 6;
 pub(super) const TALLIES: usize = 7;
 pub(super) const SKIPPED: usize = 8;
-pub(super) const TRIGRAMS: usize = 9;
-pub(super) const LEXICAL: usize = 10;
+pub(super) const FLAWED: usize = 9;
+pub(super) const TRIGRAMS: usize = 10;
+pub(super) const LEXICAL: usize = 11;
 
 /// Parts a unit's names, and a commit's paths.
 pub(super) const SEPARATOR: char = '\0';
@@ -97,7 +99,10 @@ pub struct FileRecord {
     pub lines: u32,
     /// How many of its units have a card.
     pub cards: u32,
-    pub(super) kind: u32,
+    pub(super) kind: u16,
+    /// Its [`Flaws`], each 0 or 1.
+    pub(super) masked: u8,
+    pub(super) garbled: u8,
     /// 0, or one more than the number of a [`Skip`].
     pub(super) skip: u32,
 }
@@ -105,6 +110,10 @@ pub struct FileRecord {
 impl FileRecord {
     pub fn kind(&self) -> Kind {
         Kind::ALL.get(self.kind as usize).copied().unwrap_or(Kind::Generated)
+    }
+
+    pub fn flaws(&self) -> Flaws {
+        Flaws { masked: self.masked != 0, garbled: self.garbled != 0 }
     }
 
     /// Why the file has no text here.

@@ -58,6 +58,7 @@ impl Segment {
             view: file.has_view().then(|| self.join(file.view)).transpose()?,
             language: self.language(file)?.to_owned(),
             kind: file.kind(),
+            flaws: file.flaws(),
             units: self
                 .units_of(file)?
                 .iter()

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::layout::{SKIPPED, STRINGS, Span, TALLIES};
+use super::layout::{FLAWED, SKIPPED, STRINGS, Span, TALLIES};
 use super::{FileId, FileRecord, Segment};
 use crate::lexical::FIELDS;
 use crate::storage::{Mask, cast};
+use crate::text::Flaws;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -58,7 +59,18 @@ pub(super) fn summarize(files: &[FileRecord]) -> (Vec<Tally>, Vec<u32>) {
     (tallies.0.into_values().collect(), skipped)
 }
 
+/// The ids of those of `files` that have flaws.
+pub(super) fn flawed(files: &[FileRecord]) -> Vec<u32> {
+    let files = (0..).zip(files);
+    files.filter(|(_, file)| file.flaws() != Flaws::default()).map(|(id, _)| id).collect()
+}
+
 impl Segment {
+    /// The ids of the files whose text is masked or garbled.
+    pub fn flawed(&self) -> Result<&[u32]> {
+        cast(self.file.section(FLAWED)?.all()?)
+    }
+
     /// The ids of the files that have no text here.
     pub fn skipped(&self) -> Result<&[u32]> {
         cast(self.file.section(SKIPPED)?.all()?)

@@ -136,7 +136,8 @@ impl SegmentWriter {
     fn add_document(&mut self, file: &mut FileRecord, path: &str, document: &Document) {
         let text = document.text.as_bytes();
         file.language = self.shared_string(&document.language);
-        file.kind = document.kind as u32;
+        file.kind = document.kind as u16;
+        (file.masked, file.garbled) = (document.flaws.masked.into(), document.flaws.garbled.into());
         file.bytes = text.len() as u32;
         file.lines = line_ends(text) + u32::from(text.last().is_some_and(|&last| last != b'\n'));
         if document.kind != Kind::Commit {
@@ -231,6 +232,7 @@ impl SegmentWriter {
         let (tallies, skipped) = totals::summarize(&self.files);
         file.section(&tallies);
         file.section(&skipped);
+        file.section(&totals::flawed(&self.files));
         std::iter::once(trigrams).chain(lexical).for_each(|section| file.section(&section));
         file.finish()
     }

@@ -84,8 +84,8 @@ pub(super) fn change_time(stat: &Stat) -> SystemTime {
     SystemTime::UNIX_EPOCH.checked_add(since).unwrap_or(SystemTime::UNIX_EPOCH)
 }
 
-/// The names in a folder, and what each is without following it.
-pub(super) fn read_children(folder: &OwnedFd) -> io::Result<Vec<(CString, FileType)>> {
+/// Up to `most` of the names in a folder, and what each is without following it.
+pub(super) fn read_children(folder: &OwnedFd, most: usize) -> io::Result<Vec<(CString, FileType)>> {
     let mut children = Vec::new();
     for child in Dir::new(folder.try_clone()?)? {
         let child = child?;
@@ -99,6 +99,9 @@ pub(super) fn read_children(folder: &OwnedFd) -> io::Result<Vec<(CString, FileTy
             kind => kind,
         };
         children.push((name.to_owned(), kind));
+        if children.len() == most {
+            break;
+        }
     }
     Ok(children)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustix::fs::CWD;
 
 use super::disk::{self, Links};
+use crate::text::MAX_FILE_BYTES;
 use crate::{Error, Result};
 
 /// A git work tree.
@@ -101,7 +102,21 @@ impl Git {
         Err(Error::Source(format!("git {command} failed in {top:?} ({status}): {said}")))
     }
 
-    fn spawn(&self, args: &[&str], input: &[u8]) -> Result<Output> {
+    /// The bytes of `REVISION:PATH` as they are stored, unless there is no such file or it is over
+    /// [`MAX_FILE_BYTES`].
+    pub fn blob(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let mut command = self.command(&["cat-file", "blob", name]);
+        let spawned = command.stdin(Stdio::null()).stderr(Stdio::null()).spawn();
+        let mut child = spawned.map_err(|cause| self.cannot_run(cause))?;
+        let (stdout, mut bytes) = (child.stdout.take().expect("it is piped"), Vec::new());
+        // This closes the pipe, which ends a git that has more to say.
+        let read = stdout.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes);
+        let status = child.wait().and_then(|status| read.map(|_| status));
+        let is_whole = status.map_err(|cause| self.cannot_run(cause))?.success();
+        Ok((is_whole && bytes.len() as u64 <= MAX_FILE_BYTES).then_some(bytes))
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new("git");
         // A hook that starts winze hands down GIT_DIR and its kin. The user's configuration stays.
         for (name, _) in std::env::vars_os() {
@@ -123,13 +138,20 @@ impl Git {
             .args(["--work-tree=.", "--no-pager", "--no-replace-objects"])
             .args(["-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"])
             .args(args)
-            .stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() })
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let failed = |cause| {
-            let top = &self.top;
-            Error::Source(format!("cannot run git, which {top:?} needs: {cause}; put git on PATH"))
-        };
+        command
+    }
+
+    fn cannot_run(&self, cause: std::io::Error) -> Error {
+        let top = &self.top;
+        Error::Source(format!("cannot run git, which {top:?} needs: {cause}; put git on PATH"))
+    }
+
+    fn spawn(&self, args: &[&str], input: &[u8]) -> Result<Output> {
+        let mut command = self.command(args);
+        command.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
+        let failed = |cause| self.cannot_run(cause);
         let mut child = command.spawn().map_err(failed)?;
         std::thread::scope(|scope| {
             if let Some(mut stdin) = child.stdin.take() {
@@ -153,15 +175,43 @@ pub(super) struct Tracked {
     bytes: Vec<u8>,
     /// In git's order, which is by bytes.
     paths: Vec<Range<usize>>,
+    /// Those that git does not expect on disk, as in a sparse checkout.
+    sparse: Vec<Range<usize>>,
 }
 
 impl Tracked {
     fn read(git: &Git) -> Result<Self> {
-        let bytes = git.run(&["ls-files", "-z", "--cached"], &[])?;
+        let bytes = git.run(&["ls-files", "-z", "--cached", "-t"], &[])?;
         let mut start = 0;
         let ends = memchr::memchr_iter(0, &bytes);
-        let paths = ends.map(|end| std::mem::replace(&mut start, end + 1)..end).collect();
-        Ok(Self { bytes, paths })
+        // Each path comes after a letter for its state, and a space.
+        let paths: Vec<_> =
+            ends.map(|end| (std::mem::replace(&mut start, end + 1) + 2).min(end)..end).collect();
+        let is_sparse = |path: &&Range<usize>| bytes[..path.start].ends_with(b"S ");
+        let sparse = paths.iter().filter(is_sparse).cloned().collect();
+        Ok(Self { bytes, paths, sparse })
+    }
+
+    /// The paths in the folder `at` that a sparse checkout leaves out, as they go on from there.
+    /// Those that lead through a name for which `is_needed` is false are passed over.
+    pub fn sparse_in(&self, at: &str, is_needed: impl Fn(&str) -> bool) -> Vec<String> {
+        let text = |range: &Range<usize>| &self.bytes[range.clone()];
+        let mut rest = &self.sparse[self.sparse.partition_point(|p| text(p) < at.as_bytes())..];
+        let mut found = Vec::new();
+        while let Some(first) = rest.first().map(text).filter(|p| p.starts_with(at.as_bytes())) {
+            let slash = memchr::memchr(b'/', &first[at.len()..]).map(|slash| at.len() + slash);
+            let count = slash
+                .map_or(1, |end| rest.partition_point(|p| text(p).starts_with(&first[..=end])));
+            let run;
+            (run, rest) = rest.split_at(count.max(1));
+            let name = &first[at.len()..slash.unwrap_or(first.len())];
+            if is_needed(&String::from_utf8_lossy(name)) {
+                found.extend(
+                    run.iter().map(|p| String::from_utf8_lossy(&text(p)[at.len()..]).into()),
+                );
+            }
+        }
+        found
     }
 
     pub fn has(&self, path: &str) -> bool {

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
+use crate::text::Skip;
+
 /// What to list.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -20,9 +22,10 @@ pub struct Listing {
     pub warnings: Vec<String>,
 }
 
-/// A regular file.
+/// A regular file, or something that is left out though its text might be expected.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
+    /// That of a folder, which stands for all below it, ends with `/`. The root is `./`.
     pub path: String,
     pub size: u64,
     /// A hash of size, mtime, ctime, inode and `generated`.
@@ -31,6 +34,21 @@ pub struct Entry {
     pub changed: SystemTime,
     /// What `.gitattributes` says by `linguist-generated` or `linguist-vendored`.
     pub generated: Option<bool>,
+    /// Why it is not to be read.
+    pub left_out: Option<Skip>,
+}
+
+impl Entry {
+    pub(super) fn left_out(path: &str, why: Skip) -> Self {
+        Self {
+            path: if path.is_empty() { "./" } else { path }.into(),
+            size: 0,
+            stamp: why as u64,
+            changed: SystemTime::UNIX_EPOCH,
+            generated: None,
+            left_out: Some(why),
+        }
+    }
 }
 
 /// The part of a folder that a scope covers.

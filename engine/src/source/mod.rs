@@ -8,6 +8,7 @@ mod events;
 mod git;
 mod history;
 mod lineage;
+mod left_out;
 mod listing;
 mod rules;
 #[cfg(test)]

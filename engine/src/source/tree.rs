@@ -4,16 +4,25 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::disk;
+use rustix::fs::CWD;
+
 use super::git::{Git, TrackedCache};
 use super::listing::{Listing, Scope};
 use super::walk::{Findings, Walk};
+use super::{disk, left_out};
 use crate::{Error, Result};
 
-/// The top of the git work tree around `dir`, or `dir` itself outside git. The path is canonical.
+/// The top of the git work tree around `dir`, the bare repository around it, or else `dir` itself.
+/// The path is canonical.
 pub fn find_root(dir: &Path) -> Result<PathBuf> {
     let dir = Tree::open(dir)?.root;
-    Ok(Git::around(&dir).map_or(dir, |git| git.top))
+    let is_bare = |path: &&Path| {
+        let look =
+            |folder| Ok(left_out::is_bare(&folder, &disk::read_children(&folder, usize::MAX)?));
+        path.join("HEAD").is_file() && disk::open_folder(CWD, path).and_then(look).unwrap_or(false)
+    };
+    let bare = || dir.ancestors().find(is_bare).unwrap_or(&dir).to_owned();
+    Ok(Git::around(&dir).map_or_else(bare, |git| git.top))
 }
 
 /// A plain folder, a git work tree, or a subfolder of one. Which of them is decided anew for each
@@ -65,21 +74,41 @@ impl Tree {
         disk::read_beneath(&self.root, path)
     }
 
+    /// The bytes that the commit `id` has for `path`, if it has such a file within the limit on size.
+    /// Those of a submodule's files are in other commits.
+    pub fn read_at(&self, id: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        let git = Git::around(&self.root).filter(|_| id.bytes().all(|b| b.is_ascii_hexdigit()));
+        let Some(git) = git else { return Ok(None) };
+        git.blob(&format!("{id}:{}{path}", self.prefix_within(&git.top)?))
+    }
+
+    /// Why no file is listed in `folder`, unless one is or it has none.
+    pub fn why_empty(&self, folder: &str) -> Result<Option<String>> {
+        let Findings { listing, omitted, any_ignored } =
+            self.walk(&Scope::Paths(vec![folder.into()]))?;
+        let each_ignored = || any_ignored.then(|| format!("the files in {folder:?} are ignored"));
+        let why = omitted.into_iter().next().or_else(each_ignored);
+        Ok(why.filter(|_| listing.entries.iter().all(|entry| entry.left_out.is_some())))
+    }
+
     /// Why `path` is not listed, as a clause such as "it does not exist".
     pub fn explain(&self, path: &str) -> String {
         if path.starts_with('/') || path.split('/').any(|name| name == "..") {
             return "it is not a path that starts at the repository's root and stays inside".into();
         }
-        let Findings { listing, omitted } = match self.walk(&Scope::Paths(vec![path.into()])) {
+        let Findings { listing, omitted, .. } = match self.walk(&Scope::Paths(vec![path.into()])) {
             Ok(findings) => findings,
             Err(error) => return format!("the tree cannot be listed: {error}"),
         };
+        let files = listing.entries.iter().filter(|entry| entry.left_out.is_none()).count();
+        let left_out = listing.entries.iter().find_map(|entry| entry.left_out);
         if !listing.folders.is_empty() {
-            format!("it is a folder; files listed under it: {}", listing.entries.len())
-        } else if !listing.entries.is_empty() {
+            format!("it is a folder; files listed under it: {files}")
+        } else if files > 0 {
             "it is among the files to index".into()
         } else {
-            let reason = omitted.into_iter().chain(listing.warnings).next();
+            let left_out = left_out.map(|why| format!("it is {why}"));
+            let reason = omitted.into_iter().chain(listing.warnings).chain(left_out).next();
             reason.unwrap_or_else(|| "it does not exist".into())
         }
     }
@@ -99,7 +128,7 @@ impl Tree {
 
     fn walk(&self, scope: &Scope) -> Result<Findings> {
         // A root that is gone must not pass for an empty subfolder of its work tree.
-        disk::open_folder(rustix::fs::CWD, &self.root).map_err(Error::io(&self.root))?;
+        disk::open_folder(CWD, &self.root).map_err(Error::io(&self.root))?;
         let git = Git::around(&self.root);
         let top = git.as_ref().map_or(&self.root, |git| &git.top);
         let prefix = self.prefix_within(top)?;

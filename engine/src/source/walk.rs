@@ -4,18 +4,25 @@
 //! narrow scope, or a root in a subfolder, only prunes the branches that it does not lead through.
 //! Git is asked for nothing but its settings and its tracked paths.
 
+use std::borrow::Cow;
+use std::cell::LazyCell;
+use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use foldhash::HashSet;
 use rayon::slice::ParallelSliceMut;
 use rustix::fs::{AtFlags, CWD, FileType, statat};
 
 use super::disk::{self, Links};
 use super::git::{Git, Tracked, TrackedCache};
+use super::left_out;
 use super::listing::{Entry, Listing, Scope, Wanted};
 use super::rules::{Attributes, GITATTRIBUTES, GITIGNORE, Ignores, RuleFile, WINZEIGNORE};
+use crate::text::Skip;
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -23,16 +30,25 @@ pub(super) struct Findings {
     pub listing: Listing,
     /// Why paths that the scope names, or leads through, were left out.
     pub omitted: Vec<String>,
+    /// Whether a rule ignored anything within the scope.
+    pub any_ignored: bool,
+}
+
+/// Why a path is not listed.
+enum Omission {
+    /// Git ignores it. That may be meant for git alone, as when it is a clone of its own.
+    ByGit(String),
+    /// It is ignored for winze.
+    ByWinze(String),
+    Other(&'static str),
 }
 
 /// A work tree met on the way.
 struct Repository {
-    git: Git,
     /// Its top's path within the walk: empty, or with a last slash.
     at: String,
     ignore_case: bool,
-    /// Needed only once a rule ignores something, which spares most small scans from reading it.
-    tracked: OnceLock<Arc<Tracked>>,
+    tracked: Arc<Tracked>,
 }
 
 /// What a folder inherits from those above it.
@@ -50,9 +66,12 @@ pub(super) struct Walk<'a> {
     top: &'a Path,
     /// The root's path from `top`. Paths start at `top` until they are reported.
     prefix: &'a str,
+    /// The paths that are to be listed.
+    scope: Vec<String>,
     excluded: &'a [String],
     cache: &'a TrackedCache,
     findings: Mutex<Findings>,
+    any_ignored: AtomicBool,
     failure: OnceLock<Error>,
 }
 
@@ -63,10 +82,11 @@ impl<'a> Walk<'a> {
         excluded: &'a [String],
         cache: &'a TrackedCache,
     ) -> Self {
-        Self { top, prefix, excluded, cache, findings: Mutex::default(), failure: OnceLock::new() }
+        let (findings, any_ignored, failure) = Default::default();
+        Self { top, prefix, scope: Vec::new(), excluded, cache, findings, any_ignored, failure }
     }
 
-    pub fn run(self, scope: &Scope) -> Result<Findings> {
+    pub fn run(mut self, scope: &Scope) -> Result<Findings> {
         let from_top = |path: &String| {
             let names = path.split('/').filter(|name| !matches!(*name, "" | "."));
             self.prefix.to_owned() + &names.collect::<Vec<_>>().join("/")
@@ -75,6 +95,7 @@ impl<'a> Walk<'a> {
             Scope::All => vec![self.prefix.to_owned()],
             Scope::Paths(paths) => paths.iter().map(from_top).collect(),
         };
+        self.scope.clone_from(&paths);
         let wanted = Wanted::of(&paths.iter().map(String::as_str).collect::<Vec<_>>());
         let top = disk::open_folder(CWD, self.top).map_err(Error::io(self.top))?;
         // Tasks, not recursion, so that no depth of folders can overflow a stack.
@@ -83,9 +104,13 @@ impl<'a> Walk<'a> {
             return Err(error);
         }
         let mut findings = self.findings.into_inner().unwrap_or_else(PoisonError::into_inner);
-        findings.listing.entries.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        findings
+            .listing
+            .entries
+            .par_sort_unstable_by(|a, b| (&a.path, a.left_out).cmp(&(&b.path, b.left_out)));
         // A folder that changes while it is read can give a name twice.
         findings.listing.entries.dedup_by(|a, b| a.path == b.path);
+        findings.any_ignored = self.any_ignored.into_inner();
         findings.listing.folders.sort_unstable();
         findings.listing.warnings.sort_unstable();
         Ok(findings)
@@ -100,27 +125,46 @@ impl<'a> Walk<'a> {
         mut rules: Rules,
         wanted: &Wanted<'s>,
     ) -> Result<()> {
-        let children = disk::read_children(&folder).map_err(|cause| self.io(at, cause))?;
+        let children =
+            disk::read_children(&folder, usize::MAX).map_err(|cause| self.io(at, cause))?;
         let has =
             |name: &str| children.iter().any(|(child, _)| child.to_bytes() == name.as_bytes());
-        if has(".git") && !self.enter_repository(at, &mut rules, wanted)? {
+        let left_out = match has(".git") {
+            true => self.enter_repository(at, &mut rules)?,
+            false => left_out::is_bare(&folder, &children).then_some(Skip::Bare),
+        };
+        if let Some(why) = left_out {
+            self.leave_out(at, why);
+            let path = if at.len() == self.prefix.len() { at } else { at.trim_end_matches('/') };
+            self.omit(path, &format!("is {why}"), true);
             return Ok(());
         }
         self.read_rules(&folder, at, &mut rules, has)?;
+        self.list_missing(at, &children, &rules, wanted);
 
         let (folder, mut entries) = (Arc::new(folder), Vec::new());
         for (name, kind) in &children {
-            let Ok(name) = name.to_str() else {
-                let path = format!("{at}{}", name.to_string_lossy());
-                if matches!(wanted, Wanted::All) && self.judge(&path, *kind, &rules).is_ok() {
-                    self.warn(&path, "is left out: its name is not UTF-8");
-                }
-                continue;
-            };
-            let Some(inner) = wanted.within(name) else { continue };
-            let path = [at, name].concat();
+            let shown = name.to_string_lossy();
+            let Some(inner) = wanted.within(&shown) else { continue };
+            let (path, is_named) = ([at, &shown].concat(), matches!(wanted, Wanted::Only(_)));
             match self.judge(&path, *kind, &rules) {
-                Err(why) => self.omit(&path, &why, matches!(wanted, Wanted::Only(_))),
+                Err(Omission::Other(why)) => self.omit(&path, why, is_named),
+                Err(Omission::ByWinze(why)) => self.ignore(&path, &why, is_named),
+                Err(Omission::ByGit(why)) => {
+                    if *kind == FileType::Directory {
+                        self.list_clones(&folder, &path, &rules);
+                    }
+                    self.ignore(&path, &why, is_named);
+                }
+                Ok(_) if matches!(shown, Cow::Owned(_)) => {
+                    let slash = if *kind == FileType::Directory { "/" } else { "" };
+                    self.leave_out(&(path + slash), Skip::BadName);
+                }
+                Ok(_) if *kind == FileType::Symlink => {
+                    let (link, root) = (self.top.join(&path), self.top.join(self.prefix));
+                    self.leave_out(&path, left_out::link(&folder, &link, &root));
+                    self.omit(&path, "is a symbolic link, and links are not followed", is_named);
+                }
                 Ok(ignored_by) if *kind == FileType::Directory => {
                     let (parent, name_start) = (Arc::clone(&folder), at.len());
                     let rules = Rules { ignored_by, ..rules.clone() };
@@ -130,7 +174,7 @@ impl<'a> Walk<'a> {
                             opened.map_err(|cause| self.io(&path, cause)).and_then(|folder| {
                                 self.visit(tasks, folder, &format!("{path}/"), rules, &inner)
                             });
-                        visited.unwrap_or_else(|error| self.trouble(&path, error));
+                        visited.unwrap_or_else(|error| self.trouble(&path, "/", error));
                     });
                 }
                 Ok(_) if matches!(inner, Wanted::All) => {
@@ -148,33 +192,71 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether to list or enter `path`, and if git ignores it though it is tracked, by what rule.
-    fn judge(&self, path: &str, kind: FileType, rules: &Rules) -> Result<Option<Arc<str>>, String> {
+    fn judge(
+        &self,
+        path: &str,
+        kind: FileType,
+        rules: &Rules,
+    ) -> Result<Option<Arc<str>>, Omission> {
         let is_folder = kind == FileType::Directory;
         let inside = path.strip_prefix(self.prefix);
         if path.rsplit('/').next() == Some(".git") {
-            return Err("is git's own data".into());
-        } else if kind == FileType::Symlink {
-            return Err("is a symbolic link, and links are not followed".into());
-        } else if !is_folder && kind != FileType::RegularFile {
-            return Err("is a pipe, a socket or a device".into());
+            return Err(Omission::Other("is git's own data"));
+        } else if !is_folder && !matches!(kind, FileType::RegularFile | FileType::Symlink) {
+            return Err(Omission::Other("is a pipe, a socket or a device"));
         } else if self.excluded.iter().any(|excluded| Some(&**excluded) == inside) {
-            return Err("holds winze's own data".into());
+            return Err(Omission::Other("holds winze's own data"));
         } else if let Some(rule) = rules.winze.rule_against(path, is_folder) {
-            return Err(format!("is ignored by {rule}"));
+            return Err(Omission::ByWinze(format!("is ignored by {rule}")));
         }
         let Some(repository) = &rules.repository else { return Ok(None) };
-        let own = &path[repository.at.len()..];
+        let (own, tracked) = (&path[repository.at.len()..], &repository.tracked);
         // A binary search is cheaper than the rules.
-        if !is_folder && repository.tracked.get().is_some_and(|tracked| tracked.has(own)) {
+        if !is_folder && tracked.has(own) {
             return Ok(None);
         }
         let rule = || rules.git.rule_against(path, is_folder).map(Arc::from);
         let Some(rule) = rules.ignored_by.clone().or_else(rule) else { return Ok(None) };
-        let tracked = self.tracked(repository);
-        if tracked.has(own) || (is_folder && tracked.has_any_under(own)) {
+        if is_folder && (tracked.has(own) || tracked.has_any_under(own)) {
             return Ok(Some(rule));
         }
-        Err(format!("is ignored by {rule}, and git does not track it"))
+        Err(Omission::ByGit(format!("is ignored by {rule}, and git does not track it")))
+    }
+
+    /// Lists what git tracks in the folder `at`, and has not checked out.
+    fn list_missing(
+        &self,
+        at: &str,
+        children: &[(CString, FileType)],
+        rules: &Rules,
+        wanted: &Wanted<'_>,
+    ) {
+        let Some(repository) = &rules.repository else { return };
+        let (own, tracked) = (&at[repository.at.len()..], &repository.tracked);
+        if children.is_empty() && tracked.has(own.trim_end_matches('/')) {
+            self.leave_out(at, Skip::Submodule);
+            return self.omit(at.trim_end_matches('/'), &format!("is {}", Skip::Submodule), true);
+        }
+        let present: LazyCell<HashSet<_>, _> =
+            LazyCell::new(|| children.iter().map(|(name, _)| name.to_bytes()).collect());
+        let is_missing =
+            |name: &str| wanted.within(name).is_some() && !present.contains(name.as_bytes());
+        for rest in tracked.sparse_in(own, is_missing) {
+            let path = [at, &rest].concat();
+            let mut folders = rest.match_indices('/').map(|(end, _)| &path[..at.len() + end]);
+            let ignores = |path, is_folder| rules.winze.rule_against(path, is_folder).is_some();
+            if !ignores(&path, false) && !folders.any(|folder| ignores(folder, true)) {
+                self.leave_out(&path, Skip::Sparse);
+            }
+        }
+    }
+
+    fn list_clones(&self, parent: &OwnedFd, path: &str, rules: &Rules) {
+        for (at, why) in left_out::clones(parent, self.top, path) {
+            if rules.winze.rule_against(at.trim_end_matches('/'), true).is_none() {
+                self.leave_out(&at, why);
+            }
+        }
     }
 
     fn entry(
@@ -185,7 +267,7 @@ impl<'a> Walk<'a> {
         rules: &Rules,
     ) -> Option<Entry> {
         let stat = statat(folder, &path[name..], AtFlags::SYMLINK_NOFOLLOW)
-            .map_err(|cause| self.trouble(&path, self.io(&path, cause.into())))
+            .map_err(|cause| self.trouble(&path, "", self.io(&path, cause.into())))
             .ok()
             .filter(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile)?;
         let generated = rules.attributes.generated(&path);
@@ -196,18 +278,19 @@ impl<'a> Walk<'a> {
             stamp: disk::stamp(&stat, generated.map_or(0, |set| 1 + u64::from(set))),
             changed: disk::change_time(&stat),
             generated,
+            left_out: None,
         })
     }
 
-    /// Starts git's rules afresh if a work tree starts at `at`. False if the folder is left out.
-    fn enter_repository(&self, at: &str, rules: &mut Rules, wanted: &Wanted<'_>) -> Result<bool> {
-        let Some(git) = Git::at(&self.top.join(at)) else { return Ok(true) };
+    /// Starts git's rules afresh if a work tree starts at `at`. Returns why the folder is left out,
+    /// if it is.
+    fn enter_repository(&self, at: &str, rules: &mut Rules) -> Result<Option<Skip>> {
+        let Some(git) = Git::at(&self.top.join(at)) else { return Ok(None) };
         if rules.repository.is_some() && git.is_linked() {
-            self.omit(at.trim_end_matches('/'), "is a linked worktree; search it by itself", true);
-            return Ok(false);
+            return Ok(Some(Skip::Worktree));
         }
         if !at.is_empty() && !git.is_whole() {
-            return Ok(true);
+            return Ok(None);
         }
         let (ignore_case, excludes) =
             self.answer(at, git.ignores_case().and_then(|case| Ok((case, git.excludes_file()?))));
@@ -220,12 +303,9 @@ impl<'a> Walk<'a> {
             rules.git.push(&read(&path))?;
         }
         rules.attributes.push_override(&read(&git.common_dir.join("info/attributes")))?;
-        let repository = Repository { git, at: at.into(), ignore_case, tracked: OnceLock::new() };
-        if matches!(wanted, Wanted::All) || !self.prefix.is_empty() {
-            self.tracked(&repository);
-        }
-        rules.repository = Some(Arc::new(repository));
-        Ok(true)
+        let tracked = self.answer(at, self.cache.get(&git));
+        rules.repository = Some(Arc::new(Repository { at: at.into(), ignore_case, tracked }));
+        Ok(None)
     }
 
     fn read_rules(
@@ -275,12 +355,6 @@ impl<'a> Walk<'a> {
         })
     }
 
-    fn tracked<'r>(&self, repository: &'r Repository) -> &'r Tracked {
-        repository
-            .tracked
-            .get_or_init(|| self.answer(&repository.at, self.cache.get(&repository.git)))
-    }
-
     /// Git's failure fails the scan, unless it is in a nested repository, such as a clone that
     /// another user owns. Git itself works around those, and the ignore files there still apply.
     fn answer<T: Default>(&self, at: &str, answer: Result<T>) -> T {
@@ -296,7 +370,7 @@ impl<'a> Walk<'a> {
 
     /// What is forbidden is left out with a warning. Any other failure may pass, and must not look
     /// as if files had been deleted.
-    fn trouble(&self, path: &str, error: Error) {
+    fn trouble(&self, path: &str, slash: &str, error: Error) {
         let inside = path.starts_with(self.prefix);
         match &error {
             Error::Io { cause, .. } if inside && disk::is_absent(cause) => {}
@@ -304,16 +378,35 @@ impl<'a> Walk<'a> {
                 if inside && cause.kind() == io::ErrorKind::PermissionDenied =>
             {
                 self.warn(path, &format!("is left out: {}", error.to_string().escape_debug()));
+                self.leave_out(&[path, slash].concat(), Skip::Unreadable);
             }
             _ => drop(self.failure.set(error)),
         }
     }
 
+    /// Lists `path` as left out, if the scope covers it.
+    fn leave_out(&self, path: &str, why: Skip) {
+        if let Some(inside) = path.strip_prefix(self.prefix)
+            && self.scope.iter().any(|scope| Path::new(path).starts_with(scope))
+        {
+            self.findings().listing.entries.push(Entry::left_out(inside, why));
+        }
+    }
+
+    fn ignore(&self, path: &str, why: &str, asked_for: bool) {
+        self.any_ignored.store(true, Relaxed);
+        self.omit(path, why, asked_for);
+    }
+
     fn omit(&self, path: &str, why: &str, asked_for: bool) {
         match path.strip_prefix(self.prefix) {
+            Some("") if asked_for => self.findings().omitted.push(format!("the root {why}")),
             Some(path) if asked_for => self.findings().omitted.push(format!("{path:?} {why}")),
             Some(_) => {}
-            None => self.warn(path, &format!("holds the root, and {why}")),
+            None => {
+                self.warn(path, &format!("holds the root, and {why}"));
+                self.leave_out(self.prefix, Skip::IgnoredRoot);
+            }
         }
     }
 

@@ -1,10 +1,9 @@
 //! The one place where a file's bytes become a [`Document`].
 
-use std::borrow::Cow;
-
+use super::bytes::{decode, not_text};
 use super::generated::{self, Origin};
 use super::units::{self, Outline};
-use super::{Document, Kind, Skip, Unit, documents, guess, kind, language, secrets, syntax};
+use super::{Document, Flaws, Kind, Skip, Unit, documents, guess, kind, language, secrets, syntax};
 
 /// The version of all that decides what is stored for a file: masking, kinds, units, tokens and
 /// cards. A release that changes any of them raises it, and every index is then analysed again.
@@ -12,9 +11,6 @@ pub const ANALYSIS_VERSION: u32 = 2;
 
 /// Larger files are not indexed.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
-
-/// As in git, a NUL among this many leading bytes makes a file binary.
-const BINARY_PROBE_BYTES: usize = 8000;
 
 /// Decodes, masks, classifies and divides one file. The result depends on the arguments alone.
 ///
@@ -26,24 +22,28 @@ pub fn analyze(path: &str, bytes: &[u8], marked_generated: Option<bool>) -> Resu
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(Skip::TooLarge);
     }
-    let (text, language) = if documents::is_pdf(path, bytes) {
-        (documents::pdf_pages(bytes)?, "pdf")
-    } else if decode(&bytes[..bytes.len().min(BINARY_PROBE_BYTES)]).contains('\0') {
-        return Err(Skip::Binary);
+    let (text, language, garbled) = if documents::is_pdf(path, bytes) {
+        let text = documents::pdf_pages(bytes)?;
+        let garbled = text.contains(char::REPLACEMENT_CHARACTER);
+        (text, "pdf", garbled)
+    } else if let Some(reason) = not_text(path, bytes) {
+        return Err(reason);
     } else {
-        let text = decode(bytes).into_owned();
+        let (text, garbled) = decode(bytes);
         let language = language::detect(path, &text);
-        (text, language)
+        (text.into_owned(), language, garbled)
     };
-    analyze_text(path, text, language, marked_generated)
+    analyze_text(path, text, language, marked_generated, Flaws { masked: false, garbled })
 }
 
 /// Analyses the text that an earlier version stored for a file, whose own bytes are not at hand.
 pub fn analyze_again(path: &str, text: String, language: &str) -> Result<Document, Skip> {
-    match language {
-        "pdf" => analyze_text(path, text, "pdf", None),
-        _ => analyze(path, text.as_bytes(), None),
+    if let Some(reason) = secrets::withheld_by_name(path) {
+        return Err(reason);
     }
+    let language = if language == "pdf" { "pdf" } else { language::detect(path, &text) };
+    let flaws = Flaws::left_in(&text);
+    analyze_text(path, text, language, None, flaws)
 }
 
 /// Whether the name of a file says that it is code or a build file, rather than data or prose.
@@ -56,10 +56,12 @@ fn analyze_text(
     text: String,
     language: &'static str,
     marked_generated: Option<bool>,
+    mut flaws: Flaws,
 ) -> Result<Document, Skip> {
     if secrets::is_key_file(path, &text) {
         return Err(Skip::PrivateKey);
     }
+    let stars_before = stars(&text);
     let mut text = secrets::mask_secrets(text);
 
     let origin = match marked_generated {
@@ -72,11 +74,13 @@ fn analyze_text(
         Origin::Generated | Origin::Data => Kind::Generated,
     };
     let (view, units) = divide(path, language, origin, &mut text);
-    Ok(Document { text, view, language: language.to_owned(), kind, units })
+    flaws.masked |= stars(&text) != stars_before;
+    Ok(Document { text, view, language: language.to_owned(), kind, units, flaws })
 }
 
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+/// Masking writes nothing else, so it shows in this count.
+fn stars(text: &str) -> usize {
+    memchr::memchr_iter(b'*', text.as_bytes()).count()
 }
 
 fn divide(

@@ -19,6 +19,16 @@ pub struct Document {
     pub kind: Kind,
     /// In order and without overlap. Together they hold every word of [`Document::readable`].
     pub units: Vec<Unit>,
+    pub flaws: Flaws,
+}
+
+/// How a document's text falls short of its file, so that a search of it can miss.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Flaws {
+    /// Secrets were overwritten.
+    pub masked: bool,
+    /// Bytes that could not be decoded became U+FFFD.
+    pub garbled: bool,
 }
 
 impl Document {
@@ -110,7 +120,7 @@ impl Kind {
     }
 }
 
-/// Why a file that the tree lists has no text in the index.
+/// Why a file or folder of the tree has no text in the index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Skip {
     Binary = 0,
@@ -121,11 +131,26 @@ pub enum Skip {
     ScannedPdf = 5,
     EncryptedPdf = 6,
     BrokenPdf = 7,
+    /// Named as text, but full of NULs, as UTF-16 with no byte-order mark is.
+    Undecodable = 8,
+    BadName = 9,
+    LfsPointer = 10,
+    /// A link that leads out of the tree.
+    Link = 11,
+    /// A link to something else in the tree.
+    InnerLink = 12,
+    Sparse = 13,
+    Submodule = 14,
+    IgnoredClone = 15,
+    Worktree = 16,
+    Bare = 17,
+    /// The root itself, where the work tree around it ignores it.
+    IgnoredRoot = 18,
 }
 
 impl Skip {
     /// Every reason, at the index of its number.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 19] = [
         Self::Binary,
         Self::TooLarge,
         Self::Unreadable,
@@ -134,6 +159,17 @@ impl Skip {
         Self::ScannedPdf,
         Self::EncryptedPdf,
         Self::BrokenPdf,
+        Self::Undecodable,
+        Self::BadName,
+        Self::LfsPointer,
+        Self::Link,
+        Self::InnerLink,
+        Self::Sparse,
+        Self::Submodule,
+        Self::IgnoredClone,
+        Self::Worktree,
+        Self::Bare,
+        Self::IgnoredRoot,
     ];
 }
 
@@ -148,6 +184,24 @@ impl fmt::Display for Skip {
             Self::ScannedPdf => "a PDF with no text layer",
             Self::EncryptedPdf => "an encrypted PDF",
             Self::BrokenPdf => "a PDF that cannot be read",
+            Self::Undecodable => "in an encoding that cannot be read",
+            Self::BadName => "under a name that is not UTF-8",
+            Self::LfsPointer => "a Git LFS pointer, whose content was not fetched",
+            Self::Link => "a symbolic link, which is not followed",
+            Self::InnerLink => "a symbolic link within the tree, which is not followed",
+            Self::Sparse => "outside the sparse checkout",
+            Self::Submodule => "a submodule that is not checked out",
+            Self::IgnoredClone => "a clone that git ignores",
+            Self::Worktree => "a linked worktree",
+            Self::Bare => "a bare repository, which has no work tree",
+            Self::IgnoredRoot => "in an ignored folder",
         })
+    }
+}
+
+impl Flaws {
+    /// Those that text which was stored earlier may have, to judge by the marks that they leave.
+    pub fn left_in(text: &str) -> Self {
+        Self { masked: text.contains("****"), garbled: text.contains(char::REPLACEMENT_CHARACTER) }
     }
 }

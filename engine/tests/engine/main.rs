@@ -6,6 +6,7 @@ mod faults;
 mod fixture;
 mod forget;
 mod fresh;
+mod gaps;
 mod history;
 mod keeper;
 mod literal;

@@ -81,7 +81,7 @@ pub(super) fn search(
     if budget.is_spent() {
         notes.push("The deadline passed, so some steps of ranking were cut short.".into());
     }
-    Ok(Response { strength, ran, hits, total: None, next_offset, notes })
+    Ok(Response { strength, ran, hits, total: None, next_offset, notes, gaps: Vec::new() })
 }
 
 impl<'a, 'c: 'a> Ranking<'a, 'c> {

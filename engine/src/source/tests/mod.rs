@@ -1,4 +1,5 @@
 mod history;
+mod left_out;
 mod listing;
 mod watching;
 
@@ -72,5 +73,6 @@ impl Sandbox {
 }
 
 fn listed(tree: &Tree) -> Vec<String> {
-    tree.scan(&Scope::All).unwrap().entries.into_iter().map(|entry| entry.path).collect()
+    let entries = tree.scan(&Scope::All).unwrap().entries.into_iter();
+    entries.filter(|entry| entry.left_out.is_none()).map(|entry| entry.path).collect()
 }

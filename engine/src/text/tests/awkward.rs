@@ -19,12 +19,47 @@ fn a_byte_order_mark_chooses_the_encoding_and_is_dropped() {
 #[test]
 fn bytes_that_are_not_utf8_do_not_cost_the_file() {
     let document = document("a.c", b"/* caf\xe9 */\nint price(void) { return 1; }\n");
-    assert_eq!(document.units[0].name, "price");
+    assert_eq!((&*document.units[0].name, document.flaws.garbled), ("price", true));
+    assert!(!super::document("a.c", "/* \u{fffd} café */").flaws.garbled);
+}
+
+#[test]
+fn a_stray_nul_is_text_and_one_after_each_letter_is_an_unknown_encoding() {
+    let crashed = format!("{}service started again\n", "\0".repeat(4096));
+    let notes = format!("{}\0", "plain words\n".repeat(20));
+    for (path, text) in [
+        ("join.rb", "GLUE = '\0'\n"),
+        ("run", "#!/bin/sh\ntr '\0' x\n"),
+        ("app.log", &crashed),
+        ("NOTES", &notes),
+    ] {
+        assert_eq!(document(path, text).text, text);
+    }
+    let wide: Vec<_> = "class Wide {}\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(analyze("Wide.cs", &wide, None), Err(Skip::Undecodable));
+}
+
+#[test]
+fn an_lfs_pointer_is_not_its_file_but_prose_may_quote_one() {
+    let pointer = format!(
+        "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n",
+        "ab".repeat(32)
+    );
+    for end in ["\n", "\r\n"] {
+        let saved = pointer.replace('\n', end);
+        assert_eq!(analyze("rows.csv", saved.as_bytes(), None), Err(Skip::LfsPointer));
+    }
+    assert_eq!(document("lfs.md", format!("# Pointers\n\n{pointer}")).kind, Kind::Document);
 }
 
 #[test]
 fn binary_and_oversized_files_are_skipped() {
-    assert_eq!(analyze("a.c", b"int a;\0\x01", None), Err(Skip::Binary));
+    let archive = [&b"notes.txt"[..], &[0; 500], &b"some words\n".repeat(600)].concat();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let noise: Vec<_> = (0..4000).map(|_| rng.u8(..)).collect();
+    for (path, bytes) in [("backup", &archive), ("a.tar", &archive), ("blob", &noise)] {
+        assert_eq!(analyze(path, bytes, None), Err(Skip::Binary), "{path}");
+    }
     assert_eq!(analyze("a.txt", &vec![0; MAX_FILE_BYTES as usize + 1], None), Err(Skip::TooLarge));
     assert!(document("empty.rs", "").units.is_empty());
 }

@@ -1,5 +1,7 @@
 //! What must never reach the index: files that are secrets, and secrets inside other files.
 
+mod query;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -8,6 +10,7 @@ use aho_corasick::{AhoCorasick, Input, MatchKind};
 use super::Skip;
 use super::language::{self, Family};
 use super::path::{extension, file_name, folders};
+pub use query::resembles_secret;
 
 /// Why a file is withheld whatever it holds, so that it need not be opened.
 pub fn withheld_by_name(path: &str) -> Option<Skip> {
