@@ -4,16 +4,24 @@ use std::fmt::Write as _;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
-use regex::Regex;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use winze_engine::Budget;
+use winze_engine::storage::Lock;
+use winze_engine::text::mask_secrets;
 
 use crate::config::without_credentials;
 
-/// How much of the arguments is kept when nothing was returned for them.
+/// How many bytes of the log the arguments may take when nothing was returned for them.
 const LONGEST_REFUSED: usize = 4096;
+/// The same for a caller who was not identified.
+const LONGEST_ANONYMOUS: usize = 400;
+const LONGEST_TOOL: usize = 100;
+/// A process that was stopped while it wrote a line keeps the lock.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Serialize)]
 pub struct Record<'a> {
@@ -40,28 +48,29 @@ struct Timed<'a> {
 /// Opens the file anew each time, so that it can be rotated by renaming it.
 pub fn append(log: &Path, record: Record<'_>) -> io::Result<()> {
     let line = line(record)?;
+    let budget = Budget::within(LONGEST_WAIT);
+    // The lock is polled for, which this process's own threads need not do.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let lock = Lock::poll(log, || budget.is_spent()).map_err(io::Error::other)?;
+    let _lock = lock.ok_or_else(|| io::Error::other("another process keeps it locked"))?;
     let mut file = OpenOptions::new().append(true).create(true).open(log)?;
-    file.lock()?;
     let length = file.metadata()?.len();
     // Half a line, left by a full disk, would spoil the next one.
     file.write_all(line.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
 }
 
 fn line(record: Record<'_>) -> io::Result<String> {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"winze_[0-9a-f]{64}|eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]+\.[A-Za-z0-9_-]*")
-            .expect("the pattern is valid")
-    });
-    let given = record.arguments.to_string();
-    let given = without_credentials(&given);
-    let given = TOKEN.replace_all(&given, "***");
-    let arguments = if record.outcome != "ok" && given.len() > LONGEST_REFUSED {
-        serde_json::json!({ "cut": given[..given.floor_char_boundary(LONGEST_REFUSED)] })
-    } else {
-        serde_json::from_str(&given)?
-    };
-    let tool = &record.tool[..record.tool.floor_char_boundary(100)];
-    let record = Record { arguments: &arguments, tool, ..record };
+    let mut arguments = masked(record.arguments);
+    if record.outcome != "ok" {
+        let longest = if record.user.is_some() { LONGEST_REFUSED } else { LONGEST_ANONYMOUS };
+        let given = arguments.to_string();
+        if cut(&given, longest).len() < given.len() {
+            arguments = json!({ "cut": cut(&given, longest) });
+        }
+    }
+    let tool = mask(record.tool);
+    let record = Record { arguments: &arguments, tool: cut(&tool, LONGEST_TOOL), ..record };
     let json =
         serde_json::to_string(&Timed { time: format!("{:.3}", jiff::Timestamp::now()), record })?;
 
@@ -77,10 +86,37 @@ fn line(record: Record<'_>) -> io::Result<String> {
     Ok(line)
 }
 
+/// Masks each string by itself. In the JSON text, a mask could break an escape, and an escape could
+/// hide a secret.
+fn masked(value: &Value) -> Value {
+    match value {
+        Value::String(text) => mask(text).into(),
+        Value::Array(items) => items.iter().map(masked).collect(),
+        Value::Object(map) => map.iter().map(|(key, value)| (mask(key), masked(value))).collect(),
+        plain => plain.clone(),
+    }
+}
+
+fn mask(text: &str) -> String {
+    mask_secrets(without_credentials(text).into_owned())
+}
+
+/// The start of `text` that takes no more than `bytes` in the log, once it is escaped.
+fn cut(text: &str, bytes: usize) -> &str {
+    let mut taken = 0;
+    let end = text.find(|c: char| {
+        taken += match c {
+            '"' | '\\' => 2,
+            ' '..='~' => 1,
+            _ => 6 * c.len_utf16(),
+        };
+        taken > bytes
+    });
+    &text[..end.unwrap_or(text.len())]
+}
+
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn logged(query: &str, outcome: &str) -> String {
@@ -108,9 +144,25 @@ mod tests {
     }
 
     #[test]
-    fn tokens_and_floods_are_left_out() {
-        let line = logged(&format!("is winze_{} valid", "ab".repeat(32)), "ok");
-        assert!(line.contains("is *** valid"), "{line}");
-        assert!(logged(&"x".repeat(100_000), "invalid").len() < 5000);
+    fn secrets_are_masked_and_the_line_stays_json() {
+        let secret = format!("ghp_{}", "Zq81xKp0Lm4T".repeat(3));
+        for query in ["is {} valid", "line\n{}", "\"{}\\", "https://bot:{}@host/a.git"] {
+            let line = logged(&query.replace("{}", &secret), "ok");
+            assert!(!line.contains(&secret[8..]), "{line}");
+            serde_json::from_str::<Value>(&line).unwrap();
+        }
+        let nested = masked(&json!({ "a": [{ secret.clone(): [secret] }], "limit": 3 }));
+        assert!(!nested.to_string().contains("Zq81") && nested["limit"] == 3, "{nested}");
+        // Across two strings of the serialised line, these would look like one URL.
+        let apart = json!({ "a": "x://\\", "b": "\\@y" });
+        assert_eq!(masked(&apart), apart);
+    }
+
+    #[test]
+    fn an_anonymous_line_is_short_however_it_is_escaped() {
+        for filler in ["x", "\x7f", "\0", "\"", "😀"] {
+            let line = logged(&filler.repeat(100_000), "unauthenticated");
+            assert!(line.len() < 600 && line.contains("\"cut\":"), "{line}");
+        }
     }
 }

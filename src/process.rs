@@ -2,8 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::io::Write;
+use std::sync::OnceLock;
 
 use rustix::fs::Mode;
+use rustix::process::{Pid, Resource, Rlimit, getppid, getrlimit, setrlimit};
+
+static FIRST_PARENT: OnceLock<Option<Pid>> = OnceLock::new();
 
 /// Must run before any thread starts.
 pub fn prepare() {
@@ -11,6 +15,30 @@ pub fn prepare() {
     unsafe { std::env::set_var("ORT_DISABLE_TELEMETRY", "1") };
     // Whatever this process or its git writes is as sensitive as the source.
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
+    FIRST_PARENT.get_or_init(getppid);
+    allow_more_open_files();
+}
+
+/// The usual soft limit, 256 or 1,024, is too low for many repositories or connections.
+fn allow_more_open_files() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    // Some systems refuse more than their own ceiling, whatever the hard limit says.
+    for wanted in [65_536, 10_240] {
+        let wanted = Some(maximum.map_or(wanted, |maximum| maximum.min(wanted)));
+        let is_enough = current.is_none() || current >= wanted;
+        if is_enough || setrlimit(Resource::Nofile, Rlimit { current: wanted, maximum }).is_ok() {
+            return;
+        }
+    }
+}
+
+pub fn most_open_files() -> u64 {
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
+}
+
+/// Whether the process that started this one has ended.
+pub fn is_orphan() -> bool {
+    FIRST_PARENT.get().is_some_and(|first| *first != getppid())
 }
 
 /// Keeps a long-running server's memory flat. By default glibc gives threads up to eight heaps a

@@ -64,7 +64,7 @@ pub fn index(shell: &Shell, text_only: bool) -> Result<Exit> {
 
 fn index_text(kept: &Kept) -> Result<()> {
     let start = Instant::now();
-    kept.fetch()?;
+    kept.fetch(&Budget::unlimited())?;
     let summary = refresh(kept, true)?;
     let Status { name, files, chunks, .. } = status(kept)?;
     log::note(format_args!(
@@ -98,10 +98,9 @@ pub fn before_asking(shell: &Shell, repo: Option<&str>, vectors: Vectors) -> Res
     let owner = shell.caller.is_owner();
     let deadline = catalog.config.limits.deadline();
     let patient = Budget::unlimited().waiting_at_most(deadline / 2);
-    let mut fresh = Vec::new();
+    let (mut fresh, cloning) = (Vec::new(), shell.service.budget());
     for kept in scope.entries().filter_map(|entry| entry.kept().ok()) {
-        let cloned = if kept.has_tree() { Ok(()) } else { kept.fetch() };
-        match cloned.and_then(|()| take_in_changes(kept, &patient, owner)) {
+        match kept.mend_clone(&cloning).and_then(|()| take_in_changes(kept, &patient, owner)) {
             Ok(_) => fresh.push(kept),
             // The last commit still answers, and the reply says that it is behind.
             Err(error) => kept.repository.report_failure(Some(format!("{error:#}"))),
@@ -158,7 +157,7 @@ pub fn refresh(kept: &Kept, owner: bool) -> Result<Summary> {
 /// Warnings name files, so only the `owner` hears them.
 fn take_in_changes(kept: &Kept, budget: &Budget, owner: bool) -> Result<Summary> {
     if !kept.has_tree() {
-        bail!("it has not been cloned yet; run `winze index`");
+        bail!("its clone is missing or damaged; run `winze index`");
     }
     let repository = &kept.repository;
     let name = &repository.settings().name;

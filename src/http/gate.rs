@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::Server;
 use super::admission::Slot;
+use super::connections::{Busy, Connection};
 use crate::auth;
 use crate::mcp::{Identified, SEARCH};
 use crate::reply::{Failure, Fault};
@@ -24,11 +25,13 @@ pub const BODY_TIME: Duration = Duration::from_secs(10);
 pub const MOST_READ: usize = 25 << 20;
 /// How much of a refused body is parsed for the audit log.
 const MOST_AUDITED: usize = 64 << 10;
+const MOST_AUDITED_ANONYMOUS: usize = 4 << 10;
 
 /// A caller whose turn it is. The turn ends with their work, even if they hang up before that.
 pub struct Admitted {
     caller: Caller,
     _slot: Slot,
+    _call: Option<Busy>,
 }
 
 impl Identified for Admitted {
@@ -58,6 +61,7 @@ pub async fn admit(
         Err(failure) => return Err(refuse(server, caller, request, failure).await),
     };
 
+    let call = request.extensions().get::<Connection>().map(Connection::call);
     let (parts, body) = request.into_parts();
     let (body, read) = collect(body, limits.body_bytes.get() as usize).await;
     let request = Request::from_parts(parts, body);
@@ -66,7 +70,7 @@ pub async fn admit(
         Err(failure) => Err(failure),
     };
     match slot {
-        Ok(slot) => Ok((Admitted { caller, _slot: slot }, request)),
+        Ok(slot) => Ok((Admitted { caller, _slot: slot, _call: call }, request)),
         Err(failure) => Err(refuse(server, caller, request.map(Body::from), failure).await),
     }
 }
@@ -87,8 +91,9 @@ pub async fn refuse(
     failure: Failure,
 ) -> Refusal {
     let (parts, body) = request.into_parts();
-    let body: Value =
-        serde_json::from_slice(&collect(body, MOST_AUDITED).await.0).unwrap_or_default();
+    let is_known = caller != Caller::Unknown;
+    let most = if is_known { MOST_AUDITED } else { MOST_AUDITED_ANONYMOUS };
+    let body: Value = serde_json::from_slice(&collect(body, most).await.0).unwrap_or_default();
     let (tool, arguments) = match (super::metrics::route(parts.uri.path()), body["method"].as_str())
     {
         ("/search", _) => (SEARCH, &body),
@@ -100,10 +105,7 @@ pub async fn refuse(
         (route, _) => (route, &Value::Null),
     };
     let (tool, arguments) = (tool.to_owned(), arguments.clone());
-    let audited = server.service.run(move |service, _| {
-        Ok(service.refuse(Call { caller: &caller, tool: &tool, arguments: &arguments }, failure))
-    });
-    let failure = audited.await.unwrap_or_else(|failure| failure);
+    let failure = record(server, caller, tool, arguments, failure).await;
 
     let oauth = server.service.last_catalog().config.oauth.as_ref().and_then(auth::metadata_url);
     let challenge = (failure.fault == Fault::Unauthenticated).then(|| {
@@ -113,6 +115,23 @@ pub async fn refuse(
         format!(r#"Bearer realm="winze"{error}{metadata}"#)
     });
     Refusal { failure, challenge }
+}
+
+/// Audits a refusal, and returns what the caller is to be told.
+pub async fn record(
+    server: &Server,
+    caller: Caller,
+    tool: String,
+    arguments: Value,
+    failure: Failure,
+) -> Failure {
+    if caller == Caller::Unknown && !server.anonymous.take() {
+        return failure;
+    }
+    let audited = server.service.run(move |service, _| {
+        Ok(service.refuse(Call { caller: &caller, tool: &tool, arguments: &arguments }, failure))
+    });
+    audited.await.unwrap_or_else(|failure| failure)
 }
 
 /// The body if it is within `limit`, and whether it was.

@@ -39,7 +39,7 @@ impl Metrics {
         }
     }
 
-    pub fn render(&self, running: usize, config_refused: bool) -> String {
+    pub fn render(&self, running: usize, config_refused: bool, failed: usize) -> String {
         let routes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut requests, mut times) = (Vec::new(), Vec::new());
         for (name, route) in routes.iter() {
@@ -76,6 +76,7 @@ impl Metrics {
                 "1 while the configuration on disk is refused.",
                 one(config_refused.into()),
             ),
+            ("repositories_failed", "gauge", "Repositories that cannot be updated.", one(failed)),
         ] {
             let _ = writeln!(text, "# HELP winze_{name} {help}\n# TYPE winze_{name} {kind}");
             text.extend(samples.iter().map(|sample| format!("winze_{name}{sample}\n")));

@@ -1,7 +1,10 @@
 //! `winze serve`: MCP over Streamable HTTP, `POST /search`, and what operators need beside them.
 
 mod admission;
+mod anonymous;
+mod connections;
 mod gate;
+mod listener;
 mod metrics;
 mod openapi;
 mod origin;
@@ -9,19 +12,18 @@ mod routes;
 mod webhook;
 
 use std::io::{self, Write};
-use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use axum::Router;
-use axum_server::Handle;
-use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
-use hyper_util::rt::TokioTimer;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
 use self::admission::Admission;
+use self::anonymous::Ration;
+use self::listener::Listener;
 use self::metrics::Metrics;
 use crate::auth::{Authenticator, token};
 use crate::config::Config;
@@ -35,6 +37,7 @@ struct Server {
     address: SocketAddr,
     authenticator: Authenticator,
     admission: Admission,
+    anonymous: Ration,
     metrics: Metrics,
 }
 
@@ -64,19 +67,21 @@ pub fn serve(service: Service, listen: &str) -> Result<()> {
     let tls = runtime.block_on(tls(config))?;
     // Held any longer, the catalog would keep repositories open after a reload has removed them.
     drop(catalog);
-    let listener = TcpListener::bind(address).with_context(|| {
+    let socket = runtime.block_on(async { listener::bind(address) }).with_context(|| {
         format!("cannot listen on {address}; choose another address with --listen")
     })?;
     let server = Arc::new(Server {
         service: Arc::new(service),
-        address: listener.local_addr()?,
+        address: socket.local_addr()?,
         authenticator: Authenticator::new(owner_token.as_deref()),
         admission: Admission::default(),
+        anonymous: Ration::default(),
         metrics: Metrics::default(),
     });
     let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, server.address);
     let served = runtime.block_on(async {
-        let handle = stop_on_signal(server.service.clone())?;
+        let stopping = CancellationToken::new();
+        let stopped = stop_on_signal(&server.service, &stopping)?;
         log::note(format_args!("listening on {url}"));
         if let Some(token) = owner_token {
             let header = format!("Authorization: Bearer {token}");
@@ -85,7 +90,21 @@ pub fn serve(service: Service, listen: &str) -> Result<()> {
                 "claude mcp add --transport http winze {url}/mcp --header \"{header}\""
             )?;
         }
-        Ok(accept(listener, tls, handle, routes::router(server)).await?)
+        let (tls, router) = (tls.map(RustlsAcceptor::new), routes::router(server.clone()));
+        let accountant = server.clone();
+        tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(anonymous::PERIOD).await;
+                accountant.anonymous.account(&accountant.service).await;
+            }
+        });
+        let listener = Listener { tls, router, stopping: stopping.clone() };
+        tokio::select! {
+            _ = tokio::spawn(listener.serve(socket)) => {}
+            () = stopped => {}
+        }
+        server.anonymous.account(&server.service).await;
+        Ok(())
     });
     // Calls whose clients left were cancelled, and are about to write their audit lines.
     runtime.shutdown_timeout(Duration::from_secs(2));
@@ -116,12 +135,14 @@ async fn tls(config: &Config) -> Result<Option<RustlsConfig>> {
     })
 }
 
-fn stop_on_signal(service: Arc<Service>) -> io::Result<Handle<SocketAddr>> {
+/// The first signal cancels `stopping`. The future ends with the second, or when no call can be left.
+fn stop_on_signal(
+    service: &Service,
+    stopping: &CancellationToken,
+) -> io::Result<impl Future<Output = ()>> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let handle = Handle::new();
-    let stopping = handle.clone();
-    tokio::spawn(async move {
+    Ok(async move {
         let mut signalled =
             async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
         signalled().await;
@@ -129,33 +150,7 @@ fn stop_on_signal(service: Arc<Service>) -> io::Result<Handle<SocketAddr>> {
         let longest_call = gate::BODY_TIME
             + admission::LONGEST_WAIT
             + service.last_catalog().config.limits.deadline();
-        stopping.graceful_shutdown(Some(longest_call));
-        signalled().await;
-        stopping.shutdown();
-    });
-    Ok(handle)
-}
-
-async fn accept(
-    listener: TcpListener,
-    tls: Option<RustlsConfig>,
-    handle: Handle<SocketAddr>,
-    router: Router,
-) -> io::Result<()> {
-    listener.set_nonblocking(true)?;
-    let mut server = axum_server::from_tcp(listener)?
-        .handle(handle)
-        .first_request_timeout(Duration::from_secs(10));
-    server
-        .http_builder()
-        .http1()
-        .timer(TokioTimer::new())
-        .header_read_timeout(Duration::from_secs(120));
-    let service = router.into_make_service();
-    match tls {
-        Some(tls) => {
-            server.acceptor(RustlsAcceptor::new(tls).acceptor(NoDelayAcceptor)).serve(service).await
-        }
-        None => server.acceptor(NoDelayAcceptor).serve(service).await,
-    }
+        stopping.cancel();
+        let _ = tokio::time::timeout(longest_call, signalled()).await;
+    })
 }

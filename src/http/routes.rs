@@ -19,7 +19,7 @@ use super::gate::{self, Refusal};
 use super::{Server, openapi, origin, webhook};
 use crate::auth::{self, METADATA_PATH};
 use crate::mcp::{Handler, Identified, SEARCH};
-use crate::reply::Fault;
+use crate::reply::{Failure, Fault};
 use crate::service::{Call, Caller};
 
 type Shared = State<Arc<Server>>;
@@ -42,14 +42,18 @@ pub fn router(server: Arc<Server>) -> Router {
 async fn every_request(State(server): Shared, request: Request, next: Next) -> Response {
     let (start, route) = (Instant::now(), super::metrics::route(request.uri().path()));
     // From here on, the last catalog is at least as new as the request.
-    if server.service.is_configured() {
-        let service = server.service.clone();
-        let _ = tokio::task::spawn_blocking(move || drop(service.catalog())).await;
-    }
+    let read = match server.service.is_configured() {
+        true => server.service.run(|service, _| service.catalog().map(drop)).await,
+        false => Ok(()),
+    };
     let checked = origin::check(&request, &server.service.last_catalog().config, server.address);
-    let mut response = match checked {
+    let mut response = match checked.and_then(|browser| read.map(|()| browser)) {
         Ok(Some(browser)) => browser.serve(request, next).await,
         Ok(None) => next.run(request).await,
+        Err(failure) if failure.fault == Fault::Unavailable && route == "/health" => {
+            let health = json!({ "status": "unavailable", "configuration": "unreadable" });
+            (StatusCode::SERVICE_UNAVAILABLE, Json(health)).into_response()
+        }
         Err(failure) => {
             gate::refuse(&server, Caller::Unknown, request, failure).await.into_response()
         }
@@ -97,14 +101,24 @@ async fn search(State(server): Shared, request: Request) -> Result<Response, Ref
 
 async fn metrics(State(server): Shared, request: Request) -> Result<Response, Refusal> {
     let _admitted = gate::admit(&server, request).await?;
-    let text = server.metrics.render(server.admission.running(), server.service.is_config_broken());
+    let (running, refused) = (server.admission.running(), server.service.is_config_broken());
+    let text = server.metrics.render(running, refused, failed_repositories(&server).await?);
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
 }
 
-/// A refused reload leaves the server answering, so it is no reason to restart it.
-async fn health(State(server): Shared) -> Json<Value> {
+/// A refused reload or a failed repository leaves the server answering, and is likely to be the same on
+/// every replica. So the status stays 200, or a load balancer would take them all out of service.
+async fn health(State(server): Shared) -> Result<Json<Value>, Refusal> {
     let configuration = if server.service.is_config_broken() { "refused" } else { "current" };
-    Json(json!({ "status": "ok", "configuration": configuration }))
+    let failed = failed_repositories(&server).await?;
+    let status = if failed == 0 { "ok" } else { "degraded" };
+    Ok(Json(
+        json!({ "status": status, "configuration": configuration, "failed_repositories": failed }),
+    ))
+}
+
+async fn failed_repositories(server: &Server) -> Result<usize, Failure> {
+    server.service.run(|service, _| Ok(service.last_catalog().failed())).await
 }
 
 async fn resource_metadata(State(server): Shared) -> Response {

@@ -37,11 +37,17 @@ pub async fn receive(
         entry.filter(|_| signed).ok_or_else(|| Fault::Unauthenticated.because(wrong))
     });
 
+    let (tool, arguments) = ("webhook", json!({ "repo": name }));
+    let entry = match entry {
+        Ok(entry) => entry,
+        Err(why) => {
+            return Err(gate::record(&server, Caller::Unknown, tool.into(), arguments, why)
+                .await
+                .into());
+        }
+    };
     let woken = server.service.run(move |service, _| {
-        let call =
-            Call { caller: &Caller::Unknown, tool: "webhook", arguments: &json!({ "repo": name }) };
-        let entry = entry.map_err(|failure| service.refuse(call, failure))?;
-        service.announce(call)?;
+        service.announce(Call { caller: &Caller::Unknown, tool, arguments: &arguments })?;
         catalog.entries[entry].kept().iter().for_each(|kept| kept.wake());
         Ok(StatusCode::ACCEPTED)
     });

@@ -1,5 +1,6 @@
 //! The Model Context Protocol, over any transport.
 
+mod client;
 mod stdio;
 mod wording;
 

@@ -12,13 +12,13 @@ use rmcp::service::ServerInitializeError;
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio_util::sync::CancellationToken;
 
-use super::Handler;
+use super::{Handler, client};
 use crate::service::{Caller, Service};
 
-/// How long calls in flight may go on once stdin has closed.
+/// How long calls in flight may go on once the client has left.
 const GRACE: Duration = Duration::from_secs(3);
 
-/// Returns when stdin closes, whatever the background threads are doing.
+/// Returns when stdin closes or the client is gone, whatever the background threads are doing.
 pub fn serve_stdio(service: Service, caller: Caller) -> Result<()> {
     let handler = Handler { service: Arc::new(service), identified: Arc::new(caller) };
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -36,7 +36,7 @@ pub fn serve_stdio(service: Service, caller: Caller) -> Result<()> {
             }
         };
         let abandoned = async {
-            closed.cancelled().await;
+            closed.run_until_cancelled(client::gone()).await;
             tokio::time::sleep(GRACE).await;
         };
         tokio::select! {

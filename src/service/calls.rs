@@ -146,8 +146,8 @@ impl Service {
         call: Call<'_>,
         visit: &mut dyn FnMut(&str, &str, &Line) -> bool,
     ) -> Result<Tally, Failure> {
-        let (catalog, budget) = (self.catalog(), Budget::unlimited());
         let refused = |failure| self.refuse(call, failure);
+        let (catalog, budget) = (self.catalog().map_err(refused)?, Budget::unlimited());
         let arguments: SearchArguments = parse(call.arguments).map_err(refused)?;
         let scope =
             self.scope(&catalog, call.caller, arguments.repo.as_deref()).map_err(refused)?;
@@ -256,7 +256,7 @@ impl Service {
         call: Call<'_>,
         answer: impl FnOnce(&Catalog) -> Result<R, Failure>,
     ) -> Result<R, Failure> {
-        let catalog = self.catalog();
+        let catalog = self.catalog().map_err(|failure| self.refuse(call, failure))?;
         let answer = answer(&catalog);
         match &answer {
             Ok(reply) => record(&catalog, call, "ok", reply.files())?,

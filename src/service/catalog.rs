@@ -1,6 +1,7 @@
 //! One configuration, with its repositories open and its rules compiled.
 
-use std::sync::{Arc, Once};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Once, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
@@ -12,6 +13,9 @@ use crate::config::{Config, DEFAULT_TENANT, Repo};
 use crate::folders::ensure_outside;
 use crate::log;
 
+/// How long a repository that could not be opened is left alone.
+const REOPEN_AFTER: Duration = Duration::from_secs(5);
+
 pub struct Catalog {
     pub config: Config,
     pub models: Arc<Models>,
@@ -22,21 +26,42 @@ pub struct Catalog {
 pub struct Entry {
     pub repo: Repo,
     pub(super) policy: Arc<Policy>,
-    /// A repository that cannot be opened does not stop the others.
-    kept: Result<Arc<Kept>, String>,
+    kept: OnceLock<Arc<Kept>>,
+    /// A repository that cannot be opened does not stop the others. The reason may pass, so this has
+    /// when it was last tried, and what came of that.
+    failure: Mutex<Option<(Instant, String)>>,
+    setup: Setup,
+    models: Arc<Models>,
 }
 
 impl Entry {
     pub fn kept(&self) -> Result<&Kept> {
-        self.kept.as_deref().map_err(|why| anyhow!("{why}"))
+        if let Some(kept) = self.kept.get() {
+            return Ok(kept);
+        }
+        let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
+        let why = match (self.kept.get(), &*failure) {
+            (Some(kept), _) => return Ok(kept),
+            (_, Some((at, why))) if at.elapsed() < REOPEN_AFTER => return Err(anyhow!("{why}")),
+            _ => match Kept::open(&self.repo, &self.setup, self.models.clone()) {
+                Ok(kept) => return Ok(self.kept.get_or_init(|| Arc::new(kept))),
+                Err(why) => format!("{why:#}"),
+            },
+        };
+        let last = failure.replace((Instant::now(), why.clone()));
+        if self.setup.upkeep == Upkeep::Background && last.is_none_or(|(_, last)| last != why) {
+            log::error(format_args!("{}: {why}", self.repo.name));
+        }
+        Err(anyhow!(why))
     }
 }
 
 impl Catalog {
     /// Takes over from `last` whatever did not change: open indexes, watchers, compiled rules, models.
     pub(super) fn build(config: Config, setup: &Setup, last: Option<&Self>) -> Result<Self> {
-        let previous =
-            |repo: &Repo| last?.entries.iter().find(|entry| entry.repo.name == repo.name);
+        let old = last.iter().flat_map(|last| &last.entries);
+        let old: HashMap<_, _> = old.map(|entry| (&entry.repo.name, entry)).collect();
+        let previous = |repo: &Repo| old.get(&repo.name).copied();
         // Everything that can refuse the configuration comes before anything is started.
         check_places(&config, setup)?;
         let policies = config.repos.iter().map(|repo| match previous(repo) {
@@ -53,20 +78,27 @@ impl Catalog {
         let entries = config.repos.iter().zip(policies).map(|(repo, policy)| {
             let unchanged =
                 previous(repo).filter(|old| same_models.is_some() && same_index(&old.repo, repo));
-            let kept = unchanged.and_then(|old| old.kept.clone().ok()).map_or_else(
-                || {
-                    Kept::open(repo, setup, models.clone())
-                        .map(Arc::new)
-                        .map_err(|why| format!("{why:#}"))
-                },
-                Ok,
-            );
-            if let (Err(why), Upkeep::Background) = (&kept, setup.upkeep) {
-                log::error(format_args!("{}: {why}", repo.name));
+            let entry = Entry {
+                repo: repo.clone(),
+                policy,
+                kept: unchanged.map(|old| old.kept.clone()).unwrap_or_default(),
+                failure: None.into(),
+                setup: setup.clone(),
+                models: models.clone(),
+            };
+            // A command opens only the repositories that it comes to use.
+            if setup.upkeep == Upkeep::Background {
+                let _ = entry.kept();
             }
-            Entry { repo: repo.clone(), policy, kept }
+            entry
         });
         Ok(Self { entries: entries.collect(), config, models, loading: Once::new() })
+    }
+
+    /// How many repositories cannot be opened, or cannot be brought up to date.
+    pub fn failed(&self) -> usize {
+        let is_sound = |entry: &Entry| entry.kept().is_ok_and(|kept| !kept.repository.has_failed());
+        self.entries.iter().filter(|entry| !is_sound(entry)).count()
     }
 
     /// Lets a query that comes just after start-up use the vectors, without waiting for a download.

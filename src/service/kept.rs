@@ -1,28 +1,35 @@
 //! An open repository, and the threads that keep it fresh.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
 use winze_engine::model::Models;
 use winze_engine::search::Budget;
 use winze_engine::{Keeper, Repository, Settings, indexed_root};
 
+use super::follower::Follower;
 use super::mirror::Mirror;
+use super::poller::{Poll, Poller};
 use super::{Setup, Upkeep};
 use crate::config::{Repo, Source};
 use crate::log;
 use crate::reply::count;
 
+static POLLER: LazyLock<Arc<Poller>> = LazyLock::new(Arc::default);
+
 pub struct Kept {
     pub repository: Arc<Repository>,
-    mirror: Option<Mirror>,
-    /// Empty for a command, and for a URL until its first clone is whole.
-    keeper: Arc<OnceLock<Keeper>>,
-    /// Wakes the thread that polls a URL. Dropping it ends that thread.
-    poller: Option<Sender<()>>,
+    keeping: Arc<Keeping>,
+    /// For a URL.
+    follower: Option<Arc<Follower>>,
+    /// For a URL that a server follows.
+    poll: Option<Poll>,
 }
+
+/// Has no keeper for a command, nor for a URL while its clone is not whole.
+#[derive(Default)]
+pub(super) struct Keeping(RwLock<Option<Keeper>>);
 
 impl Kept {
     pub(super) fn open(repo: &Repo, setup: &Setup, models: Arc<Models>) -> Result<Self> {
@@ -54,34 +61,43 @@ impl Kept {
         };
         let lists = setup.ledger.lists_of(repo);
         let repository = Arc::new(Repository::open(settings, models)?.with_lists(lists));
-        let mut kept = Self { repository, mirror, keeper: Arc::default(), poller: None };
-        match (setup.upkeep, kept.mirror.clone()) {
+        let keeping = Arc::<Keeping>::default();
+        let follower = mirror
+            .map(|mirror| Arc::new(Follower::new(mirror, repository.clone(), keeping.clone())));
+        let mut poll = None;
+        match (setup.upkeep, &follower) {
             (Upkeep::Foreground, _) => {}
-            (Upkeep::Background, None) => drop(kept.keeper.set(keep(&kept.repository))),
-            (Upkeep::Background, Some(mirror)) => {
-                // One slot: any number of pushes during a fetch cause one more fetch.
-                let (sender, pushes) = channel::bounded(1);
-                let (repository, keeper) = (kept.repository.clone(), kept.keeper.clone());
-                std::thread::spawn(move || poll(&mirror, &repository, &keeper, &pushes));
-                kept.poller = Some(sender);
+            (Upkeep::Background, None) => _ = keeping.start(&repository),
+            (Upkeep::Background, Some(follower)) => {
+                poll = Some(POLLER.add(follower.host(), follower.clone())?);
             }
         }
-        Ok(kept)
+        Ok(Self { repository, keeping, follower, poll })
     }
 
-    /// Whether there is a tree to index. Only a URL that was never cloned has none.
+    /// Whether there is a tree to index. A URL has none while its clone is missing or known to be damaged.
     pub fn has_tree(&self) -> bool {
-        self.mirror.as_ref().is_none_or(Mirror::is_cloned)
+        self.follower.as_ref().is_none_or(|follower| follower.mirror.is_whole())
     }
 
     /// Fetches now, if this is a URL.
-    pub fn fetch(&self) -> Result<()> {
-        self.mirror.as_ref().map_or(Ok(()), |mirror| fetch(mirror, &self.repository).map(drop))
+    pub fn fetch(&self, budget: &Budget) -> Result<()> {
+        self.follower.as_ref().map_or(Ok(()), |follower| follower.fetch(budget))
+    }
+
+    /// Makes a URL's clone whole. It fetches only if there is no clone, or no other way to mend it.
+    pub fn mend_clone(&self, budget: &Budget) -> Result<()> {
+        self.follower.as_ref().map_or(Ok(()), |follower| follower.mend(budget))
     }
 
     /// For a URL, an index is no fresher than its clone.
     pub(super) fn since_fetch(&self) -> Duration {
-        self.mirror.as_ref().and_then(Mirror::age).unwrap_or_default()
+        self.follower.as_ref().and_then(|follower| follower.mirror.age()).unwrap_or_default()
+    }
+
+    /// A sentence for a reply, if a URL was last fetched long ago.
+    pub(super) fn lag(&self, for_owner: bool) -> Option<String> {
+        self.follower.as_ref()?.lag(for_owner)
     }
 
     /// A sentence on the files that have no text in the index. For the owner alone.
@@ -95,24 +111,35 @@ impl Kept {
 
     /// Asks the background threads to look at the source now.
     pub fn wake(&self) {
-        match (&self.poller, self.keeper.get()) {
-            (Some(poller), _) => drop(poller.try_send(())),
-            (None, Some(keeper)) => keeper.wake(),
-            (None, None) => {}
+        match &self.poll {
+            Some(poll) => poll.wake(),
+            None => _ = self.keeping.with(Keeper::wake),
         }
     }
 
     /// Whether every change that is known of was taken in before the time ran out.
     pub(super) fn wait_until_current(&self, at_most: Duration) -> bool {
-        self.keeper.get().is_none_or(|keeper| keeper.wait_until_current(at_most))
+        let budget = Budget::within(at_most);
+        let waited = self.keeping.with(|keeper| {
+            let is_current = keeper.wait_until_current(at_most);
+            if !self.follower.as_ref().is_some_and(|follower| follower.undo_damage(&budget)) {
+                return is_current;
+            }
+            self.poll.iter().for_each(Poll::wake);
+            keeper.wake();
+            keeper.wait_until_current(budget.remaining().unwrap_or_default())
+        });
+        waited.unwrap_or(true)
     }
 
     /// Rebuilds what a damaged file held. A server waits only a little, and goes on in the background.
     pub(super) fn repair(&self) {
-        if let Some(keeper) = self.keeper.get() {
+        let woken = self.keeping.with(|keeper| {
             keeper.wake();
-            keeper.wait_until_current(Duration::from_secs(5));
-        } else if self.has_tree()
+            keeper.wait_until_current(Duration::from_secs(5))
+        });
+        if woken.is_none()
+            && self.has_tree()
             && let Err(error) = self.repository.refresh(&Budget::unlimited(), &|_| {})
         {
             log::error(error);
@@ -120,39 +147,30 @@ impl Kept {
     }
 }
 
-fn keep(repository: &Arc<Repository>) -> Keeper {
-    let name = repository.settings().name.clone();
-    Keeper::start(repository.clone(), move |message| log::note(format_args!("{name}: {message}")))
+impl Drop for Kept {
+    fn drop(&mut self) {
+        self.follower.iter().for_each(|follower| follower.polling.cancel());
+    }
 }
 
-fn fetch(mirror: &Mirror, repository: &Repository) -> Result<bool> {
-    let fetched = mirror.fetch();
-    repository.report_failure(fetched.as_ref().err().map(|why| format!("{why:#}")));
-    fetched
-}
+impl Keeping {
+    pub(super) fn with<T>(&self, work: impl FnOnce(&Keeper) -> T) -> Option<T> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(work)
+    }
 
-fn poll(
-    mirror: &Mirror,
-    repository: &Arc<Repository>,
-    keeper: &OnceLock<Keeper>,
-    pushes: &Receiver<()>,
-) {
-    let mut last_error = None;
-    loop {
-        let fetched = fetch(mirror, repository);
-        let error = fetched.as_ref().err().map(|why| format!("{why:#}"));
-        if let Some(why) = error.as_ref().filter(|_| error != last_error) {
-            log::error(format_args!("{}: {why}", repository.settings().name));
+    /// Says whether there was no keeper before.
+    pub(super) fn start(&self, repository: &Arc<Repository>) -> bool {
+        let is_new = self.with(|_| ()).is_none();
+        if is_new {
+            let name = repository.settings().name.clone();
+            let log = move |message: &str| log::note(format_args!("{name}: {message}"));
+            let keeper = Keeper::start(repository.clone(), log);
+            *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some(keeper);
         }
-        if mirror.is_cloned() {
-            let keeper = keeper.get_or_init(|| keep(repository));
-            if fetched.unwrap_or(false) {
-                keeper.wake();
-            }
-        }
-        last_error = error;
-        if pushes.recv_timeout(mirror.remote.poll) == Err(RecvTimeoutError::Disconnected) {
-            return;
-        }
+        is_new
+    }
+
+    pub(super) fn stop(&self) {
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
     }
 }

@@ -1,22 +1,40 @@
-//! The local clone of a git URL, made with the user's git so that their credentials and proxies apply.
+//! The local clone of a git URL, which mends itself.
+//!
+//! ```text
+//! NAME          the work tree
+//! NAME.fetched  what the last whole checkout looked like, or nothing while the tree is not whole;
+//!               its time is that of the last good fetch
+//! NAME.lock     held by whoever changes the clone
+//! NAME.new      a fresh `.git` on its way, which replaces the old one only once it has arrived
+//! ```
 
 use std::fs::{self, File};
-use std::io::Read;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
+use winze_engine::Budget;
+use winze_engine::storage::Lock;
 
+use super::git::{Complaint, Git};
 use crate::config::Remote;
 
-const LONGEST_RUN: Duration = Duration::from_secs(3600);
 const FETCHED: &str = "refs/remotes/origin/followed";
 
 #[derive(Clone)]
 pub struct Mirror {
     pub remote: Remote,
     folder: PathBuf,
+}
+
+/// The right to change a clone.
+pub struct Locked<'a> {
+    mirror: &'a Mirror,
+    budget: &'a Budget,
+    _lock: Lock,
 }
 
 impl Mirror {
@@ -26,101 +44,244 @@ impl Mirror {
         Ok(Self { remote, folder })
     }
 
-    /// Names the commit of the last whole checkout, and is touched by each good fetch.
     fn stamp(&self) -> PathBuf {
         self.folder.with_extension("fetched")
     }
 
-    pub fn is_cloned(&self) -> bool {
-        self.stamp().exists() && self.folder.join(".git").exists()
+    fn git<'a>(&'a self, tree: &'a Path, budget: &'a Budget) -> Git<'a> {
+        Git { remote: &self.remote, tree, budget }
+    }
+
+    fn has_git(&self) -> bool {
+        self.folder.join(".git").symlink_metadata().is_ok_and(|git| git.is_dir())
+    }
+
+    /// Whether the tree was whole when it was last looked at.
+    pub fn is_whole(&self) -> bool {
+        self.stamp().metadata().is_ok_and(|stamp| stamp.len() > 0) && self.has_git()
+    }
+
+    /// Whether the tree is whole now. It takes no lock, and writes nothing.
+    pub fn is_intact(&self, budget: &Budget) -> Result<bool> {
+        Ok(self.is_whole() && self.is_stamped(&unless_complaint(self.survey(budget))?))
+    }
+
+    fn is_stamped(&self, survey: &Option<String>) -> bool {
+        survey.is_some() && fs::read_to_string(self.stamp()).ok() == *survey
+    }
+
+    /// The commit that is checked out, then a line for each file that differs from it. Some files
+    /// differ even in a fresh checkout, such as those committed with other line ends than they declare.
+    fn survey(&self, budget: &Budget) -> Result<String> {
+        let status = self.git(&self.folder, budget).run(&[
+            "status",
+            "--porcelain=v2",
+            "--branch",
+            "--no-renames",
+            "--untracked-files=normal",
+            "--ignored",
+            "--ignore-submodules=all",
+        ])?;
+        let lines = status.lines().map(|line| line.trim_start_matches("# branch.oid "));
+        Ok(lines.filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join("\n"))
+    }
+
+    fn fetched_at(&self) -> Option<SystemTime> {
+        self.stamp().metadata().ok()?.modified().ok()
     }
 
     /// The time since the last good fetch, by any process.
     pub fn age(&self) -> Option<Duration> {
-        self.stamp().metadata().ok()?.modified().ok()?.elapsed().ok()
+        Some(self.fetched_at()?.elapsed().unwrap_or_default())
     }
 
-    /// Brings the work tree to the branch's newest commit, and says whether that changed it. A fetch
-    /// that fails leaves it as it was.
+    /// `None` if another process still had the clone when `give_up` said so.
+    pub fn lock<'a>(
+        &'a self,
+        budget: &'a Budget,
+        give_up: impl Fn() -> bool,
+    ) -> Result<Option<Locked<'a>>> {
+        fs::create_dir_all(self.folder.parent().unwrap_or(&self.folder))?;
+        let lock = Lock::poll(&self.folder.with_extension("lock"), give_up)?;
+        Ok(lock.map(|lock| Locked { mirror: self, budget, _lock: lock }))
+    }
+}
+
+impl Locked<'_> {
+    /// Brings the work tree to the branch's newest commit, and says whether that changed it. If the
+    /// remote fails, the tree is as whole as the clone's own objects can make it.
     pub fn fetch(&self) -> Result<bool> {
-        self.update().with_context(|| format!("cannot fetch {}", self.remote.shown()))
+        let fetched = self.update();
+        if fetched.is_err() && !self.budget.is_spent() {
+            let _ = self.restore();
+        }
+        fetched.with_context(|| format!("cannot fetch {}", self.mirror.remote.shown()))
+    }
+
+    /// Puts the work tree back to the commit that was fetched last, and says whether that changed it.
+    pub fn restore(&self) -> Result<bool> {
+        if !self.mirror.has_git() {
+            self.write_stamp("")?;
+            bail!("the clone has no .git folder");
+        }
+        // A new stamp would pass an old commit off as just fetched.
+        ensure!(self.mirror.fetched_at().is_some(), "the clone was never fetched");
+        self.tidy();
+        self.check_out()
     }
 
     fn update(&self) -> Result<bool> {
-        fs::create_dir_all(&self.folder)?;
-        let lock = File::create(self.folder.with_extension("lock"))?;
-        lock.lock()?;
-        // With the lock held, this can only be the leaving of a git that was killed.
-        let _ = fs::remove_file(self.folder.join(".git/index.lock"));
-        if !self.is_cloned() {
-            let _ = fs::remove_file(self.stamp());
-            self.git(&["init", "--quiet", "--template="])?;
-        }
-        let branch =
-            self.remote.branch.as_ref().map_or("HEAD".into(), |name| format!("refs/heads/{name}"));
-        let refspec = format!("+{branch}:{FETCHED}");
-        self.git(&["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", &refspec])?;
-        let commit = self.git(&["rev-parse", FETCHED])?;
-        let changed = fs::read_to_string(self.stamp()).ok().as_ref() != Some(&commit);
-        if changed {
-            // A checkout that breaks off must be done again, even if the branch moves back.
-            if self.is_cloned() {
-                fs::write(self.stamp(), "")?;
+        let is_suspect = self.tidy();
+        let in_place = || {
+            self.download(&self.mirror.folder)?;
+            if is_suspect {
+                self.git(&["fsck", "--no-dangling", "--no-progress"])?;
             }
-            self.git(&["checkout", "--quiet", "--force", "--detach", FETCHED])?;
-            self.git(&["clean", "--quiet", "-ffdx"])?;
-        }
-        fs::write(self.stamp(), commit)?;
+            self.check_out()
+        };
+        let in_place = || self.mirror.has_git().then(in_place).transpose();
+        let changed = match unless_complaint(in_place())?.flatten() {
+            Some(changed) => changed,
+            // The fault may be the remote's or the clone's, and git's words are no safe guide to which.
+            None => self.with_scratch(|scratch| {
+                let format = self.remote_format(scratch)?;
+                if let Some(changed) = unless_complaint(in_place())?.flatten() {
+                    return Ok(changed);
+                }
+                self.clone_anew(scratch, format).map(|()| true)
+            })?,
+        };
+        File::options().append(true).open(self.mirror.stamp())?.set_modified(SystemTime::now())?;
         Ok(changed)
     }
 
-    /// Returns all that git said.
     fn git(&self, arguments: &[&str]) -> Result<String> {
-        let (output, input) = std::io::pipe()?;
-        let mut command = Command::new("git");
-        // The URL is given for one run at a time, so its credentials are never stored in the clone.
-        command.arg("--config-env=remote.origin.url=WINZE_REMOTE");
-        for setting in [
-            "core.hooksPath=/dev/null",
-            "core.logAllRefUpdates=false",
-            "submodule.recurse=false",
-            "fetch.recurseSubmodules=false",
-            "gc.autoDetach=false",
-            "http.lowSpeedLimit=1",
-            "http.lowSpeedTime=60",
-        ] {
-            command.args(["-c", setting]);
-        }
-        let mut git = command
-            .args(arguments)
-            .current_dir(&self.folder)
-            .env("WINZE_REMOTE", self.remote.url_for_git())
-            .env("GIT_DIR", self.folder.join(".git"))
-            .env("GIT_WORK_TREE", &self.folder)
-            .env("GIT_TERMINAL_PROMPT", "0")
-            .env("GIT_LFS_SKIP_SMUDGE", "1")
-            .env_remove("GIT_INDEX_FILE")
-            .stdin(Stdio::null())
-            .stdout(input.try_clone()?)
-            .stderr(input)
-            .spawn()
-            .context("cannot run git; install it to serve a repository by URL")?;
+        self.mirror.git(&self.mirror.folder, self.budget).run(arguments)
+    }
 
-        // The pipe ends only once our own copies of its other end are closed.
-        drop(command);
-        let (sender, receiver) = std::sync::mpsc::channel();
-        std::thread::spawn(move || {
-            let mut said = Vec::new();
-            let _ = output.take(1 << 20).read_to_end(&mut said);
-            let _ = sender.send(said);
-        });
-        let Ok(said) = receiver.recv_timeout(LONGEST_RUN) else {
-            git.kill()?;
-            git.wait()?;
-            bail!("git {} took over {} s", arguments[0], LONGEST_RUN.as_secs());
-        };
-        let said = String::from_utf8_lossy(&said).trim().to_owned();
-        ensure!(git.wait()?.success(), "{}", self.remote.redact(&said));
-        Ok(said)
+    fn branch(&self) -> String {
+        let branch = self.mirror.remote.branch.as_ref();
+        branch.map_or("HEAD".into(), |name| format!("refs/heads/{name}"))
+    }
+
+    fn download(&self, tree: &Path) -> Result<()> {
+        let refspec = format!("+{}:{FETCHED}", self.branch());
+        let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", &refspec];
+        self.mirror.git(tree, self.budget).run(&fetch).map(drop)
+    }
+
+    fn with_scratch<T>(&self, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        let scratch = self.mirror.folder.with_extension("new");
+        remove(&scratch)?;
+        fs::create_dir(&scratch)?;
+        let done = work(&scratch);
+        let _ = remove(&scratch);
+        done
+    }
+
+    /// Asks from a folder with no repository, so that no damage to the clone can cause a failure.
+    fn remote_format(&self, scratch: &Path) -> Result<&'static str> {
+        let git = self.mirror.git(scratch, self.budget);
+        let listed = git.run(&["ls-remote", "origin", &self.branch()])?;
+        match listed.split_whitespace().next().map(str::len) {
+            Some(64) => Ok("--object-format=sha256"),
+            Some(_) => Ok("--object-format=sha1"),
+            None => bail!("the remote has no commit at {}", self.branch()),
+        }
+    }
+
+    fn clone_anew(&self, scratch: &Path, format: &str) -> Result<()> {
+        self.mirror.git(scratch, self.budget).run(&["init", "--quiet", "--template=", format])?;
+        self.download(scratch)?;
+        self.write_stamp("")?;
+        let folder = &self.mirror.folder;
+        fs::create_dir_all(folder)?;
+        remove(&folder.join(".git"))?;
+        fs::rename(scratch.join(".git"), folder.join(".git"))?;
+        self.check_out().map(drop)
+    }
+
+    fn check_out(&self) -> Result<bool> {
+        let mirror = self.mirror;
+        let survey = unless_complaint(mirror.survey(self.budget))?;
+        let is_intact = mirror.is_stamped(&survey);
+        if !is_intact {
+            self.write_stamp("")?;
+        }
+        let commit = self.git(&["rev-parse", "--verify", FETCHED])?;
+        if is_intact && survey.is_some_and(|survey| survey.starts_with(&commit)) {
+            return Ok(false);
+        }
+        // A checkout that breaks off must be done again, even if the branch moves back.
+        self.write_stamp("")?;
+        let check_out = || self.git(&["checkout", "--quiet", "--force", "--detach", FETCHED]);
+        // A checkout removes a file before it reads the object, which must not cost the last good copy.
+        if !is_intact && mirror.fetched_at().is_some() {
+            self.git(&["archive", "--format=tar", "--output=/dev/null", FETCHED])?;
+        }
+        if unless_complaint(check_out())?.is_none() {
+            remove(&mirror.folder.join(".git/index"))?;
+            check_out()?;
+        }
+        self.git(&["clean", "--quiet", "-ffdx"])?;
+        let survey = mirror.survey(self.budget)?;
+        // Git can report success after it failed to write a file.
+        if survey.lines().any(|line| line.starts_with("1 .D")) {
+            bail!(Complaint("git checkout left files out".into()));
+        }
+        self.write_stamp(&survey)?;
+        Ok(true)
+    }
+
+    /// Keeps the stamp's time. Without a stamp, the tree already counts as not whole.
+    fn write_stamp(&self, text: &str) -> io::Result<()> {
+        let fetched_at = self.mirror.fetched_at();
+        if text.is_empty() && fetched_at.is_none() {
+            return Ok(());
+        }
+        let mut stamp = File::create(self.mirror.stamp())?;
+        stamp.write_all(text.as_bytes())?;
+        fetched_at.map_or(Ok(()), |time| stamp.set_modified(time))
+    }
+
+    /// Removes what a killed git left. Says whether an object was added, changed or removed since the
+    /// last good fetch, which is the cheap sign that all of them should be checked.
+    fn tidy(&self) -> bool {
+        let git = self.mirror.folder.join(".git");
+        let (objects, mut folders, mut touched) = (git.join("objects"), vec![git], UNIX_EPOCH);
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                let (path, name) = (entry.path(), entry.file_name());
+                let Ok(state) = entry.metadata() else { continue };
+                if name.as_bytes().ends_with(b".lock") || name.as_bytes().starts_with(b"tmp_") {
+                    let _ = remove(&path);
+                    continue;
+                }
+                if path.starts_with(&objects) {
+                    let changed = Duration::new(state.ctime() as u64, state.ctime_nsec() as u32);
+                    touched = touched.max(UNIX_EPOCH + changed);
+                }
+                if state.is_dir() {
+                    folders.push(path);
+                }
+            }
+        }
+        self.mirror.fetched_at().is_none_or(|fetched| touched > fetched)
+    }
+}
+
+/// Tells git's own failures, which may be mended, from a lack of time, of descriptors or of git.
+fn unless_complaint<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is::<Complaint>() => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(state) if state.is_dir() => fs::remove_dir_all(path),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        _ => fs::remove_file(path),
     }
 }

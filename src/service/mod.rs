@@ -5,17 +5,18 @@ mod arguments;
 mod caller;
 mod calls;
 mod catalog;
+mod config_file;
+mod follower;
+mod git;
 mod kept;
 mod mirror;
+mod poller;
 mod scope;
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
-use std::time::Duration;
+use std::sync::{Arc, PoisonError, RwLock};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use winze_engine::model::Download;
 use winze_engine::search::Budget;
 
@@ -25,10 +26,10 @@ pub use calls::{Call, Extent, Tally};
 pub use catalog::{Catalog, Entry};
 pub use kept::Kept;
 
-use crate::config::{self, Config};
-use crate::folders::{self, Folders};
+use self::config_file::ConfigFile;
+use crate::config::Config;
+use crate::folders::Folders;
 use crate::forgotten::Ledger;
-use crate::log;
 use crate::reply::{Failure, Fault};
 
 /// Who brings the indexes up to date.
@@ -41,6 +42,7 @@ pub enum Upkeep {
 }
 
 /// What stays the same across reloads.
+#[derive(Clone)]
 pub struct Setup {
     pub folders: Folders,
     pub ledger: Arc<Ledger>,
@@ -56,14 +58,6 @@ pub struct Service {
     file: Option<ConfigFile>,
     /// Why there is nothing to search, for a server that must still answer.
     refusal: Option<String>,
-}
-
-struct ConfigFile {
-    path: PathBuf,
-    /// The text, or the error, that was last acted on.
-    seen: RwLock<Result<String, String>>,
-    reloading: Mutex<()>,
-    broken: AtomicBool,
 }
 
 impl Service {
@@ -82,12 +76,7 @@ impl Service {
 
     /// Serves what the file at `path` says, now and after each change to it.
     pub fn configured(setup: Setup, path: &Path) -> Result<Self> {
-        // Links stay unresolved, since a deployment may swap one to change the file.
-        let path = std::path::absolute(path)?;
-        let seen = read(&path);
-        let catalog = load(&path, &seen, &setup, None)?;
-        let file =
-            ConfigFile { path, seen: seen.into(), reloading: Mutex::new(()), broken: false.into() };
+        let (file, catalog) = ConfigFile::open(path, &setup)?;
         Ok(Self { setup, current: Arc::new(catalog).into(), file: Some(file), refusal: None })
     }
 
@@ -97,7 +86,7 @@ impl Service {
 
     /// Whether the file on disk was refused, and an older one is in force.
     pub fn is_config_broken(&self) -> bool {
-        self.file.as_ref().is_some_and(|file| file.broken.load(Relaxed))
+        self.file.as_ref().is_some_and(ConfigFile::is_broken)
     }
 
     /// The catalog as of the last look at the file. Never blocks.
@@ -105,42 +94,10 @@ impl Service {
         self.current.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// The catalog that the file describes right now. It compares the text, because a rule can change
-    /// with no change of size or time.
-    pub fn catalog(&self) -> Arc<Catalog> {
-        if let Some(file) = &self.file
-            && !file.has_seen(&read(&file.path))
-        {
-            self.reload(file);
-        }
-        self.last_catalog()
-    }
-
-    fn reload(&self, file: &ConfigFile) {
-        let _alone = file.reloading.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut text = read(&file.path);
-        if file.has_seen(&text) {
-            return;
-        }
-        // The first half of a file that is being saved may be valid, and lack its strictest rules.
-        for _ in 0..20 {
-            std::thread::sleep(Duration::from_millis(15));
-            if std::mem::replace(&mut text, read(&file.path)) == text {
-                break;
-            }
-        }
-        let loaded = load(&file.path, &text, &self.setup, Some(&self.last_catalog()));
-        file.broken.store(loaded.is_err(), Relaxed);
-        match loaded {
-            Ok(catalog) => {
-                *self.current.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(catalog);
-                log::note(format_args!("reloaded {}", file.path.display()));
-            }
-            Err(error) => {
-                log::error(format_args!("{error:#}; the last good configuration stays in force"))
-            }
-        }
-        *file.seen.write().unwrap_or_else(PoisonError::into_inner) = text;
+    /// The catalog that the file describes right now. It fails while the file cannot be read.
+    pub fn catalog(&self) -> Result<Arc<Catalog>, Failure> {
+        self.file.iter().try_for_each(|file| file.apply(&self.setup, &self.current))?;
+        Ok(self.last_catalog())
     }
 
     /// The time that one call may take, from now.
@@ -166,38 +123,4 @@ impl Service {
             Err(Fault::Unavailable.because("the call failed; the server's log says why"))
         })
     }
-}
-
-impl ConfigFile {
-    fn has_seen(&self, text: &Result<String, String>) -> bool {
-        *self.seen.read().unwrap_or_else(PoisonError::into_inner) == *text
-    }
-}
-
-fn read(path: &Path) -> Result<String, String> {
-    fs::read_to_string(path).map_err(|error| error.to_string())
-}
-
-fn load(
-    path: &Path,
-    text: &Result<String, String>,
-    setup: &Setup,
-    last: Option<&Catalog>,
-) -> Result<Catalog> {
-    let build = || {
-        let text = text.as_ref().map_err(|error| anyhow::anyhow!("{error}"))?;
-        let config = config::parse(text, path.parent().unwrap_or(path))?;
-        let resolved = crate::paths::resolve(path)?;
-        for repo in &config.repos {
-            let root = setup.folders.root(repo);
-            folders::ensure_outside(
-                &root,
-                &resolved,
-                "the configuration",
-                "move it out of the tree",
-            )?;
-        }
-        Catalog::build(config, setup, last)
-    };
-    build().with_context(|| path.display().to_string())
 }

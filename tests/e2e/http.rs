@@ -1,14 +1,14 @@
 //! The HTTP server's guards and its operators' paths.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::fs;
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use crate::support::{Server, Site, eventually, files_under, paths, token};
+use crate::support::{Server, Site, eventually, files_under, paths, token, user};
 
 #[test]
 fn with_no_configuration_it_makes_a_private_token_and_keeps_it() {
@@ -180,7 +180,10 @@ fn beyond_loopback_it_needs_tls() {
         .proxy(None)
         .build()
         .new_agent();
+    let mut half_a_handshake = server.connect();
+    half_a_handshake.write_all(b"\x16\x03\x01").unwrap();
     assert_eq!(server.exact("eng", "ledger").status, 200);
+    assert_closes(half_a_handshake);
 }
 
 #[test]
@@ -188,8 +191,7 @@ fn sigterm_finishes_the_call_in_flight() {
     let site = Site::company("");
     let mut server = Server::start(&site).ready("eng");
     let body = r#"{"query": "ledger", "mode": "exact"}"#;
-    let mut stream =
-        BufReader::new(TcpStream::connect(server.url.trim_start_matches("http://")).unwrap());
+    let mut stream = BufReader::new(server.connect());
     let head = format!(
         "POST /search HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {}\r\nexpect: 100-continue\r\ncontent-length: {}\r\n\r\n",
         token("eng"),
@@ -206,4 +208,120 @@ fn sigterm_finishes_the_call_in_flight() {
     stream.read_to_string(&mut response).unwrap();
     assert!(response.contains("200 OK") && response.contains("src/open.py"), "{response}");
     assert_eq!(server.process.wait().unwrap().code(), Some(0));
+}
+
+/// What a client can send before it falls silent.
+const STALLS: [&[u8]; 6] = [
+    b"",
+    b"POST /search HTTP/1.1\r\nhost: local",
+    b"POST /search HTTP/1.1\r\nhost: localhost\r\ncontent-length: 99\r\n\r\n{",
+    b"GET /openapi.json HTTP/1.1\r\nhost: localhost\r\n\r\n",
+    b"PRI * HTTP/2.0\r\n",
+    // The preface, no settings, and `GET http://localhost/`.
+    b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0\0\0\x0e\x01\x05\0\0\0\x01\x82\x86\x84\x01\x09localhost",
+];
+
+fn stall(server: &Server, said: &[u8]) -> std::net::TcpStream {
+    let mut stream = server.connect();
+    let _ = stream.write_all(said);
+    stream
+}
+
+#[track_caller]
+fn assert_closes(mut stream: impl Read) {
+    let end = stream.read_to_end(&mut Vec::new()).map_err(|error| error.kind());
+    assert!(matches!(end, Ok(_) | Err(ErrorKind::ConnectionReset)), "{end:?}");
+}
+
+#[test]
+fn a_stranger_who_falls_silent_is_hung_up_on() {
+    let site = Site::company("");
+    let server = Server::start(&site);
+    STALLS.map(|said| stall(&server, said)).into_iter().for_each(assert_closes);
+}
+
+#[test]
+fn a_crowd_of_strangers_neither_keeps_a_caller_out_nor_saves_a_revoked_token() {
+    let site = Site::company("");
+    let server = Server::start_limited(&site, "ulimit -n 100").ready("eng");
+    let _crowd: Vec<_> = STALLS.iter().cycle().take(150).map(|said| stall(&server, said)).collect();
+
+    let body = r#"{"query": "ledger", "mode": "exact"}"#;
+    let request = format!(
+        "POST /search HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\nauthorization: Bearer {}\r\ncontent-length: {}\r\n\r\n{body}",
+        token("pay"),
+        body.len()
+    );
+    let response = std::io::read_to_string(stall(&server, request.as_bytes())).unwrap();
+    assert!(response.contains("200 OK") && response.contains("src/open.py"), "{response}");
+    site.edit("winze.toml", &user("eng", "acme", "eng"), "");
+    assert_eq!(server.exact("eng", "ledger").status, 401);
+    assert!(!server.log().contains("Too many open files"), "{}", server.log());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_soft_limit_on_descriptors_is_raised() {
+    let site = Site::company("");
+    let server = Server::start_limited(&site, "ulimit -Sn 100; ulimit -Hn 900");
+    let limits = fs::read_to_string(format!("/proc/{}/limits", server.process.id())).unwrap();
+    let files = limits.lines().find_map(|line| line.strip_prefix("Max open files")).unwrap();
+    assert!(files.split_whitespace().eq(["900", "900", "files"]), "{files}");
+}
+
+#[test]
+fn no_call_is_answered_while_the_configuration_cannot_be_read() {
+    let site = Site::company("");
+    let server = Server::start(&site).ready("eng");
+    let mut mcp = crate::support::Mcp::start(&mut site.command(&["--as", "eng"]));
+    let (path, good) = (site.path("winze.toml"), site.read("winze.toml"));
+    let spoilers: [&dyn Fn(); 3] =
+        [&|| (), &|| site.write("winze.toml", ""), &|| fs::create_dir(&path).unwrap()];
+    for spoil in spoilers {
+        fs::remove_file(&path).unwrap();
+        spoil();
+        assert_eq!([server.exact("eng", "ledger").status, server.health().status], [503, 503]);
+        assert_eq!(site.audit().last().unwrap()["outcome"], "unavailable");
+        assert!(mcp.error("list_repos", json!({})).contains("configuration cannot be read"));
+        let _ = fs::remove_dir(&path);
+        site.write("winze.toml", &good);
+        assert_eq!(server.exact("eng", "ledger").status, 200);
+        assert_eq!(server.health().json["configuration"], "current");
+    }
+}
+
+#[test]
+fn a_slip_in_the_configuration_does_not_undo_a_revocation() {
+    let site = Site::company("");
+    let server = Server::start(&site);
+    let (good, pay) = (site.read("winze.toml"), user("pay", "acme", "payments"));
+    let statuses = || ["eng", "pay"].map(|user| server.exact(user, "ledger").status);
+    for revoked in [String::new(), pay.replace("token_", "# token_"), user("new", "acme", "eng")] {
+        site.write("winze.toml", &(good.replace(&pay, &revoked) + "[[oops"));
+        assert_eq!(statuses(), [200, 401]);
+        assert_eq!(server.health().json["configuration"], "refused");
+        site.write("winze.toml", &(good.clone() + "[[oops"));
+        assert_eq!(statuses(), [200, 200]);
+    }
+}
+
+#[test]
+fn strangers_write_little_to_the_audit_log_and_the_rest_is_counted() {
+    let site = Site::company("");
+    let mut server = Server::start(&site);
+    let body = json!({ "query": "\u{80}".repeat(1500) }).to_string();
+    for path in ["/search", "/webhook/mono"].iter().cycle().take(300) {
+        assert_eq!(server.send("POST", path, &[], &body).status, 401);
+    }
+    server.exact("eng", "ledger");
+    kill_process(Pid::from_child(&server.process), Signal::TERM).unwrap();
+    server.process.wait().unwrap();
+
+    let lines = site.audit();
+    let written = lines.iter().filter(|line| line["outcome"] == "unauthenticated").count() as u64;
+    let left_out: u64 =
+        lines.iter().filter_map(|line| line["arguments"]["left_out"].as_u64()).sum();
+    assert!(left_out > 0 && written + left_out == 300, "{written} and {left_out}");
+    assert!(lines.iter().any(|line| line["user"] == "eng"));
+    assert!(site.read("audit.jsonl").lines().all(|line| line.len() < 700));
 }

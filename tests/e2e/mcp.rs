@@ -1,5 +1,8 @@
 //! MCP over stdio.
 
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
 use crate::support::{Mcp, NO_MODEL, Site, eventually, paths};
@@ -190,4 +193,48 @@ fn in_the_root_folder_it_shakes_hands_and_says_why_it_indexes_nothing() {
     let listed = mcp.call("list_repos", json!({}));
     assert!(listed["repos"] == json!([]) && listed["notes"].to_string().contains("-C DIR"));
     assert!(!site.path("cache").exists());
+}
+
+const PING: &[u8] = b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}\n";
+
+/// Returns once every process that could write to `stderr` has ended.
+fn wait_for_end(mut stderr: impl Read + Send + 'static) {
+    let reading = std::thread::spawn(move || stderr.read_to_end(&mut Vec::new()));
+    eventually(|| reading.is_finished());
+}
+
+#[test]
+fn it_outlives_a_launcher_but_not_its_reader() {
+    let site = text_only(Site::app());
+    let mut launcher =
+        site.in_shell("exec 3<&0; \"$@\" mcp <&3 & until test -e leave; do sleep 0.1; done");
+    let launcher = launcher.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut launcher = launcher.spawn().unwrap();
+    let (mut input, mut output) =
+        (launcher.stdin.take().unwrap(), BufReader::new(launcher.stdout.take().unwrap()));
+    let mut ping = || {
+        input.write_all(PING).unwrap();
+        assert_ne!(output.read_line(&mut String::new()).unwrap(), 0);
+    };
+    ping();
+    site.write("leave", "");
+    launcher.wait().unwrap();
+    // Longer than it takes to notice a client's end, and to let calls finish.
+    std::thread::sleep(std::time::Duration::from_secs(5));
+    ping();
+    drop(output);
+    wait_for_end(launcher.stderr.take().unwrap());
+}
+
+#[test]
+fn it_exits_when_its_client_is_killed_and_stdin_stays_open() {
+    let site = text_only(Site::app());
+    let script = "exec 3<&0; \"$@\" mcp <&3 >/dev/null & wait";
+    let mut client = site.in_shell(script);
+    let mut client = client.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let _held = client.stdin.take();
+    eventually(|| site.path("cache/indexes").exists());
+    client.kill().unwrap();
+    client.wait().unwrap();
+    wait_for_end(client.stderr.take().unwrap());
 }

@@ -187,6 +187,11 @@ impl Freshness {
         self.inner().known.checked_at = Some(at);
     }
 
+    pub(super) fn has_failed(&self) -> bool {
+        let known = &self.inner().known;
+        known.failure.is_some() || known.remote_failure.is_some()
+    }
+
     pub(super) fn set_watch(&self, watch: Watch) {
         self.inner().known.watch = watch;
     }

@@ -241,6 +241,11 @@ impl Repository {
         self.freshness.remote_failed(why);
     }
 
+    /// Whether the last attempt to bring the index up to date failed. It reads nothing from disk.
+    pub fn has_failed(&self) -> bool {
+        self.freshness.has_failed()
+    }
+
     fn tree(&self) -> Result<Tree> {
         let Settings { root, index, vector_cache, forgotten, .. } = &self.settings;
         let folder = FolderId::of(root).map_err(Error::io(root))?;

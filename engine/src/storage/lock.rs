@@ -42,7 +42,8 @@ impl Lock {
         })
     }
 
-    fn poll(path: &Path, mut give_up: impl FnMut() -> bool) -> Result<Option<Self>> {
+    /// Waits for the lock at `path`, or returns `None` once `give_up` says so.
+    pub fn poll(path: &Path, mut give_up: impl FnMut() -> bool) -> Result<Option<Self>> {
         let mut options = File::options();
         options.write(true).create(true).mode(0o600);
         let file = options.open(path).map_err(Error::io(path))?;

@@ -103,6 +103,20 @@ impl Site {
         command
     }
 
+    /// A shell script, whose arguments are winze's command line.
+    pub fn in_shell(&self, script: &str) -> Command {
+        let (winze, mut shell) = (self.command(&[]), Command::new("sh"));
+        shell.current_dir(&self.root).args(["-c", script, "sh"]);
+        shell.arg(winze.get_program()).args(winze.get_args());
+        for (name, value) in winze.get_envs() {
+            match value {
+                Some(value) => shell.env(name, value),
+                None => shell.env_remove(name),
+            };
+        }
+        shell
+    }
+
     pub fn run(&self, arguments: &[&str]) -> Ran {
         Ran::of(&mut self.command(arguments))
     }

@@ -1,8 +1,10 @@
 //! `winze serve` on a free port of loopback, and a client for it.
 
 use std::fs::{self, File};
+use std::net::TcpStream;
 use std::path::PathBuf;
-use std::process::Child;
+use std::process::{Child, Command};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use ureq::Agent;
@@ -28,15 +30,35 @@ pub struct Reply {
 
 impl Server {
     pub fn start(site: &Site) -> Self {
+        Self::start_with(site, site.command(&[]))
+    }
+
+    /// Starts it after the shell has run `limits`, such as `ulimit -n 100`.
+    pub fn start_limited(site: &Site, limits: &str) -> Self {
+        Self::start_with(site, site.in_shell(&format!("{limits}; exec \"$@\"")))
+    }
+
+    fn start_with(site: &Site, mut command: Command) -> Self {
         let log = site.path("server.log");
         let file = File::create(&log).unwrap();
-        let mut command = site.command(&["serve", "--listen", "127.0.0.1:0"]);
+        command.args(["serve", "--listen", "127.0.0.1:0"]);
         let process = command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
         let agent =
             Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
         let mut server = Self { process, url: String::new(), agent, log };
         server.url = server.logged_after("listening on ");
         server
+    }
+
+    pub fn connect(&self) -> TcpStream {
+        let stream = TcpStream::connect(self.url.split_once("://").unwrap().1).unwrap();
+        // This only ends a test that has failed.
+        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        stream
+    }
+
+    pub fn health(&self) -> Reply {
+        self.send("GET", "/health", &[], "")
     }
 
     pub fn log(&self) -> String {
