@@ -51,8 +51,8 @@ fn exercise(bytes: &[u8]) -> Result<()> {
 
     let (settings, models) = (INDEX.1.clone(), models());
     install(bytes, &settings.index);
-    let policy =
-        Policy::new("t", &["g".into()], &[Rule { path: "*.md".into(), readers: Vec::new() }])?;
+    let rule = Rule { path: "*.md".into(), readers: Vec::new(), optional: true };
+    let policy = Policy::new("t", &["g".into()], &[rule])?;
     let grant = policy.grant(&Principal { tenant: "t".into(), groups: vec!["g".into()] }).unwrap();
     let views = [Repository::open(settings, models.clone())?.view(&grant)?];
     drop(views[0].status());

@@ -135,6 +135,16 @@ pub fn repos(reply: &ReposReply) -> Result<()> {
         if let Some(place) = &repo.place {
             writeln!(out, "  index      {} ({})", place.index, HumanBytes(place.index_bytes))?;
         }
+        if let Some(access) = &repo.access {
+            for (number, rule) in access.rules.iter().enumerate() {
+                let label = if number == 0 { "readers".into() } else { format!("rule {number}") };
+                writeln!(out, "  {label:10} {rule}")?;
+            }
+            let groups: Vec<_> = access.groups_without_users.iter().map(|it| &**it).collect();
+            if !groups.is_empty() {
+                writeln!(out, "  groups     no [[user]] has {}", groups.join(", "))?;
+            }
+        }
     }
     out.flush()?;
     reply.notes.iter().for_each(log::note);

@@ -44,6 +44,7 @@ pub fn index(shell: &Shell, text_only: bool) -> Result<Exit> {
             Ok(kept) => searchable.push((entry, kept)),
             Err(error) => fail(entry, error),
         }
+        entry.rule_warning().into_iter().for_each(log::warning);
     }
     shell.service.unsearched_start().into_iter().for_each(log::warning);
     for (entry, kept) in searchable.into_iter().filter(|_| !text_only) {

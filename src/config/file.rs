@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use toml::Spanned;
 use url::{Host, Url};
-use winze_engine::DEFAULT_HISTORY;
+use winze_engine::{DEFAULT_HISTORY, access};
 
 use super::{
     Config, DEFAULT_TENANT, Limits, Models, OAuth, Remote, Repo, Rule, Server, Source, User,
@@ -43,7 +43,7 @@ struct RepoTable {
     #[serde(default)]
     readers: Vec<String>,
     #[serde(default)]
-    rule: Vec<Rule>,
+    rule: Vec<Spanned<Rule>>,
     history: Option<usize>,
 }
 
@@ -72,7 +72,11 @@ pub fn parse(text: &str, folder: &Path) -> Result<Config> {
     let mut repos = Vec::new();
     for table in file.repo {
         let at = table.span().start;
+        let starts: Vec<_> = table.get_ref().rule.iter().map(|rule| rule.span().start).collect();
         let repo = repo(table.into_inner(), folder).with_context(|| line(at))?;
+        for (rule, at) in repo.rules.iter().zip(starts) {
+            check_rule(rule, &repo.source).with_context(|| line(at))?;
+        }
         let fresh = names.insert(repo.name.clone());
         ensure!(fresh, "{}: another repository is named {:?} too", line(at), repo.name);
         repos.push(repo);
@@ -136,10 +140,23 @@ fn repo(table: RepoTable, folder: &Path) -> Result<Repo> {
         source,
         tenant: Some(tenant(table.tenant)?),
         readers: table.readers,
-        rules: table.rule,
+        rules: table.rule.into_iter().map(Spanned::into_inner).collect(),
         history: table.history.unwrap_or(DEFAULT_HISTORY),
         webhook_secret: table.webhook_secret,
     })
+}
+
+fn check_rule(Rule { path, .. }: &Rule, source: &Source) -> Result<()> {
+    access::Rule::check_path(path)?;
+    if let Source::Folder(root) = source {
+        // A tree at `/app` may well have a folder `app`.
+        let is_repeated = || root.strip_prefix("/").is_ok_and(|again| root.join(again).exists());
+        ensure!(
+            !Path::new(path).starts_with(root) || is_repeated(),
+            "a rule's path starts at the repository's root; leave out {root:?}"
+        );
+    }
+    Ok(())
 }
 
 fn user(table: UserTable) -> Result<User> {

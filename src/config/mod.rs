@@ -88,6 +88,9 @@ impl fmt::Display for Source {
 pub struct Rule {
     pub path: String,
     pub readers: Vec<String>,
+    /// Whether it may match no file.
+    #[serde(default)]
+    pub optional: bool,
 }
 
 #[derive(Debug)]

@@ -23,9 +23,13 @@ fn paths_start_at_the_folder_however_the_file_was_saved() {
 fn mistakes_name_their_place() {
     let user =
         |name: &str| format!("[[user]]\nname = '{name}'\ntoken_sha256 = '{}'\n", "0".repeat(64));
+    let rule = |path: &str| format!("{REPO}[[repo.rule]]\npath = '{path}'\nreaders = []\n");
     for (text, expected) in [
         (format!("{REPO}reader = []\n"), "line 4: unknown field `reader`"),
         (format!("{REPO}[[repo.rule]]\npath = 'x'\n"), "line 4: missing field `readers`"),
+        (rule("x") + "[[repo.rule]]\npath = '!x'\nreaders = []", "line 7: bad path pattern"),
+        (rule("x\\**"), "parted by `/`"),
+        (rule("/srv/a/x/**"), "line 4: a rule's path starts at the repository's root"),
         (format!("{REPO}{REPO}"), "line 4: another repository"),
         (format!("{REPO}url = 'x:y'\n"), "line 1: repository \"a\" needs exactly one"),
         (format!("{REPO}branch = 'main'\n"), "need `url`"),

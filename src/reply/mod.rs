@@ -15,7 +15,7 @@ use serde::{Serialize, Serializer};
 pub use failure::{Failure, Fault};
 pub use gaps::{left_out, not_searched};
 pub use read::ReadReply;
-pub use repos::{Place, RepoAge, RepoStatus, ReposReply, State};
+pub use repos::{Access, Place, RepoAge, RepoStatus, ReposReply, RuleStatus, State};
 pub use search::{Hit, SearchReply, Total, strength_name};
 
 use crate::visible::{Shown, ShownLine};

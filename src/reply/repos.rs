@@ -1,6 +1,6 @@
 //! The reply of `list_repos`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
 use schemars::JsonSchema;
@@ -48,6 +48,8 @@ pub struct RepoStatus {
     pub languages: BTreeMap<Shown, u64>,
     #[serde(flatten)]
     pub place: Option<Place>,
+    #[serde(flatten)]
+    pub access: Option<Access>,
 }
 
 /// What `winze status` tells the owner besides.
@@ -55,6 +57,33 @@ pub struct RepoStatus {
 pub struct Place {
     pub index: Shown,
     pub index_bytes: u64,
+}
+
+/// What `winze status` tells the owner of who reads what.
+#[derive(Clone, Debug, Serialize)]
+pub struct Access {
+    /// The first stands for the repository's own `readers`.
+    pub rules: Vec<RuleStatus>,
+    /// The readers that no `[[user]]` of the tenant is among.
+    pub groups_without_users: BTreeSet<Shown>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RuleStatus {
+    pub path: Shown,
+    pub readers: Vec<Shown>,
+    pub optional: bool,
+    /// The number of files that it matches.
+    pub matches: u64,
+    /// Those of them that no later rule matches.
+    pub decides: u64,
+    /// The number of other files that it may have been meant for.
+    pub narrows: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub narrows_example: Option<Shown>,
+    /// The path or alternative that matches no file, and so narrows the whole repository.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unmatched: Option<Shown>,
 }
 
 impl RepoStatus {
@@ -80,6 +109,7 @@ impl RepoStatus {
             chunks: status.map_or(0, |status| status.chunks),
             languages: languages.map(|(name, files)| (Shown::name(name), *files)).collect(),
             place: None,
+            access: None,
         }
     }
 
@@ -135,6 +165,28 @@ impl Display for RepoAge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, state, age_seconds, embedded } = self;
         write!(f, "{name}: {state}, {age_seconds} s old, {:.0}% embedded", embedded * 100.0)
+    }
+}
+
+impl Display for RuleStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let readers: Vec<_> = self.readers.iter().map(|group| &**group).collect();
+        let readers = if readers.is_empty() { "nobody".into() } else { readers.join(", ") };
+        write!(f, "{} for {readers}: {}", self.path, count(self.decides, "file"))?;
+        if self.matches > self.decides {
+            write!(f, ", and {} left to later rules", self.matches - self.decides)?;
+        }
+        if self.optional {
+            write!(f, "; optional")?;
+        }
+        if let Some(example) = &self.narrows_example {
+            let files = count(self.narrows, "file");
+            write!(f, "; narrows {files} that it may be meant for, such as {example}")?;
+        }
+        if let Some(path) = &self.unmatched {
+            write!(f, "; narrows the whole repository, since no file matches {path}")?;
+        }
+        Ok(())
     }
 }
 

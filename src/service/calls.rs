@@ -133,6 +133,7 @@ impl Service {
                     let index = self.setup.folders.index(&entry.repo);
                     let index = Shown::name(&index.to_string_lossy());
                     repo.place = Some(Place { index, index_bytes: size.unwrap_or(0) });
+                    repo.access = entry.access(&catalog.config);
                 }
             }
             Ok(reply)

@@ -146,10 +146,11 @@ fn same_index(old: &Repo, new: &Repo) -> bool {
 }
 
 fn policy(repo: &Repo) -> Result<Arc<Policy>> {
-    let rules = repo
-        .rules
-        .iter()
-        .map(|rule| Rule { path: rule.path.clone(), readers: rule.readers.clone() });
+    let rules = repo.rules.iter().map(|rule| Rule {
+        path: rule.path.clone(),
+        readers: rule.readers.clone(),
+        optional: rule.optional,
+    });
     let tenant = repo.tenant.as_deref().unwrap_or(DEFAULT_TENANT);
     Ok(Arc::new(Policy::new(tenant, &repo.readers, &rules.collect::<Vec<_>>())?))
 }

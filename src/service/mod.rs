@@ -11,6 +11,7 @@ mod git;
 mod kept;
 mod mirror;
 mod poller;
+mod rules;
 mod scope;
 
 use std::path::{Path, PathBuf};

@@ -124,6 +124,7 @@ impl<'a> Scope<'a> {
                     sight.caveats.extend(caveat(name, &status));
                     sight.notes.extend(self.owner.then(|| for_owner(entry, &status)).flatten());
                     sight.notes.extend(entry.kept().ok().and_then(|kept| kept.lag(self.owner)));
+                    sight.notes.extend(entry.rule_note(grant, self.owner));
                     sight.repos.push(RepoStatus::new(name, Some(&status)));
                     sight.views.push(view);
                 }

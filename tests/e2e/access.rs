@@ -75,10 +75,56 @@ fn what_eng_learns(site: &Site) -> String {
 fn forbidden_looks_like_missing() {
     let without = Site::company("");
     fs::remove_dir_all(without.path("mono/payments")).unwrap();
+    without.edit("winze.toml", "'payments/**'", "'payments/**'\noptional = true");
     without.edit("winze.toml", "name = 'other'", "name = 'renamed'");
     let learned = what_eng_learns(&Site::company(""));
     assert!(learned.contains("shared ledger") && learned.contains("no repository is named"));
     assert_eq!(learned, what_eng_learns(&without));
+}
+
+#[test]
+fn a_moved_folder_closes_the_repository_until_its_rule_is_mended() {
+    let site = Site::company("");
+    site.commit("mono", "first");
+    let server = Server::start(&site).ready("eng");
+    assert_eq!(paths(&server.exact("eng", "ledger").json), ["src/open.py"]);
+
+    site.git("mono", &["mv", "payments", "billing"]);
+    eventually(|| {
+        let reply = server.exact("eng", "ledger");
+        assert!(!reply.text.contains("billing") && !reply.text.contains("payments"), "{reply:?}");
+        paths(&reply.json).is_empty() && reply.text.contains("owner's attention")
+    });
+    eventually(|| paths(&server.exact("pay", "ledger").json).len() == 2);
+    let warning = r#"no file matches "payments/**" in rule 1"#;
+    assert_eq!(server.log().matches(warning).count(), 1, "{}", server.log());
+    for command in [&["status"][..], &["index", "--text-only"], &["search", "-m", "exact", "def"]] {
+        assert!(site.run(command).ok().err.contains(warning), "{command:?}");
+    }
+
+    site.edit("winze.toml", "payments/**", "billing/**");
+    assert_eq!(paths(&server.exact("eng", "ledger").json), ["src/open.py"]);
+}
+
+#[test]
+fn status_shows_the_owner_what_each_rule_covers() {
+    let site = Site::company("");
+    site.write("mono/src/Payments/notes.md", "another ledger");
+    let more = "[[repo.rule]]\npath = 'hr'\nreaders = ['pepole']\noptional = true\n";
+    site.edit("winze.toml", "[[repo]]\nname = 'other'", &format!("{more}[[repo]]\nname = 'other'"));
+    site.run(&["index", "--text-only"]).ok();
+    let status = site.run(&["status"]).ok().out;
+    for line in [
+        "readers    ** for eng, payments: 2 files, and 1 left to later rules\n",
+        "rule 1     payments/** for payments: 1 file; narrows 1 file that it may be meant for, such \
+         as src/Payments/notes.md\n",
+        "rule 2     hr for pepole: 0 files; optional\n",
+        "groups     no [[user]] has pepole\n",
+    ] {
+        assert!(status.contains(line), "{status}");
+    }
+    let theirs = site.run(&["--as", "eng", "status", "--json"]).json();
+    assert!(theirs["repos"][0]["files"] == 1 && theirs["repos"][0]["rules"].is_null());
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use roaring::RoaringBitmap;
 
-use super::policy::owners;
+use super::places::{owners, paths};
 use super::{Grant, PathPattern};
 use crate::lexical::Field;
 use crate::segment::{FileId, Segment};
@@ -48,7 +48,7 @@ impl Allowed {
             for pattern in &by.exclude {
                 places -= pattern.select(segment)?;
             }
-            set &= owners(segment, places)?;
+            set &= owners(segment, places & paths(segment)?)?;
         }
         if by.language.is_some() || by.kind.is_some() {
             let mut kept = RoaringBitmap::new();

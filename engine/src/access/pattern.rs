@@ -5,6 +5,7 @@ use std::path::Path;
 use globset::{GlobBuilder, GlobSet};
 use roaring::RoaringBitmap;
 
+use super::places::path_of;
 use crate::segment::Segment;
 use crate::{Error, Result};
 
@@ -25,14 +26,11 @@ pub struct PathPattern {
 
 impl PathPattern {
     pub fn new(text: &str) -> Result<Self> {
-        let invalid = |why: &dyn std::fmt::Display| {
-            let shown = &text[..text.floor_char_boundary(200)];
-            Error::Invalid(format!("bad path pattern {shown:?}: {why}"))
-        };
+        let invalid = |why: &dyn std::fmt::Display| bad_pattern(text, why);
         if text.len() > MAX_PATTERN_BYTES {
             return Err(invalid(&format_args!("the limit is {MAX_PATTERN_BYTES} bytes")));
         }
-        let mut steps: Vec<_> = text.split('/').filter(|&step| !matches!(step, "" | ".")).collect();
+        let mut steps: Vec<_> = steps(text).collect();
         if steps.contains(&"..") {
             return Err(invalid(&"paths start at the repository's root, and cannot hold `..`"));
         }
@@ -44,7 +42,7 @@ impl PathPattern {
         let Some(first_glob) = steps.iter().position(|step| is_glob(step)) else {
             return Ok(Self { prefix: literal.len(), literal, glob: None });
         };
-        let depth = if text.trim_end_matches('/').contains('/') { "" } else { "**/" };
+        let depth = if is_at_any_depth(text) { "**/" } else { "" };
         let escaped = steps
             .iter()
             .map(|&step| if is_glob(step) { step.to_owned() } else { globset::escape(step) });
@@ -58,6 +56,11 @@ impl PathPattern {
         }
         let glob = Some(globs.build().map_err(|error| invalid(error.kind()))?);
         Ok(Self { prefix: steps[..first_glob].join("/").len(), literal, glob })
+    }
+
+    /// The file or folder that holds all matches. Empty for the root.
+    pub(crate) fn start(&self) -> &str {
+        &self.literal[..self.prefix]
     }
 
     pub fn matches(&self, path: &str) -> bool {
@@ -76,8 +79,7 @@ impl PathPattern {
     /// The places of `segment` that match.
     pub(crate) fn select(&self, segment: &Segment) -> Result<RoaringBitmap> {
         let mut selected = RoaringBitmap::new();
-        let prefix = &self.literal[..self.prefix];
-        let candidates = segment.places_starting_with(prefix)?;
+        let candidates = segment.places_starting_with(self.start())?;
         if candidates.is_empty() || self.literal.is_empty() {
             selected.insert_range(candidates);
             return Ok(selected);
@@ -85,7 +87,7 @@ impl PathPattern {
         // A folder is one run, whose paths need no looking at.
         let folder = segment.places_starting_with(&format!("{}/", self.literal))?;
         for number in (candidates.start..folder.start).chain(folder.end..candidates.end) {
-            if self.matches(segment.place(number)?.0) {
+            if self.matches(path_of(segment.place(number)?.0)) {
                 selected.insert(number);
             }
         }
@@ -94,7 +96,21 @@ impl PathPattern {
     }
 }
 
-fn is_glob(step: &str) -> bool {
+pub(super) fn bad_pattern(text: &str, why: &dyn std::fmt::Display) -> Error {
+    let shown = &text[..text.floor_char_boundary(200)];
+    Error::Invalid(format!("bad path pattern {shown:?}: {why}"))
+}
+
+pub(super) fn steps(text: &str) -> impl Iterator<Item = &str> {
+    text.split('/').filter(|&step| !matches!(step, "" | "."))
+}
+
+/// Whether `text`, if it is a glob, need not start at the root.
+pub(super) fn is_at_any_depth(text: &str) -> bool {
+    !text.trim_end_matches('/').contains('/')
+}
+
+pub(super) fn is_glob(step: &str) -> bool {
     let after_brackets =
         step.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')).map(|(_, after)| after);
     let is_bracketed =

@@ -1,20 +1,17 @@
 //! A repository's rules, compiled to bitmaps.
 
+use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
 
-use super::PathPattern;
+use super::compiled::Compiled;
+use super::near::Near;
+use super::places::{UNKNOWN, owners};
+use super::{PathPattern, Rule, Verdict};
 use crate::Result;
 use crate::segment::Segment;
-
-/// Gives the paths that match to these groups alone, unless a later rule matches too.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Rule {
-    pub path: String,
-    pub readers: Vec<String>,
-}
 
 /// A caller, as the transport identified them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,33 +20,60 @@ pub struct Principal {
     pub groups: Vec<String>,
 }
 
-/// For each rule, the places of one segment for which it has the last word.
-type Compiled = Arc<Vec<RoaringBitmap>>;
+/// A rule, ready to match.
+pub(super) struct Prepared {
+    pub path: String,
+    pub pattern: PathPattern,
+    pub optional: bool,
+    pub alternatives: Vec<(String, PathPattern)>,
+    /// Whether it names all of the repository's own readers.
+    pub widens: bool,
+}
 
-/// Who may read which paths of one repository. Nobody may read what no rule gives them.
+/// The commit of an index that a verdict was last reached on, and that verdict.
+type LastVerdict = (Option<Weak<dyn Any + Send + Sync>>, Arc<Verdict>);
+
+/// Who may read which paths of one repository. Nobody may read what no rule gives them, and where
+/// a rule can be read in two ways, they need the right under both.
 pub struct Policy {
     /// Caches hold this weakly, to tell whose their entries are and when those can go.
     identity: Arc<()>,
     tenant: String,
     /// Rule 0 is the repository's own readers, and matches everything.
-    patterns: Vec<PathPattern>,
+    pub(super) rules: Vec<Prepared>,
+    pub(super) near: Near,
     rules_of_group: HashMap<String, RoaringBitmap>,
-    compiled: Mutex<Vec<(Weak<Segment>, Compiled)>>,
+    compiled: Mutex<Vec<(Weak<Segment>, Arc<Compiled>)>>,
+    pub(super) verdict: Mutex<LastVerdict>,
 }
 
 impl Policy {
     pub fn new(tenant: &str, readers: &[String], rules: &[Rule]) -> Result<Self> {
-        let rules = rules.iter().map(|rule| (rule.path.as_str(), &rule.readers[..]));
-        let (mut patterns, mut rules_of_group) =
-            (Vec::new(), HashMap::<_, RoaringBitmap>::default());
-        for (number, (path, readers)) in (0..).zip([("**", readers)].into_iter().chain(rules)) {
-            patterns.push(PathPattern::new(path)?);
-            for group in readers {
-                rules_of_group.entry(group.clone()).or_default().insert(number);
+        let mut policy = Self {
+            identity: Arc::new(()),
+            tenant: tenant.to_owned(),
+            rules: Vec::new(),
+            near: Near::default(),
+            rules_of_group: HashMap::default(),
+            compiled: Mutex::default(),
+            verdict: Mutex::default(),
+        };
+        let own = Rule { path: "**".into(), readers: readers.to_vec(), optional: true };
+        for (number, rule) in (0..).zip([&own].into_iter().chain(rules)) {
+            Rule::check_path(&rule.path)?;
+            policy.rules.push(Prepared {
+                path: rule.path.clone(),
+                pattern: PathPattern::new(&rule.path)?,
+                optional: rule.optional,
+                alternatives: if rule.optional { Vec::new() } else { rule.alternatives()? },
+                widens: readers.iter().all(|group| rule.readers.contains(group)),
+            });
+            policy.near.add(number, &rule.path)?;
+            for group in &rule.readers {
+                policy.rules_of_group.entry(group.clone()).or_default().insert(number);
             }
         }
-        let (identity, tenant) = (Arc::new(()), tenant.to_owned());
-        Ok(Self { identity, tenant, patterns, rules_of_group, compiled: Mutex::default() })
+        Ok(policy)
     }
 
     /// What `who` may read, or `None` where no rule could give them anything. That depends on the
@@ -60,7 +84,7 @@ impl Policy {
         (who.tenant == self.tenant && !rules.is_empty()).then_some(Grant(Some((self, rules))))
     }
 
-    fn compile(&self, segment: &Arc<Segment>) -> Result<Compiled> {
+    pub(super) fn compile(&self, segment: &Arc<Segment>) -> Result<Arc<Compiled>> {
         let mut cache = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         cache.retain(|(held, _)| held.strong_count() > 0);
         if let Some((_, known)) =
@@ -68,14 +92,7 @@ impl Policy {
         {
             return Ok(known.clone());
         }
-        let (mut decided, mut rules) = (RoaringBitmap::new(), Vec::new());
-        for pattern in self.patterns.iter().rev() {
-            let places = pattern.select(segment)? - &decided;
-            decided |= &places;
-            rules.push(places);
-        }
-        rules.reverse();
-        let rules = Arc::new(rules);
+        let rules = Arc::new(Compiled::new(self, segment)?);
         cache.push((Arc::downgrade(segment), rules.clone()));
         Ok(rules)
     }
@@ -110,6 +127,23 @@ impl Grant<'static> {
 }
 
 impl Grant<'_> {
+    /// Whether a rule that matches no file leaves its holder out, who may then read nothing.
+    pub fn is_suspended_by(&self, verdict: &Verdict) -> bool {
+        let granted = self.0.as_ref().map(|(_, granted)| granted);
+        granted.is_some_and(|granted| verdict.unmatched.iter().any(|it| !granted.contains(it.rule)))
+    }
+
+    /// What is left of it under its policy's verdict. A suspended grant has no rules, and so another
+    /// key: what is cached for a segment never depends on the rest of the index.
+    pub(crate) fn under(
+        &self,
+        verdict: impl FnOnce(&Policy) -> Result<Arc<Verdict>>,
+    ) -> Result<Self> {
+        let Some((policy, granted)) = &self.0 else { return Ok(Self(None)) };
+        let is_suspended = self.is_suspended_by(&*verdict(policy)?);
+        Ok(Self(Some((policy, if is_suspended { RoaringBitmap::new() } else { granted.clone() }))))
+    }
+
     pub(crate) fn key(&self) -> GrantKey {
         GrantKey(
             self.0
@@ -123,26 +157,13 @@ impl Grant<'_> {
         let mut readable = RoaringBitmap::new();
         readable.insert_range(0..segment.file_count());
         let Some((policy, granted)) = &self.0 else { return Ok(readable) };
-        let mut forbidden = RoaringBitmap::new();
-        for (rule, places) in (0..).zip(policy.compile(segment)?.iter()) {
-            if !granted.contains(rule) {
-                forbidden |= places;
+        readable -= owners(segment, segment.places_starting_with(UNKNOWN)?.collect())?;
+        let compiled = policy.compile(segment)?;
+        for (rule, entries) in compiled.decided.iter().chain(&compiled.near) {
+            if !granted.contains(*rule) {
+                readable -= entries;
             }
         }
-        if segment.is_history() && !granted.contains(0) {
-            // A commit that touches nothing belongs to the repository as a whole.
-            let mut all = RoaringBitmap::new();
-            all.insert_range(0..segment.place_count()?);
-            readable = owners(segment, all)?;
-        }
-        Ok(readable - owners(segment, forbidden)?)
-    }
-}
-
-/// The entries that have one of `places`.
-pub(super) fn owners(segment: &Segment, places: RoaringBitmap) -> Result<RoaringBitmap> {
-    match segment.is_history() {
-        true => places.iter().map(|number| Ok(segment.place(number)?.1.0)).collect(),
-        false => Ok(places),
+        Ok(readable)
     }
 }

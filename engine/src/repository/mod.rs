@@ -9,10 +9,12 @@ mod history;
 mod keeper;
 mod lane;
 mod pace;
+mod lineage;
 mod refresh;
 mod updater;
 mod upgrade;
 mod start;
+mod rules;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -145,6 +147,7 @@ impl Repository {
             self.store.sound_alarm();
         }
         let condition = known.condition(&snapshot.manifest, checked_at, || self.store.has_writer());
+        let grant = &self.in_force(grant, &snapshot)?;
         View::new(&self.settings.name, self.store.clone(), snapshot, grant, condition)
     }
 

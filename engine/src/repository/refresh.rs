@@ -139,7 +139,7 @@ impl Repository {
 
         let is_settled = manifest.is_whole()
             && manifest.revision == revision
-            && self.is_history_current(manifest, &forgotten);
+            && self.is_history_current(manifest, tree, revision.as_deref(), &forgotten);
         if !changes.is_empty() || !gone.is_empty() || is_whole && !is_settled || writer.is_some() {
             let writer = self.locked(writer, budget)?;
             if !Arc::ptr_eq(before, &writer.snapshot()) {
@@ -153,6 +153,13 @@ impl Repository {
             summary
                 .warnings
                 .extend(repaired.map(|damage| format!("{damage}; what it held is rebuilt")));
+            let history = |writer: &mut Writer<'_>, files_went| {
+                self.update_history(writer, tree, (revision.as_deref(), files_went), &forgotten, budget)
+            };
+            if !gone.is_empty() {
+                // Old commits get the rules of a new name before any file is seen to have it.
+                history(writer, true)?;
+            }
             let indexer = Indexer {
                 tree,
                 before,
@@ -185,12 +192,7 @@ impl Repository {
                 })?;
             }
             if is_whole {
-                match self.update_history(writer, tree, &forgotten, budget) {
-                    Err(Error::Source(why)) => {
-                        summary.warnings.push(format!("history is not up to date: {why}"))
-                    }
-                    other => other?,
-                }
+                summary.warnings.extend(history(writer, false)?);
             }
         }
         if is_whole && outcome.postponed.is_empty() {

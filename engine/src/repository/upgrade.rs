@@ -6,6 +6,7 @@
 
 use super::embed::Reach;
 use super::{Progress, Repository, history};
+use crate::access::places::UNKNOWN;
 use crate::index::{Outdated, SegmentEntry, Snapshot, VectorCache, Writer, build_segment, weight};
 use crate::segment::{EarlierFile, FileId, Origin, Prepared};
 use crate::{Budget, Error, Result, text};
@@ -51,7 +52,9 @@ impl Repository {
             }
         }
         let prepare = |&(id, _): &(FileId, u64)| {
-            let EarlierFile { origin, language, is_commit, text } = segment.file(id)?;
+            let EarlierFile { mut origin, language, is_commit, text } = segment.file(id)?;
+            // Only git knows of later renames, so until a refresh only the owner sees a commit.
+            origin.touched.extend(is_commit.then(|| UNKNOWN.into()));
             let content = text.and_then(|stored| match is_commit {
                 true => Ok(history::document_of(stored.clone(), text::Flaws::left_in(&stored))),
                 false => text::analyze_again(&origin.path, stored, &language),

@@ -125,6 +125,7 @@ mod format1 {
                 path: path(file, record)?.to_owned(),
                 order: record.order,
                 indexed_at: record.indexed_at,
+                revision: string(record.revision)?.to_owned(),
                 touched: string(record.touched)?
                     .split_terminator(SEPARATOR)
                     .map(Into::into)

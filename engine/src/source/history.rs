@@ -1,10 +1,14 @@
-//! Recent commits.
+//! Recent commits, and the renames in them.
+
+use rustix::fs::CWD;
 
 use super::Tree;
+use super::disk::{self, Links};
 use super::git::Git;
+use super::moves::{Diff, Guess, Move, folders};
 use crate::{Error, Result};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Commit {
     pub id: String,
     /// When it was committed, in seconds since 1970.
@@ -15,7 +19,31 @@ pub struct Commit {
     /// What differs from the first parent, with both sides of a rename. The first commit, and the
     /// oldest of a shallow clone, touch every file that they hold.
     pub paths: Vec<String>,
+    pub moves: Vec<Move>,
+    /// False if the root is a subfolder of its work tree, and the commit touches something else, or
+    /// nothing. It then has no `paths`, and is not to be shown: a message can describe all of it.
+    pub is_within: bool,
 }
+
+/// A commit's place in history. The oldest of a shallow clone have no parents until it is deepened.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Link {
+    pub id: String,
+    pub parents: Vec<String>,
+}
+
+/// A commit as git tells of it.
+struct Told {
+    commit: Commit,
+    is_merge: bool,
+    diff: Diff,
+}
+
+/// Finds renames by the ids of the files alone, so it works in a partial clone.
+const SAME_CONTENT: &[&str] = &["-M100%"];
+/// The limit is on the files that are compared each with each.
+const LIKE_CONTENT: &[&str] = &["-M", "-l2000"];
+const RAW: &[&str] = &["--raw", "-z", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
 
 impl Tree {
     /// The id of HEAD, if the tree is in git and has one.
@@ -23,17 +51,26 @@ impl Tree {
         head(&Git::around(self.root())?).ok()?
     }
 
-    /// The ids of the latest commits, newest first.
-    pub fn commit_ids(&self, limit: usize) -> Result<Vec<String>> {
+    /// Where a shallow clone's history ends. It changes when the clone is deepened, though HEAD does not.
+    pub fn shallow_ends(&self) -> Vec<u8> {
+        let read = |git: Git| disk::read_file(CWD, &git.common_dir.join("shallow"), Links::Follow);
+        Git::around(self.root()).and_then(|git| read(git).ok()).unwrap_or_default()
+    }
+
+    /// The latest commits, newest first.
+    pub fn links(&self, limit: usize) -> Result<Vec<Link>> {
         let Some(git) = Git::around(self.root()) else { return Ok(Vec::new()) };
         let Some(head) = head(&git)? else { return Ok(Vec::new()) };
         let limit = format!("--max-count={}", limit.min(i32::MAX as usize));
-        let ids = git.run(&["rev-list", &limit, &head, "--"], &[])?;
-        Ok(text(&ids).lines().map(str::to_owned).collect())
+        let lines = git.run(&["rev-list", "--parents", &limit, &head, "--"], &[])?;
+        let link = |line: &str| {
+            let mut ids = line.split(' ').map(str::to_owned);
+            Some(Link { id: ids.next()?, parents: ids.collect() })
+        };
+        Ok(text(&lines).lines().filter_map(link).collect())
     }
 
-    /// The commits with these ids, in the same order. If the root is a subfolder of its work tree,
-    /// only those that touch it and nothing else: a message can describe all that its commit touches.
+    /// The commits with these ids, in the same order.
     pub fn commits(&self, ids: &[String]) -> Result<Vec<Commit>> {
         if let Some(bad) = ids.iter().find(|id| !is_id(id.as_bytes())) {
             return Err(Error::Invalid(format!("{bad:?} is not the full id of a commit")));
@@ -41,37 +78,80 @@ impl Tree {
         let Some(git) = Git::around(self.root()).filter(|_| !ids.is_empty()) else {
             return Ok(Vec::new());
         };
-        let args = [
-            "diff-tree",
-            "--stdin",
-            "--always",
-            "--root",
-            "-r",
-            "--raw",
-            "-z",
-            "--diff-merges=first-parent",
-            "--no-renames",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--ignore-submodules=none",
-            "--encoding=UTF-8",
-            "--format=%H%x00%ct%x00%an <%ae>%x00%B",
-        ];
-        let output = git.run(&args, (ids.join("\n") + "\n").as_bytes())?;
-        let mut commits = parse(&output).ok_or_else(|| {
-            Error::Source(format!("git diff-tree gave output of an unknown form in {:?}", git.top))
-        })?;
+        let mut told = diff_tree(&git, ids, SAME_CONTENT)?;
+        // A merge repeats the changes of its branch, whose own commits tell more.
+        let mut loose: Vec<_> =
+            told.iter_mut().filter(|it| !it.is_merge && it.diff.has_loose_ends()).collect();
+        let loose_ids: Vec<_> = loose.iter().map(|it| it.commit.id.clone()).collect();
+        // A partial clone may lack the contents, and they are never fetched.
+        let closer = diff_tree(&git, &loose_ids, LIKE_CONTENT);
+        let guess = if closer.is_ok() { Guess::ByName } else { Guess::Widely };
+        loose.iter_mut().zip(closer.into_iter().flatten()).for_each(|(old, new)| **old = new);
+
         let prefix = self.prefix_within(&git.top)?;
-        if !prefix.is_empty() {
-            commits.retain_mut(|commit| {
-                let inside =
-                    commit.paths.iter().map(|path| path.strip_prefix(&prefix).map(Into::into));
-                commit.paths = inside.collect::<Option<_>>().unwrap_or_default();
-                !commit.paths.is_empty()
-            });
-        }
-        Ok(commits)
+        let finish = |Told { commit, is_merge, diff }| {
+            let moves = diff.moves(if is_merge { Guess::Never } else { guess }, &prefix);
+            let inside = diff.paths.iter().map(|path| path.strip_prefix(&prefix).map(Into::into));
+            let mut paths: Vec<_> = inside.collect::<Option<_>>().unwrap_or_default();
+            paths.sort_unstable();
+            Commit { is_within: prefix.is_empty() || !paths.is_empty(), paths, moves, ..commit }
+        };
+        Ok(told.into_iter().map(finish).collect())
     }
+
+    /// The moves from HEAD to git's index, and those from there to the disk. No file is read, since
+    /// git would run the repository's filters on it.
+    pub fn uncommitted_moves(&self) -> Result<[Vec<Move>; 2]> {
+        let Some(git) = Git::around(self.root()) else { return Ok(Default::default()) };
+        let Some(head) = head(&git)? else { return Ok(Default::default()) };
+        let args = [&["diff-index", "--cached"], RAW, SAME_CONTENT, &[&head, "--"]].concat();
+        let (output, mut staged) = (git.run(&args, &[])?, Diff::default());
+        let mut fields = output.split(|&byte| byte == 0);
+        while let Some(header) = fields.next().filter(|header| !header.is_empty()) {
+            staged.read(header, || fields.next().map(text)).ok_or_else(|| unknown_form(&git))?;
+        }
+        let list = |which: &[&str]| -> Result<Vec<String>> {
+            let paths = git.run(&[&["ls-files", "-z"], which].concat(), &[])?;
+            Ok(text(&paths).split_terminator('\0').map(str::to_owned).collect())
+        };
+        let mut unstaged = Diff { deleted: list(&["--deleted"])?, ..Diff::default() };
+        if !staged.deleted.is_empty() || !unstaged.deleted.is_empty() {
+            // Either end of a move may have been staged without the other.
+            unstaged.deleted.append(&mut staged.deleted);
+            unstaged.added = list(&["--others", "--exclude-standard"])?;
+            unstaged.added.append(&mut staged.added);
+        }
+        let prefix = self.prefix_within(&git.top)?;
+        Ok([staged, unstaged].map(|mut diff| {
+            let left = diff.deleted.iter().chain(diff.renamed.iter().map(|(from, _)| from));
+            diff.deleted_folders = left.flat_map(|path| folders(path)).map(Into::into).collect();
+            diff.deleted_folders.retain(|folder| !git.top.join(folder).is_dir());
+            diff.moves(Guess::Widely, &prefix)
+        }))
+    }
+}
+
+fn diff_tree(git: &Git, ids: &[String], renames: &[&str]) -> Result<Vec<Told>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let args = [
+        "diff-tree",
+        "--stdin",
+        "--always",
+        "--root",
+        "-r",
+        "-t",
+        "--diff-merges=first-parent",
+        "--encoding=UTF-8",
+        "--format=%H%x00%P%x00%ct%x00%an <%ae>%x00%B",
+    ];
+    let output = git.run(&[&args, RAW, renames].concat(), (ids.join("\n") + "\n").as_bytes())?;
+    parse(&output).filter(|told| told.len() == ids.len()).ok_or_else(|| unknown_form(git))
+}
+
+fn unknown_form(git: &Git) -> Error {
+    Error::Source(format!("git gave a diff of an unknown form in {:?}", git.top))
 }
 
 fn head(git: &Git) -> Result<Option<String>> {
@@ -80,19 +160,25 @@ fn head(git: &Git) -> Result<Option<String>> {
 
 /// Every field ends with NUL, which git lets none of them hold. A field's meaning comes from its
 /// place, so no message or path can pass for another commit.
-fn parse(output: &[u8]) -> Option<Vec<Commit>> {
+fn parse(output: &[u8]) -> Option<Vec<Told>> {
     let mut fields = output.split(|&byte| byte == 0);
-    let mut commits: Vec<Commit> = Vec::new();
+    let mut commits: Vec<Told> = Vec::new();
     while let Some(field) = fields.next() {
         match field.trim_ascii() {
             [] => {}
-            [b':', ..] => commits.last_mut()?.paths.push(text(fields.next()?)),
-            id if is_id(id) => commits.push(Commit {
-                id: text(id),
-                time: text(fields.next()?).parse().unwrap_or(0),
-                author: text(fields.next()?),
-                message: text(fields.next()?.trim_ascii_end()),
-                paths: Vec::new(),
+            header @ [b':', ..] => {
+                commits.last_mut()?.diff.read(header, || fields.next().map(text))?
+            }
+            id if is_id(id) => commits.push(Told {
+                is_merge: fields.next()?.contains(&b' '),
+                commit: Commit {
+                    id: text(id),
+                    time: text(fields.next()?).parse().unwrap_or(0),
+                    author: text(fields.next()?),
+                    message: text(fields.next()?.trim_ascii_end()),
+                    ..Commit::default()
+                },
+                diff: Diff::default(),
             }),
             _ => return None,
         }

@@ -10,6 +10,7 @@ mod history;
 mod lineage;
 mod left_out;
 mod listing;
+mod moves;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -18,7 +19,8 @@ mod walk;
 mod watch;
 
 pub use events::{Events, FolderId};
-pub use history::Commit;
+pub use history::{Commit, Link};
 pub use listing::{Entry, Listing, Scope};
+pub use moves::{Move, folders};
 pub use tree::{Tree, find_root};
 pub use watch::{Change, Watcher};

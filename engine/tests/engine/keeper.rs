@@ -158,7 +158,7 @@ fn a_growing_log_rests_and_only_its_readers_hear_that_it_lags() {
         assert_eq!(count(&repo, "appended"), appended);
     }
     assert!(lags());
-    let hidden = Rule { path: "logs".into(), readers: Vec::new() };
+    let hidden = Rule { path: "logs".into(), readers: Vec::new(), optional: false };
     let policy = Policy::new("t", &["g".into()], &[hidden]).unwrap();
     let grant = policy.grant(&Principal { tenant: "t".into(), groups: vec!["g".into()] }).unwrap();
     assert!(search(&repo.view(&grant).unwrap()).notes.is_empty());

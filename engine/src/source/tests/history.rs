@@ -1,8 +1,52 @@
 use super::*;
 
+pub(super) fn commits(tree: &Tree) -> Vec<Commit> {
+    let ids: Vec<_> = tree.links(usize::MAX).unwrap().into_iter().map(|link| link.id).collect();
+    tree.commits(&ids).unwrap()
+}
+
 fn history(tree: &Tree) -> Vec<String> {
-    let commits = tree.commits(&tree.commit_ids(usize::MAX).unwrap()).unwrap();
-    commits.iter().map(|commit| format!("{}: {}", commit.message, commit.paths.join(" "))).collect()
+    let commits = commits(tree).into_iter().filter(|commit| commit.is_within);
+    commits.map(|commit| format!("{}: {}", commit.message, commit.paths.join(" "))).collect()
+}
+
+fn shown(moves: &[Move]) -> Vec<String> {
+    let arrow = |step: &Move| if step.is_sure { "=>" } else { "?>" };
+    moves.iter().map(|step| format!("{} {} {}", step.from, arrow(step), step.to)).collect()
+}
+
+#[test]
+fn moves_are_found_and_a_partial_clone_fetches_nothing() {
+    let sandbox = Sandbox::repository();
+    let long = "a line that stays\n".repeat(20);
+    sandbox.files("old/deep/same old/rewritten");
+    sandbox.write("edited", &long);
+    sandbox.commit("first");
+    sandbox.git("mv old new");
+    sandbox.git("mv edited changed");
+    sandbox.write("changed", long + "one more\n");
+    sandbox.write("new/rewritten", "nothing alike");
+    sandbox.commit("second");
+    let expected = |edited| {
+        let folder = ["old/ ?> new/", "old/deep/ ?> new/deep/", "old/deep/same => new/deep/same"];
+        [edited, &folder[..], &["old/rewritten ?> new/rewritten"]].concat()
+    };
+    assert_eq!(shown(&commits(&sandbox.tree(""))[0].moves), expected(&["edited => changed"]));
+
+    sandbox.git("config uploadpack.allowFilter true");
+    sandbox.git(&format!("clone --filter=blob:none file://{} ../partial", sandbox.root.display()));
+    let absent = || sandbox.git("-C ../partial rev-list --objects --missing=print HEAD");
+    let before = absent();
+    assert_eq!(
+        shown(&commits(&sandbox.tree("../partial"))[0].moves),
+        expected(&["edited ?> changed", "edited ?> new/rewritten"])
+    );
+    assert!(before.contains('?') && before == absent());
+
+    sandbox.git("mv changed staged");
+    fs::rename(sandbox.at("staged"), sandbox.at("loose")).unwrap();
+    let moves = sandbox.tree("").uncommitted_moves().unwrap();
+    assert_eq!(moves.map(|moves| shown(&moves)), [["changed => staged"], ["staged ?> loose"]]);
 }
 
 #[test]
@@ -27,7 +71,7 @@ fn commits_list_what_they_touch() {
     sandbox.git("merge side -m merge");
     assert_eq!(history(&tree)[0], "merge: theirs");
     assert_eq!(history(&tree).len(), 6);
-    assert_eq!(tree.commit_ids(1).unwrap(), [tree.revision().unwrap()]);
+    assert_eq!(tree.links(1).unwrap()[0].id, tree.revision().unwrap());
     assert!(tree.commits(&["--all".into()]).is_err());
 
     sandbox.git(&format!("clone --depth 1 file://{} ../shallow", sandbox.root.display()));
@@ -51,6 +95,8 @@ fn no_message_or_path_confuses_the_parser() {
         author: "Test <test@example.com>".into(),
         message: format!(":100644\n\n{id}\n\u{fffd}\x1e"),
         paths: vec![":colon".into(), id, "new\nline".into()],
+        moves: Vec::new(),
+        is_within: true,
     };
     assert_eq!(sandbox.tree("").commits(&[made]).unwrap(), [expected]);
 }

@@ -88,7 +88,7 @@ fn outside_git_only_winzeignore_applies() {
     let folders = tree.scan(&Scope::All).unwrap().folders;
     assert_eq!(folders, ["", "cache", "empty", "node_modules", "sub"]);
     assert_eq!(find_root(&sandbox.at("sub")).unwrap(), sandbox.at("sub"));
-    assert_eq!((tree.revision(), tree.commit_ids(5).unwrap()), (None, vec![]));
+    assert_eq!((tree.revision(), tree.links(5).unwrap()), (None, vec![]));
 }
 
 #[test]
@@ -192,7 +192,7 @@ fn a_failure_is_never_an_empty_listing() {
     sandbox.write(".git/index", "damaged");
     assert!(whole.scan(&Scope::All).unwrap_err().to_string().contains("git ls-files failed"));
     sandbox.write(".git/HEAD", "damaged");
-    assert!(whole.commit_ids(1).is_err());
+    assert!(whole.links(1).is_err());
 }
 
 #[test]
@@ -215,7 +215,8 @@ fn nothing_that_the_repository_configures_is_run() {
 
     let tree = sandbox.tree("");
     assert_eq!(listed(&tree), [".gitattributes"]);
-    assert_eq!(tree.commits(&tree.commit_ids(9).unwrap()).unwrap().len(), 1);
+    assert_eq!(history::commits(&tree).len(), 1);
+    tree.uncommitted_moves().unwrap();
     assert!(tree.commits(&["1".repeat(40)]).unwrap_or_default().is_empty());
     assert!(!witness.exists());
     assert_eq!(fs::read(sandbox.at(".git/index")).unwrap(), index);

@@ -55,7 +55,7 @@ fn edits_are_reported_and_reads_are_not() {
     tree.exclude(&sandbox.at("index"));
     let watched = Watched::new(tree);
     watched.tree.read("src/a").unwrap();
-    watched.tree.commits(&watched.tree.commit_ids(9).unwrap()).unwrap();
+    history::commits(&watched.tree);
     watched.rewatch();
     sandbox.files("target/y index/segment");
     assert_eq!(watched.seen(), [""; 0]);
