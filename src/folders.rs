@@ -64,7 +64,14 @@ impl Folders {
     pub fn index(&self, repo: &Repo) -> PathBuf {
         match &self.index {
             Some(index) if repo.tenant.is_none() => index.clone(),
-            _ => self.indexes().join(folder_name(repo)),
+            _ => {
+                let by_target = self.indexes().join(folder_name(repo));
+                let Some(link) = repo.link.clone() else { return by_target };
+                let by_link = folder_name(&Repo { source: Source::Folder(link), ..repo.clone() });
+                let by_link = self.indexes().join(by_link);
+                // It stays the same when the link is swapped, but no tree needs two indexes.
+                if !by_link.exists() && by_target.exists() { by_target } else { by_link }
+            }
         }
     }
 

@@ -18,3 +18,9 @@ pub fn resolve(path: &Path) -> Result<PathBuf> {
     }
     Ok(resolved)
 }
+
+/// The absolute form of `path`, if a symbolic link is on the way to it.
+pub fn through_link(path: &Path) -> Option<PathBuf> {
+    let path: PathBuf = std::path::absolute(path).ok()?.components().collect();
+    path.ancestors().any(Path::is_symlink).then_some(path)
+}

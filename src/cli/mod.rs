@@ -22,6 +22,7 @@ use winze_engine::source::find_root;
 use self::args::{Cli, Command, Place};
 use crate::auth::token;
 use crate::folders::Folders;
+use crate::paths::through_link;
 use crate::service::{Call, Caller, Service, Setup, Upkeep};
 use crate::{http, log, mcp};
 
@@ -99,11 +100,11 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
                 opened => opened?,
             };
             service.last_catalog().scope(&caller, None)?;
-            mcp::serve_stdio(service, caller)?;
+            mcp::serve_stdio(undropped(service), caller)?;
         }
         Command::Serve { listen } => {
             crate::process::bound_heap();
-            http::serve(open(place, Upkeep::Background)?.service, &listen)?
+            http::serve(undropped(open(place, Upkeep::Background)?.service), &listen)?
         }
         Command::Token => {
             let token = token::generate()?;
@@ -123,6 +124,13 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
         }
     }
     Ok(Exit::Success)
+}
+
+/// Dropping a service waits for its threads, which a process that is ending need not do.
+fn undropped(service: Service) -> Arc<Service> {
+    let service = Arc::new(service);
+    std::mem::forget(service.clone());
+    service
 }
 
 /// The name of a command that sees or changes more than any configured user may.
@@ -169,7 +177,12 @@ fn open(place: &Place, upkeep: Upkeep) -> Result<Shell> {
             place.user.is_none(),
             "--as names a [[user]] of a configuration; give one with --config"
         );
-        Service::for_tree(setup, root(place.dir.as_deref())?)?
+        let root = root(place.dir.as_deref())?;
+        let link = place.dir.as_deref().and_then(through_link).and_then(|link| {
+            let is_root = |path: &&Path| path.canonicalize().is_ok_and(|path| path == root);
+            through_link(link.ancestors().find(is_root)?)
+        });
+        Service::for_tree(setup, root, link)?
     };
     Ok(Shell { service, caller: place.user.clone().map_or(Caller::Owner, Caller::User) })
 }

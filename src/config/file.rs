@@ -13,7 +13,7 @@ use winze_engine::{DEFAULT_HISTORY, access};
 use super::{
     Config, DEFAULT_TENANT, Limits, Models, OAuth, Remote, Repo, Rule, Server, Source, User,
 };
-use crate::paths::resolve;
+use crate::paths::{resolve, through_link};
 
 const DEEPEST_RERANK: usize = 50;
 const DEFAULT_POLL_SECONDS: u32 = 60;
@@ -115,6 +115,7 @@ fn repo(table: RepoTable, folder: &Path) -> Result<Repo> {
         "a repository's name has 1 to 100 bytes, and no `/`"
     );
     ensure!(table.webhook_secret.as_deref() != Some(""), "`webhook_secret` is empty");
+    let link = table.path.as_ref().and_then(|path| through_link(&folder.join(path)));
     let source = match (table.path, table.url) {
         (Some(path), None) => {
             ensure!(
@@ -138,6 +139,7 @@ fn repo(table: RepoTable, folder: &Path) -> Result<Repo> {
     Ok(Repo {
         name,
         source,
+        link,
         tenant: Some(tenant(table.tenant)?),
         readers: table.readers,
         rules: table.rule.into_iter().map(Spanned::into_inner).collect(),

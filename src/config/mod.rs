@@ -39,6 +39,7 @@ impl Config {
         let repo = Repo {
             name: root.file_name().map_or("root".into(), |name| name.to_string_lossy().into()),
             source: Source::Folder(root),
+            link: None,
             tenant: None,
             readers: Vec::new(),
             rules: Vec::new(),
@@ -53,6 +54,9 @@ impl Config {
 pub struct Repo {
     pub name: String,
     pub source: Source,
+    /// A folder's path as it was given, if that has a symbolic link in it. A deployment may point
+    /// the link elsewhere, and the repository then follows it.
+    pub link: Option<PathBuf>,
     /// `None` only for the tree that is searched without a configuration.
     pub tenant: Option<String>,
     pub readers: Vec<String>,

@@ -42,7 +42,7 @@ struct Server {
 }
 
 /// Returns after SIGTERM or SIGINT, once the calls in flight have ended.
-pub fn serve(service: Service, listen: &str) -> Result<()> {
+pub fn serve(service: Arc<Service>, listen: &str) -> Result<()> {
     let catalog = service.last_catalog();
     let config = &catalog.config;
     let address = listen.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
@@ -71,7 +71,7 @@ pub fn serve(service: Service, listen: &str) -> Result<()> {
         format!("cannot listen on {address}; choose another address with --listen")
     })?;
     let server = Arc::new(Server {
-        service: Arc::new(service),
+        service,
         address: socket.local_addr()?,
         authenticator: Authenticator::new(owner_token.as_deref()),
         admission: Admission::default(),

@@ -19,8 +19,8 @@ use crate::service::{Caller, Service};
 const GRACE: Duration = Duration::from_secs(3);
 
 /// Returns when stdin closes or the client is gone, whatever the background threads are doing.
-pub fn serve_stdio(service: Service, caller: Caller) -> Result<()> {
-    let handler = Handler { service: Arc::new(service), identified: Arc::new(caller) };
+pub fn serve_stdio(service: Arc<Service>, caller: Caller) -> Result<()> {
+    let handler = Handler { service, identified: Arc::new(caller) };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(64)

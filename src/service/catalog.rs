@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Once, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
+use winze_engine::Budget;
 use winze_engine::access::{Policy, Rule};
 use winze_engine::model::{ModelSettings, Models};
 
@@ -103,12 +104,7 @@ impl Catalog {
 
     /// Lets a query that comes just after start-up use the vectors, without waiting for a download.
     pub(super) fn wait_for_embedder(&self, at_most: Duration) {
-        self.loading.call_once(|| {
-            let start = Instant::now();
-            while self.models.embedder_if_loaded().is_none() && start.elapsed() < at_most {
-                std::thread::sleep(Duration::from_millis(2));
-            }
-        });
+        self.loading.call_once(|| drop(self.models.embedder_within(&Budget::within(at_most))));
     }
 }
 
@@ -142,7 +138,8 @@ fn same_rules(old: &Repo, new: &Repo) -> bool {
 }
 
 fn same_index(old: &Repo, new: &Repo) -> bool {
-    old.tenant == new.tenant && old.source == new.source && old.history == new.history
+    let is_same_source = old.link == new.link && (new.link.is_some() || old.source == new.source);
+    old.tenant == new.tenant && is_same_source && old.history == new.history
 }
 
 fn policy(repo: &Repo) -> Result<Arc<Policy>> {

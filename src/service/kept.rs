@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use winze_engine::model::Models;
 use winze_engine::search::Budget;
-use winze_engine::{Keeper, Repository, Settings, indexed_root};
+use winze_engine::{Error, Keeper, Repository, Settings, indexed_root};
 
 use super::follower::Follower;
 use super::mirror::Mirror;
@@ -15,6 +15,9 @@ use super::{Setup, Upkeep};
 use crate::config::{Repo, Source};
 use crate::log;
 use crate::reply::count;
+
+/// How long a call waits for another thread or process to repair an index.
+const REPAIR: Duration = Duration::from_secs(5);
 
 static POLLER: LazyLock<Arc<Poller>> = LazyLock::new(Arc::default);
 
@@ -29,7 +32,7 @@ pub struct Kept {
 
 /// Has no keeper for a command, nor for a URL while its clone is not whole.
 #[derive(Default)]
-pub(super) struct Keeping(RwLock<Option<Keeper>>);
+pub(super) struct Keeping(RwLock<Option<Arc<Keeper>>>);
 
 impl Kept {
     pub(super) fn open(repo: &Repo, setup: &Setup, models: Arc<Models>) -> Result<Self> {
@@ -37,8 +40,7 @@ impl Kept {
         let (root, index) = (folders.root(repo), folders.index(repo));
         // The engine would build the index anew, and two trees would take turns to undo each other.
         if let Ok(Some(other)) = indexed_root(&index)
-            && other != root
-            && other.exists()
+            && other.canonicalize().is_ok_and(|other| other != root)
         {
             bail!(
                 "the index in {} belongs to {}; give {} a folder of its own with --index",
@@ -53,7 +55,7 @@ impl Kept {
         };
         let settings = Settings {
             name: repo.name.clone(),
-            root,
+            root: repo.link.clone().unwrap_or(root),
             index,
             vector_cache: folders.vectors(repo),
             forgotten: folders.forgotten(&repo.source),
@@ -117,30 +119,41 @@ impl Kept {
         }
     }
 
-    /// Whether every change that is known of was taken in before the time ran out.
-    pub(super) fn wait_until_current(&self, at_most: Duration) -> bool {
+    /// Whether every change to `all` was taken in before the time ran out.
+    pub(super) fn wait_until_current(all: &[&Self], at_most: Duration) -> bool {
         let budget = Budget::within(at_most);
-        let waited = self.keeping.with(|keeper| {
-            let is_current = keeper.wait_until_current(at_most);
-            if !self.follower.as_ref().is_some_and(|follower| follower.undo_damage(&budget)) {
-                return is_current;
-            }
-            self.poll.iter().for_each(Poll::wake);
-            keeper.wake();
-            keeper.wait_until_current(budget.remaining().unwrap_or_default())
+        let wait = || {
+            let keepers: Vec<_> = all.iter().filter_map(|kept| kept.keeping.get()).collect();
+            let keepers: Vec<_> = keepers.iter().map(Arc::as_ref).collect();
+            Keeper::wait_until_all_current(&keepers, budget.remaining().unwrap_or_default())
+        };
+        let is_current = wait();
+        let mended = all.iter().filter(|kept| {
+            let follower = kept.follower.as_ref().filter(|_| kept.keeping.get().is_some());
+            follower.is_some_and(|follower| follower.undo_damage(&budget))
         });
-        waited.unwrap_or(true)
+        let mended = mended.inspect(|kept| {
+            kept.poll.iter().for_each(Poll::wake);
+            kept.keeping.with(Keeper::wake);
+        });
+        if mended.count() == 0 { is_current } else { wait() }
+    }
+
+    /// Whether `damage` may be to this index.
+    pub(super) fn may_hold(&self, damage: &Error) -> bool {
+        let index = &self.repository.settings().index;
+        damage.damaged_file().is_none_or(|file| file.as_os_str().is_empty() || file.starts_with(index))
     }
 
     /// Rebuilds what a damaged file held. A server waits only a little, and goes on in the background.
     pub(super) fn repair(&self) {
         let woken = self.keeping.with(|keeper| {
             keeper.wake();
-            keeper.wait_until_current(Duration::from_secs(5))
+            keeper.wait_until_current(REPAIR)
         });
         if woken.is_none()
             && self.has_tree()
-            && let Err(error) = self.repository.refresh(&Budget::unlimited(), &|_| {})
+            && let Err(error) = self.repository.refresh(&Budget::unlimited().waiting_at_most(REPAIR), &|_| {})
         {
             log::error(error);
         }
@@ -155,7 +168,11 @@ impl Drop for Kept {
 
 impl Keeping {
     pub(super) fn with<T>(&self, work: impl FnOnce(&Keeper) -> T) -> Option<T> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(work)
+        self.get().as_deref().map(work)
+    }
+
+    fn get(&self) -> Option<Arc<Keeper>> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Says whether there was no keeper before.
@@ -165,12 +182,13 @@ impl Keeping {
             let name = repository.settings().name.clone();
             let log = move |message: &str| log::note(format_args!("{name}: {message}"));
             let keeper = Keeper::start(repository.clone(), log);
-            *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some(keeper);
+            *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(keeper));
         }
         is_new
     }
 
     pub(super) fn stop(&self) {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
+        // It is dropped after the lock is, since that waits for its work to stop.
+        let _keeper = self.0.write().unwrap_or_else(PoisonError::into_inner).take();
     }
 }

@@ -63,8 +63,10 @@ pub struct Service {
 
 impl Service {
     /// Serves one tree to its owner.
-    pub fn for_tree(setup: Setup, root: PathBuf) -> Result<Self> {
-        let catalog = Catalog::build(Config::for_tree(root), &setup, None)?;
+    pub fn for_tree(setup: Setup, root: PathBuf, link: Option<PathBuf>) -> Result<Self> {
+        let mut config = Config::for_tree(root);
+        config.repos[0].link = link;
+        let catalog = Catalog::build(config, &setup, None)?;
         catalog.entries.iter().try_for_each(|entry| entry.kept().map(drop))?;
         Ok(Self { setup, current: Arc::new(catalog).into(), file: None, refusal: None })
     }

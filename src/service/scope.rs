@@ -1,14 +1,16 @@
 //! What one caller may see of one catalog. Whatever is said to a caller about a repository is worded
 //! here, from their own view of it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use winze_engine::access::{Grant, Principal};
 use winze_engine::{Error, State, Status, View};
 
-use super::{Caller, Catalog, Entry};
+use super::{Caller, Catalog, Entry, Kept};
 use crate::log;
 use crate::reply::{Failure, Fault, RepoStatus};
+
+const MOST_NAMED: usize = 40;
 
 pub struct Scope<'a> {
     owner: bool,
@@ -74,9 +76,12 @@ impl<'a> Scope<'a> {
     }
 
     fn names(&self) -> String {
-        let names: Vec<_> = self.entries().map(|entry| entry.repo.name.as_str()).collect();
+        let names = self.entries().map(|entry| entry.repo.name.as_str());
+        let names: Vec<_> = names.take(MOST_NAMED).collect();
         if names.is_empty() {
             "you may read none".into()
+        } else if self.granted.len() > MOST_NAMED {
+            format!("choose from: {}, and the others in list_repos", names.join(", "))
         } else {
             format!("choose from: {}", names.join(", "))
         }
@@ -84,11 +89,8 @@ impl<'a> Scope<'a> {
 
     /// Gives changes on disk a moment to be taken in, and says whether they were.
     pub fn settle(&self, at_most: Duration) -> bool {
-        let end = Instant::now() + at_most;
-        let kept = self.entries().filter_map(|entry| entry.kept().ok());
-        kept.filter(|kept| !kept.wait_until_current(end.saturating_duration_since(Instant::now())))
-            .count()
-            == 0
+        let kept: Vec<_> = self.entries().filter_map(|entry| entry.kept().ok()).collect();
+        Kept::wait_until_current(&kept, at_most)
     }
 
     /// Runs `work` on the newest views. If it meets damage, that is repaired and it runs again.
@@ -100,6 +102,7 @@ impl<'a> Scope<'a> {
                     log::warning(format_args!("{error}; rebuilding what it held"));
                     self.entries()
                         .filter_map(|entry| entry.kept().ok())
+                        .filter(|kept| kept.may_hold(&error))
                         .for_each(|kept| kept.repair());
                     repairs += 1;
                 }
