@@ -3,6 +3,7 @@
 mod awkward;
 mod invariants;
 mod kinds;
+mod secret_forms;
 mod secrets;
 mod units;
 
