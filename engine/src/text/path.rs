@@ -19,3 +19,21 @@ pub(super) fn stem(path: &str) -> &str {
 pub(super) fn folders(path: &str) -> impl Iterator<Item = &str> {
     path.rsplit_once('/').into_iter().flat_map(|(folders, _)| folders.split('/'))
 }
+
+/// Whether frameworks keep an application's own code under this name. What lies directly inside is
+/// named after the business, whatever else its name may mean.
+pub(super) fn holds_product_code(folder: &str) -> bool {
+    const LAYERS: &[&str] = &[
+        "controllers",
+        "models",
+        "views",
+        "pages",
+        "routes",
+        "screens",
+        "templates",
+        "entities",
+        "policies",
+        "mailers",
+    ];
+    LAYERS.iter().any(|layer| folder.eq_ignore_ascii_case(layer))
+}
