@@ -12,18 +12,20 @@ use super::record::Tally;
 use super::tree::{self, Child, Node, Shape};
 use crate::text::Role;
 
-pub fn divide(text: &str) -> Option<Division> {
+pub fn divide(written: &str) -> Option<Division> {
+    let text = &*without_non_numbers(written);
     let root = Json::parse(text, text)?;
     if root.node.shape() == Shape::Scalar {
         return None;
     }
     let mut parts = Parts::new();
     tree::divide(text, &root, &mut parts);
-    finish(parts, text)
+    finish(parts, written)
 }
 
 /// A line that does not parse, such as the last of a file that is being written, is plain text.
-pub fn divide_lines(text: &str) -> Option<Division> {
+pub fn divide_lines(written: &str) -> Option<Division> {
+    let text = &*without_non_numbers(written);
     let mut parts = Parts::new();
     let (mut records, mut others) = (0, 0);
     for (at, line) in lines(text).filter(|(_, line)| !line.is_empty()) {
@@ -31,16 +33,40 @@ pub fn divide_lines(text: &str) -> Option<Division> {
         if let Some(record) = record.flatten() {
             records += 1;
             tree::push_element(text, &record, "", &mut parts);
-        } else if line.starts_with("{\"") && line.ends_with('}') && line.contains("NaN") {
-            // Python writes `NaN`, which is not JSON.
-            records += 1;
-            parts.push(Part::new(at, Role::Record));
         } else {
             others += 1;
             parts.push(Part::new(at, Role::Block));
         }
     }
-    (records > 0 && records >= others).then(|| finish(parts, text))?
+    (records > 0 && records >= others).then(|| finish(parts, written))?
+}
+
+/// Python writes `NaN` and `Infinity`, which are not JSON. Empty values take their exact places.
+fn without_non_numbers(text: &str) -> Cow<'_, str> {
+    const STAND_INS: [(&str, &str); 3] =
+        [("NaN", "[ ]"), ("-Infinity", "null     "), ("Infinity", "null    ")];
+    if !text.contains("NaN") && !text.contains("Infinity") {
+        return Cow::Borrowed(text);
+    }
+    let mut json = String::with_capacity(text.len());
+    // By line, so that one which was cut inside a string does not spoil the next.
+    for mut rest in text.split_inclusive('\n') {
+        while !rest.is_empty() {
+            let (bare, string, after) = next_string(rest).unwrap_or((rest, "", ""));
+            let start = json.len();
+            json.push_str(bare);
+            for (word, stand_in) in STAND_INS {
+                for (at, _) in bare.match_indices(word) {
+                    if json[start + at..].starts_with(word) {
+                        json.replace_range(start + at..start + at + word.len(), stand_in);
+                    }
+                }
+            }
+            json.push_str(string);
+            rest = after;
+        }
+    }
+    Cow::Owned(json)
 }
 
 fn finish(parts: Parts, text: &str) -> Option<Division> {

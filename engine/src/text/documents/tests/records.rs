@@ -36,13 +36,26 @@ fn one_advisory_is_one_record() {
 
 #[test]
 fn json_lines_are_named_as_people_cite_them() {
-    let text = sample("issues.jsonl") + "{\"score\": NaN}\n{\"id\": \"half writ";
+    let text = sample("issues.jsonl")
+        + "{\"note\": \"left out of the mean\", \"score\": NaN}\n{\"id\": \"half writ";
     assert_eq!(names("jsonl", &text), ["12", "OPS-7", "SEC-3", "No id at all", ""]);
     assert_eq!(names("json", &text), names("jsonl", &text));
     let found = pieces("jsonl", &text);
     assert_eq!(found[2].unit.defines, ["CVE-2026-1001"]);
     assert!(found[2].text.contains("日本語 in names"));
     assert_eq!((found[5].unit.role, found[5].unit.start_line), (Role::Block, 6));
+}
+
+#[test]
+fn records_that_python_wrote_keep_their_names() {
+    let rows = [
+        r#"{"id": "NaN-1", "title": "Lost in a sum", "mean": NaN}"#,
+        r#"{"id": "R-2", "title": "Out of all bounds", "range": [-Infinity, Infinity]}"#,
+    ];
+    assert_eq!(names("jsonl", &rows.join("\n")), ["NaN-1", "R-2"]);
+    let list = format!("[{}]", rows.join(",\n"));
+    assert_eq!(names("json", &list), ["NaN-1", "R-2"]);
+    assert!(pieces("json", &list)[0].text.contains(": NaN}"));
 }
 
 #[test]
