@@ -1,108 +1,143 @@
-//! What each of a font's codes says, and how far it moves the pen.
+//! What each of a font's codes says, and how far it moves the pen. hayro-font knows both.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foldhash::HashMap;
-use lopdf::{Dictionary, Document, Encoding, Object};
-use unicode_normalization::UnicodeNormalization;
+use hayro_cmap::BfString;
+use hayro_font::hayro_syntax::Pdf;
+use hayro_font::{
+    CMapResolverFn, CharCode, FontCache, FontGlyph, FontQuery, FontResolverFn, GlyphId,
+    StandardFont, UNITS_PER_EM,
+};
+use lopdf::{Dictionary, Document, Object};
+use typed_arena::Arena;
+use xxhash_rust::xxh3::xxh3_128;
 
-use super::Budget;
+use super::writer::UNREAD;
+use super::{Budget, excerpt, items};
 use crate::text::Skip;
 
-const MAX_CMAP_BYTES: usize = 2 << 20;
-/// Reading a character map costs more than its size: lopdf expands its ranges.
-const CMAP_COST: usize = 128 << 10;
-/// The standard fonts come without widths. Their letters are about this wide, in ems.
-const USUAL_WIDTH: f32 = 0.5;
+/// About what one of the predefined character maps takes in memory.
+const NAMED_MAP_BYTES: usize = 1 << 20;
+/// A font needs three or four. A map of its own could name them without end.
+const MAX_NAMED_MAPS: usize = 8;
+/// hayro's tables for a font's 256 codes, and ours.
+const FONT_BYTES: usize = 16 << 10;
+
+/// The fonts of one file, each read when it is first used.
+pub struct Fonts<'a> {
+    document: &'a Document,
+    excerpts: &'a Arena<Pdf>,
+    /// By the address of the font's dictionary, since not every font has an object number.
+    digests: HashMap<*const Dictionary, u128>,
+    /// By content, since some programs write the same font again for each page.
+    fonts: HashMap<u128, Option<Font<'a>>>,
+}
+
+impl<'a> Fonts<'a> {
+    pub fn new(document: &'a Document, excerpts: &'a Arena<Pdf>) -> Self {
+        Self { document, excerpts, digests: HashMap::default(), fonts: HashMap::default() }
+    }
+
+    /// `None` if the font is damaged.
+    pub fn get(
+        &mut self,
+        dictionary: &'a Dictionary,
+        budget: &mut Budget,
+    ) -> Result<Option<&mut Font<'a>>, Skip> {
+        let address = std::ptr::from_ref(dictionary);
+        if !self.digests.contains_key(&address) {
+            let excerpt = excerpt::of_font(self.document, dictionary, budget)?;
+            let digest = xxh3_128(&excerpt);
+            if !self.fonts.contains_key(&digest) {
+                let font = self.parse(excerpt, budget)?.map(|parsed| Font {
+                    parsed,
+                    numbered: numbered_codes(self.document, dictionary),
+                    glyphs: HashMap::default(),
+                });
+                self.fonts.insert(digest, font);
+            }
+            self.digests.insert(address, digest);
+        }
+        Ok(self.fonts.get_mut(&self.digests[&address]).and_then(Option::as_mut))
+    }
+
+    fn parse(
+        &self,
+        excerpt: Vec<u8>,
+        budget: &mut Budget,
+    ) -> Result<Option<hayro_font::Font<'a>>, Skip> {
+        let Ok(excerpt) = Pdf::new(excerpt) else { return Ok(None) };
+        let Some(dictionary) = excerpt::font(self.excerpts.alloc(excerpt)) else { return Ok(None) };
+        // Nothing is drawn, so any outlines will do for a font that brings none.
+        let outlines: FontResolverFn = Arc::new(|query| match query {
+            FontQuery::Standard(font) => Some(font.get_font_data()),
+            FontQuery::Fallback(_) => Some(StandardFont::Helvetica.get_font_data()),
+        });
+        let named = Arc::new(AtomicUsize::new(0));
+        let count = Arc::clone(&named);
+        let maps: CMapResolverFn = Arc::new(move |name| {
+            hayro_cmap::load_embedded(name).filter(|_| count.fetch_add(1, Relaxed) < MAX_NAMED_MAPS)
+        });
+        let font = FontCache::new().font(&dictionary, &outlines, &maps);
+        budget.spend(FONT_BYTES + named.load(Relaxed).min(MAX_NAMED_MAPS) * NAMED_MAP_BYTES)?;
+        Ok(font)
+    }
+}
 
 pub struct Font<'a> {
-    encoding: Option<Encoding<'a>>,
-    /// One for a simple font, two for a composite one.
+    parsed: hayro_font::Font<'a>,
+    numbered: Vec<u8>,
+    glyphs: HashMap<CharCode, Glyph>,
+}
+
+pub struct Glyph {
+    pub text: String,
+    /// In ems, to the right or, in a vertical font, upwards.
+    pub advance: f32,
     pub code_bytes: usize,
-    /// Sorted runs of codes: the first, the last, and their width in ems.
-    widths: Vec<(u32, u32, f32)>,
-    default_width: f32,
-    decoded: HashMap<u32, Box<str>>,
 }
 
-impl<'a> Font<'a> {
-    pub fn new(
-        document: &'a Document,
-        font: &'a Dictionary,
-        budget: &mut Budget,
-    ) -> Result<Self, Skip> {
-        let get = |dictionary: &'a Dictionary, key: &[u8]| dictionary.get_deref(key, document).ok();
-        let array = |dictionary, key| {
-            let items = get(dictionary, key).and_then(|object| object.as_array().ok());
-            items.into_iter().flatten().filter_map(|item| Some(document.dereference(item).ok()?.1))
-        };
-        if let Some(Object::Stream(map)) = get(font, b"ToUnicode") {
-            budget.inflate(map)?;
-            budget.spend(CMAP_COST)?;
-        }
-        let mut encoding = font.get_font_encoding_with_limit(document, MAX_CMAP_BYTES).ok();
-        let mut widths = Vec::new();
-        let mut default_width = USUAL_WIDTH;
-        let descendant = array(font, b"DescendantFonts").find_map(|font| font.as_dict().ok());
-        if let Some(descendant) = descendant {
-            // Without a map its codes are glyph numbers, which the fallback would read as letters.
-            encoding.take_if(|encoding| matches!(encoding, Encoding::OneByteEncoding(_)));
-            default_width = get(descendant, b"DW").map_or(1000.0, number) / 1000.0;
-            let mut entries = array(descendant, b"W");
-            while let (Some(first), Some(second)) = (entries.next(), entries.next()) {
-                let first = number(first) as u32;
-                if let Object::Array(each) = second {
-                    budget.spend(each.len() * size_of::<(u32, u32, f32)>())?;
-                    widths
-                        .extend((first..u32::MAX).zip(each).map(|(c, w)| (c, c, number(w) / 1e3)));
-                } else if let Some(width) = entries.next() {
-                    widths.push((first, number(second) as u32, number(width) / 1000.0));
-                }
-            }
-            widths.sort_by_key(|run| run.0);
-        } else {
-            let scale = array(font, b"FontMatrix").next().map_or(0.001, number);
-            let first = get(font, b"FirstChar").map_or(0.0, number) as u32;
-            let each = (first..256).zip(array(font, b"Widths"));
-            widths.extend(each.map(|(code, width)| (code, code, number(width) * scale)));
-        }
-        budget.spend(4096 + widths.len() * size_of::<(u32, u32, f32)>())?;
-        let code_bytes = if descendant.is_some() { 2 } else { 1 };
-        Ok(Self { encoding, code_bytes, widths, default_width, decoded: HashMap::default() })
+impl Font<'_> {
+    pub fn is_vertical(&self) -> bool {
+        !self.parsed.is_horizontal()
     }
 
-    /// The text and width of the glyph whose code is `bytes`.
-    pub fn glyph(&mut self, bytes: &[u8]) -> (&str, f32) {
-        let code = bytes.iter().fold(0, |code, byte| code << 8 | u32::from(*byte));
-        let run = self.widths[..self.widths.partition_point(|run| run.0 <= code)].last();
-        let width = run.filter(|run| code <= run.1).map_or(self.default_width, |run| run.2);
-        let text = self.decoded.entry(code).or_insert_with(|| {
-            let text = self.encoding.as_ref().and_then(|e| e.bytes_to_string(bytes).ok());
-            readable(&text.unwrap_or_default(), bytes).into()
-        });
-        (text, width)
+    /// The glyph whose code begins `codes`, which is not empty.
+    pub fn glyph(&mut self, codes: &[u8]) -> &Glyph {
+        let code = self.parsed.read_code(codes, 0);
+        self.glyphs.entry(code).or_insert_with(|| {
+            let unicode = match self.parsed.glyph(GlyphId::NOTDEF, code) {
+                FontGlyph::Outline(glyph) => glyph.as_unicode(),
+                FontGlyph::Type3(glyph) => glyph.as_unicode(),
+            };
+            let text = match unicode {
+                Some(BfString::Char(c)) => c.into(),
+                Some(BfString::String(text)) => text.chars().take(32).collect(),
+                None if self.numbered.contains(&codes[0]) => in_tex(codes[0]),
+                None => UNREAD.into(),
+            };
+            let advance = self.parsed.code_advance(code);
+            let advance = (advance.x + advance.y) as f32 / UNITS_PER_EM;
+            Glyph { text, advance, code_bytes: code.len.into() }
+        })
     }
 }
 
-/// Spells out ligatures, so that "ﬁle" is found as "file", and drops what is not text.
-fn readable(text: &str, code: &[u8]) -> String {
-    let mut readable = String::new();
-    for c in text.chars().take(32) {
-        match c {
-            '\u{fb00}'..='\u{fb06}' => readable.extend(std::iter::once(c).nfkc()),
-            '\u{ad}' => readable.push('-'),
-            _ if c.is_whitespace() => readable.push(' '),
-            _ if c.is_control() || c == char::REPLACEMENT_CHARACTER => {}
-            _ => readable.push(c),
-        }
-    }
+/// TeX's bitmap fonts name each glyph after its code, as in `/a65`, and say no more of it.
+fn numbered_codes(document: &Document, font: &Dictionary) -> Vec<u8> {
+    let encoding = font.get_deref(b"Encoding", document).and_then(Object::as_dict);
+    let differences = encoding.iter().flat_map(|found| items(document, found, b"Differences"));
+    let names = differences.filter_map(|item| item.as_name().ok()).take(256);
+    names.filter_map(|name| str::from_utf8(name.strip_prefix(b"a")?).ok()?.parse().ok()).collect()
+}
+
+/// What TeX's two encodings of text agree on, and the ligatures of both.
+fn in_tex(code: u8) -> String {
     match code {
-        // TeX's fonts keep their ligatures here, and say so only inside the font program.
-        [code @ 11..=15] if readable.is_empty() => {
-            ["ff", "fi", "fl", "ffi", "ffl"][usize::from(code - 11)].to_owned()
-        }
-        _ => readable,
+        11..=15 | 27..=31 => ["ff", "fi", "fl", "ffi", "ffl"][usize::from(code % 16 - 11)].into(),
+        b'!'..=b'z' => char::from(code).into(),
+        _ => UNREAD.into(),
     }
-}
-
-pub fn number(object: &Object) -> f32 {
-    object.as_float().unwrap_or(0.0)
 }

@@ -42,11 +42,14 @@ pub fn load(bytes: &[u8], budget: &mut Budget) -> Result<Document, Skip> {
     Ok(document)
 }
 
+pub fn is_image(stream: &Stream) -> bool {
+    stream.dict.get(b"Subtype").and_then(Object::as_name).is_ok_and(|name| name == b"Image")
+}
+
 /// Drops images, and wraps object streams in an array, where no file can put a stream.
 fn set_aside(id: ObjectId, object: &mut Object) -> Option<(ObjectId, Object)> {
     if let Object::Stream(stream) = object {
-        if stream.dict.get(b"Subtype").and_then(Object::as_name).is_ok_and(|name| name == b"Image")
-        {
+        if is_image(stream) {
             return None;
         }
         if stream.dict.has_type(b"ObjStm") || stream.dict.has(b"First") {
@@ -80,8 +83,10 @@ fn unpack(
         let alone = Stream::new(dictionary! { "N" => 1, "First" => 4 }, [b"1 0 ", body].concat());
         let parsed = ObjectStream::new(&alone).ok().and_then(|s| s.objects.into_values().next());
         // Tags and links can be most of a file's objects, and hold none of its text.
-        let is_needed =
-            |object: &Object| !matches!(object.type_name(), Ok(b"StructElem" | b"Annot"));
+        let is_needed = |object: &Object| {
+            let subtype = object.as_dict().and_then(|entries| entries.get(b"Subtype")?.as_name());
+            !matches!(object.type_name(), Ok(b"StructElem")) && !matches!(subtype, Ok(b"Link"))
+        };
         if let Some(object) = parsed.filter(is_needed) {
             budget.spend(values(&object) * BYTES_PER_VALUE)?;
             objects.push(((number, 0), object));

@@ -4,8 +4,12 @@ use super::{Budget, MAX_STREAM_BYTES, extract, is_pdf, pdf_pages};
 use crate::text::Skip;
 use crate::text::documents::tests::{fixture, outline, pieces};
 
+mod fonts;
+
 const HELLO: &str = "BT /F 10 Tf (hello) Tj ET ";
 const PAGES: ObjectId = (1, 0);
+const PAGE: ObjectId = (2, 0);
+const FONT: ObjectId = (3, 0);
 /// The object number of form 0.
 const FORMS: u32 = 100;
 
@@ -24,10 +28,12 @@ fn document(content: &str, forms: &[String]) -> Document {
         names.set(format!("X{index}"), (FORMS + index, 0));
     }
     let font = dictionary! { "Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Times-Roman" };
-    let resources = dictionary! { "Font" => dictionary! { "F" => font }, "XObject" => names };
+    document.objects.insert(FONT, font.into());
+    let resources = dictionary! { "Font" => dictionary! { "F" => FONT }, "XObject" => names };
     let content = document.add_object(stream(content));
     let page = dictionary! { "Type" => "Page", "Parent" => PAGES, "Contents" => content };
-    let kids = vec![document.add_object(page).into()];
+    document.objects.insert(PAGE, page.into());
+    let kids = vec![PAGE.into()];
     let pages = dictionary! { "Type" => "Pages", "Kids" => kids, "Resources" => resources };
     document.objects.insert(PAGES, pages.into());
     let catalog = document.add_object(dictionary! { "Type" => "Catalog", "Pages" => PAGES });
@@ -114,7 +120,7 @@ fn a_form_or_page_tree_that_contains_itself_is_read_once() {
 fn forms_that_multiply_each_other_exhaust_the_budget() {
     let forms: Vec<_> = (1..15).map(|next| format!("/X{next} Do ").repeat(10)).collect();
     let bytes = saved(document(&format!("{HELLO} /X0 Do"), &forms));
-    assert_eq!(extract(&bytes, Budget::new(1 << 20)), Err(Skip::BrokenPdf));
+    assert_eq!(extract(&bytes, Budget::new(1 << 20)).unwrap(), "hello\u{fffd}\n");
 }
 
 #[test]
@@ -122,6 +128,69 @@ fn a_decompression_bomb_is_refused() {
     let bytes = saved(document("/X0 Do", &[HELLO.to_owned() + &" ".repeat(MAX_STREAM_BYTES)]));
     assert!(bytes.len() < 200_000);
     assert_eq!(pdf_pages(&bytes), Err(Skip::BrokenPdf));
+}
+
+#[test]
+fn text_that_could_not_be_read_leaves_a_mark() {
+    let bomb = [" ".repeat(MAX_STREAM_BYTES + 1)];
+    let deep: Vec<_> = (1..20).map(|next| format!("/X{next} Do")).collect();
+    for (rest, forms) in
+        [("/X0 Do", &bomb[..]), ("/X0 Do", &deep), (") (lost) Tj", &[]), ("/G 9 Tf (a) Tj", &[])]
+    {
+        let text = pdf_pages(&saved(document(&format!("{HELLO} {rest}"), forms)));
+        assert_eq!(text.unwrap(), "hello\u{fffd}\n", "{rest}");
+    }
+    let mut short = document(HELLO, &[]);
+    short.get_dictionary_mut(PAGES).unwrap().set("Count", 2);
+    assert_eq!(pdf_pages(&saved(short)).unwrap(), "hello\u{fffd}\n");
+}
+
+#[test]
+fn a_scanned_page_leaves_a_mark_and_an_illustration_does_not() {
+    let mut document = document(&format!("{HELLO} /X0 Do"), &[String::new()]);
+    let image = Stream::new(dictionary! { "Subtype" => "Image" }, vec![0]);
+    document.objects.insert((FORMS, 0), image.into());
+    let content = document.add_object(Stream::new(Dictionary::new(), b"/X0 Do".into()));
+    let scan = dictionary! { "Type" => "Page", "Parent" => PAGES, "Contents" => content };
+    let scan = document.add_object(scan);
+    document.get_dictionary_mut(PAGES).unwrap().set("Kids", vec![PAGE.into(), scan.into()]);
+    assert_eq!(pdf_pages(&saved(document)).unwrap(), "hello\n\x0c\u{fffd}\n");
+}
+
+#[test]
+fn form_values_and_comments_are_read_once_each() {
+    let looks = ["Oslo", "Norway"].map(|text| format!("BT /F 9 Tf ({text}) Tj ET"));
+    let mut document = document(HELLO, &looks);
+    let text = lopdf::text_string;
+    let look = |form| dictionary! { "N" => (FORMS + form, 0) };
+    let field = document.add_object(dictionary! { "V" => text("東京\r本社") });
+    let annotations = [
+        ("Widget", dictionary! { "V" => text("Oslo"), "AP" => look(0) }),
+        ("Widget", dictionary! { "V" => text("NO"), "AP" => look(1) }),
+        ("Widget", dictionary! { "Parent" => field }),
+        ("Widget", dictionary! { "V" => vec![text("red"), text("green")] }),
+        ("Widget", dictionary! { "V" => text("hunter2"), "Ff" => 1 << 13 }),
+        ("Widget", dictionary! { "V" => "Off" }),
+        ("Text", dictionary! { "Contents" => Object::string_literal(*b"Check\rthis") }),
+    ];
+    let annotations = annotations.map(|(subtype, mut entries)| {
+        entries.set("Type", "Annot");
+        entries.set("Subtype", subtype);
+        Object::from(document.add_object(entries))
+    });
+    document.get_dictionary_mut(PAGE).unwrap().set("Annots", annotations.to_vec());
+    let mut packed = Vec::new();
+    document.clone().save_modern(&mut packed).unwrap();
+    for bytes in [saved(document), packed] {
+        let expected = "hello\nOslo\nNorway\nNO\n東京\n本社\nred\ngreen\nCheck\nthis\n";
+        assert_eq!(pdf_pages(&bytes).unwrap(), expected);
+    }
+}
+
+#[test]
+fn actual_text_replaces_the_glyphs_that_it_covers() {
+    let content = "BT /F 10 Tf (o) Tj /Span <</ActualText (ffi)>> BDC (XY) Tj EMC (ce) Tj ET";
+    assert_eq!(pdf_pages(&saved(document(content, &[]))).unwrap(), "office\n");
 }
 
 #[test]
