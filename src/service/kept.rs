@@ -142,7 +142,9 @@ impl Kept {
     /// Whether `damage` may be to this index.
     pub(super) fn may_hold(&self, damage: &Error) -> bool {
         let index = &self.repository.settings().index;
-        damage.damaged_file().is_none_or(|file| file.as_os_str().is_empty() || file.starts_with(index))
+        damage
+            .damaged_file()
+            .is_none_or(|file| file.as_os_str().is_empty() || file.starts_with(index))
     }
 
     /// Rebuilds what a damaged file held. A server waits only a little, and goes on in the background.
@@ -153,7 +155,8 @@ impl Kept {
         });
         if woken.is_none()
             && self.has_tree()
-            && let Err(error) = self.repository.refresh(&Budget::unlimited().waiting_at_most(REPAIR), &|_| {})
+            && let Err(error) =
+                self.repository.refresh(&Budget::unlimited().waiting_at_most(REPAIR), &|_| {})
         {
             log::error(error);
         }

@@ -91,6 +91,7 @@ fn a_missing_folder_does_not_stop_the_others() {
     site.run(&["index", "--text-only"]).fails_with("mono");
     let server = Server::start(&site).ready("rival");
     eventually(|| server.repos("eng")[0]["state"] == "failed");
+    site.write("mono/payments/vault.py", "");
     site.write("mono/back.txt", "it is back");
     eventually(|| paths(&server.exact("eng", "it is back").json) == ["back.txt"]);
 }

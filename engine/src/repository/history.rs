@@ -36,7 +36,9 @@ impl Repository {
         revision: Option<&str>,
         forgotten: &Forgotten,
     ) -> bool {
-        manifest.history.is_some_and(|key| key >> 32 << 32 == self.cheap_key(tree, revision, forgotten))
+        manifest
+            .history
+            .is_some_and(|key| key >> 32 << 32 == self.cheap_key(tree, revision, forgotten))
     }
 
     /// The upper half of [`Manifest::history`]. Its lower half is for what git has to be asked.
@@ -56,10 +58,13 @@ impl Repository {
     ) -> Result<Option<String>> {
         let mut update = || {
             let (limit, before) = (self.settings.history, writer.snapshot());
-            if (!files_went || limit == 0) && self.is_history_current(&before.manifest, tree, revision, forgotten) {
+            if (!files_went || limit == 0)
+                && self.is_history_current(&before.manifest, tree, revision, forgotten)
+            {
                 return Ok(());
             }
-            let (upper, known) = (self.cheap_key(tree, revision, forgotten), before.manifest.history);
+            let (upper, known) =
+                (self.cheap_key(tree, revision, forgotten), before.manifest.history);
             let uncommitted = tree.uncommitted_moves()?;
             let key = Some(upper | (hash(&uncommitted) >> 32));
             if known != key {

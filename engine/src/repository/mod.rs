@@ -8,13 +8,13 @@ mod freshness;
 mod history;
 mod keeper;
 mod lane;
-mod pace;
 mod lineage;
+mod pace;
 mod refresh;
+mod rules;
+mod start;
 mod updater;
 mod upgrade;
-mod start;
-mod rules;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -154,7 +154,13 @@ impl Repository {
                 .warnings
                 .extend(repaired.map(|damage| format!("{damage}; what it held is rebuilt")));
             let history = |writer: &mut Writer<'_>, files_went| {
-                self.update_history(writer, tree, (revision.as_deref(), files_went), &forgotten, budget)
+                self.update_history(
+                    writer,
+                    tree,
+                    (revision.as_deref(), files_went),
+                    &forgotten,
+                    budget,
+                )
             };
             if !gone.is_empty() {
                 // Old commits get the rules of a new name before any file is seen to have it.

@@ -26,8 +26,9 @@ use crate::text::{Flaws, Kind, Role, Skip};
 pub const SEGMENT_LAYOUT: Layout = Layout {
     name: "winzetxt",
     sections: &[
-        "files", "paths", "units", "strings", "blocks", "text", "touches", "tallies", "skipped", "flawed",
-        "trigrams", "terms", "postings", "norms0", "norms1", "norms2", "norms3", "norms4",
+        "files", "paths", "units", "strings", "blocks", "text", "touches", "tallies", "skipped",
+        "flawed", "trigrams", "terms", "postings", "norms0", "norms1", "norms2", "norms3",
+        "norms4",
     ],
 };
 

@@ -20,8 +20,8 @@ fn fixture() -> Fixture {
 fn targets(bytes: &[u8]) -> Vec<usize> {
     let number = |at: usize| u64::from_le_bytes(bytes[at..at + 8].try_into().unwrap()) as usize;
     let (body, sections) = (number(bytes.len() - 16), number(bytes.len() - 8) as u32 as usize);
-    let table =
-        (0..sections).map(|section| (number(body + 24 * section + 8), number(body + 24 * section + 16)));
+    let table = (0..sections)
+        .map(|section| (number(body + 24 * section + 8), number(body + 24 * section + 16)));
     let inside = table.filter(|(start, end)| start < end).flat_map(|(start, end)| [start, end - 1]);
     inside.chain([0, 8, body, bytes.len() - 17, bytes.len() - 1]).collect()
 }

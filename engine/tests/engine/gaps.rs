@@ -103,7 +103,11 @@ fn gaps_follow_the_filters_the_rules_and_the_disk() {
     }
     assert_eq!(unseen(&view(&fixture.repo), &query(Mode::Exact, "found")), [log]);
 
-    let rules = ["**/pay/**", "*.log"].map(|path| Rule { path: path.into(), readers: vec![] });
+    let rules = ["**/pay/**", "*.log"].map(|path| Rule {
+        path: path.into(),
+        readers: vec![],
+        optional: true,
+    });
     let policy = Policy::new("acme", &["eng".into()], &rules).unwrap();
     let grant = policy.grant(&Principal { tenant: "acme".into(), groups: vec!["eng".into()] });
     let restricted = fixture.repo.view(&grant.unwrap()).unwrap();
