@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use winze_engine::access::Grant;
-use winze_engine::index::Snapshot;
 use winze_engine::model::{ModelSettings, Models, default_cache};
 use winze_engine::search::{Mode, Query, search};
-use winze_engine::segment::Tier;
-use winze_engine::storage::{Mask, Region};
-use winze_engine::vector::{Plan, Probe, Quantized, VectorIndex, VectorWriter, dot};
 use winze_engine::{Budget, Repository, Settings};
+use winze_storage::{FileSystem, Mask, Region};
+use winze_store::segment::Tier;
+use winze_store::{Folder, Snapshot};
+use winze_vector::{Probe, Quantized, Strategy, VectorIndex, VectorWriter, dot};
 
 const QUESTION: &str = "which files may a caller read";
 
@@ -30,9 +30,10 @@ fn benchmarks(criterion: &mut Criterion) {
         .map(|vector| Quantized::new(vector).codes);
     criterion.bench_function("distance", |bench| bench.iter(|| dot(black_box(&a), black_box(&b))));
 
-    let snapshot =
-        Snapshot::load(&repo.settings().index, &Snapshot::default(), &mut Vec::new()).unwrap();
-    let stored = snapshot.parts[0].vectors(Tier::Units).unwrap().index().unwrap();
+    let index = Folder { storage: Arc::new(FileSystem), path: repo.settings().index.clone() };
+    let snapshot = Snapshot::load(&index, &Snapshot::default(), &mut Vec::new()).unwrap();
+    let visible = snapshot.segments[0].view(&Grant::everything()).unwrap();
+    let stored = visible.vectors(Tier::Units).unwrap().index().unwrap();
     let build = || {
         let mut writer = VectorWriter::new(stored.dimension()).graph_from(1);
         for row in 0..stored.len() {
@@ -44,11 +45,13 @@ fn benchmarks(criterion: &mut Criterion) {
     let (bytes, probe, all) = (build(), Probe::new(&question), Mask::full(stored.len() as u32));
     let index = VectorIndex::open(Region::plain(&bytes)).unwrap();
     let mut hnsw = criterion.benchmark_group("hnsw");
-    for (name, plan) in
-        [("graph", Plan::graph(10, index.len())), ("sketch", Plan::SKETCH), ("exact", Plan::Exact)]
-    {
+    for (name, strategy) in [
+        ("graph", Strategy::graph(10, index.len())),
+        ("sketch", Strategy::SKETCH),
+        ("exact", Strategy::Exact),
+    ] {
         hnsw.bench_function(name, |bench| {
-            bench.iter(|| index.search_with(plan, &probe, 10, &all).unwrap())
+            bench.iter(|| index.search_with(strategy, &probe, 10, &all).unwrap())
         });
     }
     hnsw.sample_size(10).bench_function("build", |bench| bench.iter(build));

@@ -10,8 +10,8 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value, json};
 use winze_engine::Budget;
-use winze_engine::storage::Lock;
-use winze_engine::text::mask_secrets;
+use winze_engine::storage::{FileSystem, Storage};
+use winze_secrets::mask_secrets;
 
 use crate::config::without_credentials;
 
@@ -52,8 +52,7 @@ pub fn append(log: &Path, record: Record<'_>) -> io::Result<()> {
     // The lock is polled for, which this process's own threads need not do.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    let lock = Lock::poll(log, || budget.is_spent()).map_err(io::Error::other)?;
-    let _lock = lock.ok_or_else(|| io::Error::other("another process keeps it locked"))?;
+    let _lock = <dyn Storage>::lock(&FileSystem, log, &budget).map_err(io::Error::other)?;
     let mut file = OpenOptions::new().append(true).create(true).open(log)?;
     let length = file.metadata()?.len();
     // Half a line, left by a full disk, would spoil the next one.

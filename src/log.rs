@@ -1,6 +1,6 @@
 //! Everything that goes to stderr.
 
-use std::fmt::{Debug, Display};
+use std::fmt::Debug;
 use std::io::Write;
 use std::sync::LazyLock;
 
@@ -29,28 +29,17 @@ struct Stderr;
 
 impl<S: Subscriber> Layer<S> for Stderr {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        event.record(&mut |_: &Field, message: &dyn Debug| match *event.metadata().level() {
-            Level::ERROR => error(format_args!("{message:?}")),
-            Level::WARN => warning(format_args!("{message:?}")),
-            _ => note(format_args!("{message:?}")),
-        });
+        let (label, style) = match *event.metadata().level() {
+            Level::ERROR => ("error", AnsiColor::Red.on_default().bold()),
+            Level::WARN => ("warning", AnsiColor::Yellow.on_default().bold()),
+            _ => ("winze", Style::new().dimmed()),
+        };
+        event.record(&mut |_: &Field, message: &dyn Debug| write(label, style, message));
     }
 }
 
-pub fn note(message: impl Display) {
-    write("winze", Style::new().dimmed(), &message);
-}
-
-pub fn warning(message: impl Display) {
-    write("warning", AnsiColor::Yellow.on_default().bold(), &message);
-}
-
-pub fn error(message: impl Display) {
-    write("error", AnsiColor::Red.on_default().bold(), &message);
-}
-
-fn write(label: &str, style: Style, message: &dyn Display) {
-    let message = Shown::message(&without_credentials(&format!("{message:#}")));
+fn write(label: &str, style: Style, message: &dyn Debug) {
+    let message = Shown::message(&without_credentials(&format!("{message:?}")));
     // Indented, a line break inside a message cannot pass for a message of its own.
     let line = format!("{style}{label}:{style:#} {}\n", message.replace('\n', "\n  "));
     // A closed stderr is no reason to stop answering.

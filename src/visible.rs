@@ -248,8 +248,8 @@ mod tests {
 
     #[test]
     fn matches_follow_their_text() {
-        let line =
-            Line { number: 1, text: "\x1bé\tneedle tail".into(), matches: vec![4..10, 11..15] };
+        let mut line = Line::default();
+        (line.text, line.matches) = ("\x1bé\tneedle tail".into(), vec![4..10, 11..15]);
         let shown = ShownLine::new(&line, 13);
         let found: Vec<_> = shown.matches.iter().map(|found| &shown.text[found.clone()]).collect();
         assert_eq!((&*shown.text, found), ("<U+001B>é\tneedle ta…", vec!["needle", "ta"]));

@@ -8,22 +8,22 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::{Value, from_value, json};
-use winze_engine::access::{Grant, Narrowing};
-use winze_engine::index::Part;
-use winze_engine::lexical::{
-    Clause, Collector, Field, LexicalIndex, Saturation, Scope, collect, idf,
+use winze_lexical::{
+    Clause, Collector, Field, LexicalIndex, Saturation, SegmentQuery, collect, idf,
 };
-use winze_engine::text::tokens::{terms_of, words};
+use winze_store::SegmentView;
+use winze_store::access::Narrowing;
+use winze_tokens::{terms_of, words};
 
-/// Writes each unit's terms for the peer. Returns each top folder's units.
-pub fn export(parts: &[Arc<Part>], scratch: &Path) -> Result<Value> {
+/// Writes each unit's terms for the peer. Returns the first range of each top folder's units.
+pub fn export(segments: &[Arc<SegmentView>], scratch: &Path) -> Result<Value> {
     let mut out = BufWriter::new(File::create(scratch.join("units.tsv"))?);
     let (mut folders, mut next) = (BTreeMap::<String, [u32; 2]>::new(), 0);
-    for part in parts {
+    for segment in segments {
         let mut known = HashMap::<String, String>::new();
-        for (_, file) in part.live_files()? {
-            let document = part.segment.document(file)?;
-            let folder = part.segment.path(file)?.split('/').next().unwrap_or_default();
+        for file in segment.segment().files()?.iter().filter(|file| file.skip().is_none()) {
+            let document = segment.segment().document(file)?;
+            let folder = segment.segment().path(file)?.split('/').next().unwrap_or_default();
             for unit in &document.units {
                 write!(out, "{folder}\t")?;
                 let text = &document.readable()[unit.bytes.start as usize..unit.bytes.end as usize];
@@ -36,7 +36,8 @@ pub fn export(parts: &[Arc<Part>], scratch: &Path) -> Result<Value> {
                 }
                 writeln!(out)?;
                 next += 1;
-                folders.entry(folder.into()).or_insert([next - 1; 2])[1] = next;
+                let [_, end] = folders.entry(folder.into()).or_insert([next - 1; 2]);
+                *end += u32::from(*end == next - 1);
             }
         }
     }
@@ -45,13 +46,14 @@ pub fn export(parts: &[Arc<Part>], scratch: &Path) -> Result<Value> {
 }
 
 /// How many postings the queries' terms have in all, and how many bytes those take.
-pub fn postings(parts: &[Arc<Part>], request: &Value) -> Result<Value> {
+pub fn postings(segments: &[Arc<SegmentView>], request: &Value) -> Result<Value> {
     let queries: Vec<Vec<String>> = from_value(request["queries"].clone())?;
     let (mut postings, mut size) = (0, 0);
-    for (part, term) in
-        parts.iter().flat_map(|part| queries.iter().flatten().map(move |term| (part, term)))
+    for (segment, term) in segments
+        .iter()
+        .flat_map(|segment| queries.iter().flatten().map(move |term| (segment, term)))
     {
-        let list = part.segment.lexical()?.entry(term)?.postings(Field::Unit);
+        let list = segment.segment().lexical()?.entry(term)?.postings(Field::Unit);
         (postings, size) = (postings + u64::from(list.len()), size + list.bytes().len());
     }
     Ok(json!({"postings": postings, "bytes": size}))
@@ -72,13 +74,11 @@ impl Collector for TopTen {
 }
 
 /// The top ten units of each query. The filter is compiled anew for each, as a request's is.
-pub fn search(parts: &[Arc<Part>], request: &Value) -> Result<Value> {
+pub fn search(segments: &[Arc<SegmentView>], request: &Value) -> Result<Value> {
     let queries: Vec<Vec<String>> = from_value(request["queries"].clone())?;
     let folder = Vec::from_iter(request["folder"].as_str().map(str::to_owned));
-    let sights =
-        parts.iter().map(|part| part.sight(&Grant::everything())).collect::<Result<Vec<_>, _>>()?;
-    let units: u64 = sights.iter().map(|sight| u64::from(sight.allowed.units().count())).sum();
-    let length: u64 = sights.iter().map(|sight| sight.totals.lengths[Field::Unit as usize]).sum();
+    let units: u64 = segments.iter().map(|view| u64::from(view.allowed.units().count())).sum();
+    let length: u64 = segments.iter().map(|view| view.totals.lengths[Field::Unit as usize]).sum();
     super::timed(|| {
         let mut found = 0;
         for terms in &queries {
@@ -86,18 +86,19 @@ pub fn search(parts: &[Arc<Part>], request: &Value) -> Result<Value> {
                 Saturation::new(1.2, 0.75, length as f32 / units as f32),
                 Narrowing::new(&folder, None, None)?,
             );
-            let indexes =
-                parts.iter().map(|part| part.segment.lexical()).collect::<Result<Vec<_>, _>>()?;
-            let allowed = parts.iter().zip(&sights);
+            let indexes = segments
+                .iter()
+                .map(|segment| segment.segment().lexical())
+                .collect::<Result<Vec<_>, _>>()?;
             let allowed =
-                allowed.map(|(part, sight)| sight.allowed.narrow(&part.segment, &narrowing));
+                segments.iter().map(|view| view.allowed.narrow(view.segment(), &narrowing));
             let allowed = allowed.collect::<Result<Vec<_>, _>>()?;
             let mut scopes: Vec<_> = allowed
                 .iter()
-                .map(|allowed| Scope { clauses: Vec::new(), allowed: allowed.units() })
+                .map(|allowed| SegmentQuery { clauses: Vec::new(), allowed: allowed.units() })
                 .collect();
             let terms: Vec<_> = terms.iter().map(String::as_str).collect();
-            for entries in LexicalIndex::entries(&indexes, &terms)?.chunks(parts.len()) {
+            for entries in LexicalIndex::entries(&indexes, &terms)?.chunks(segments.len()) {
                 let lists = entries.iter().map(|entry| entry.postings(Field::Unit));
                 let weight = idf(lists.clone().map(|list| u64::from(list.len())).sum(), units);
                 for ((scope, list), index) in scopes.iter_mut().zip(lists).zip(&indexes) {

@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use winze_engine::index::Part;
-use winze_engine::storage::Mask;
-use winze_engine::trigram::Pattern;
-use winze_engine::vector::{Plan, Probe, VectorIndex};
+use winze_storage::Mask;
+use winze_store::SegmentView;
+use winze_trigram::Pattern;
+use winze_vector::{Probe, Strategy, VectorIndex};
 
 use super::vectors::units;
 
@@ -29,10 +29,11 @@ fn touch(bytes: &[i8]) -> i8 {
 }
 
 /// Seconds for each byte, vector or multiply-add. A pair is a loop's and then its limit's.
-pub fn measure(parts: &[Arc<Part>], query: &[f32], patterns: &[String]) -> Result<Value> {
+pub fn measure(segments: &[Arc<SegmentView>], query: &[f32], patterns: &[String]) -> Result<Value> {
     let probe = Probe::new(query);
-    let indexes = parts.iter().map(|part| units(part)).collect::<Result<Vec<_>>>()?;
-    let full: Vec<_> = parts.iter().map(|part| Mask::full(part.segment.unit_count())).collect();
+    let indexes = segments.iter().map(|segment| units(segment)).collect::<Result<Vec<_>>>()?;
+    let full: Vec<_> =
+        segments.iter().map(|segment| Mask::full(segment.segment().unit_count())).collect();
     let rows: usize = indexes.iter().map(VectorIndex::len).sum();
     let buffer = vec![1i8; 256 << 20];
     let stream = seconds(|| {
@@ -41,16 +42,21 @@ pub fn measure(parts: &[Arc<Part>], query: &[f32], patterns: &[String]) -> Resul
     })?;
     Ok(json!({
         "byte": stream / buffer.len() as f64,
-        "sketch_row": seconds(|| search(&indexes, Plan::SKETCH, &probe, &full))? / rows as f64,
+        "sketch_row": seconds(|| search(&indexes, Strategy::SKETCH, &probe, &full))? / rows as f64,
         "scattered_row": scattered(&indexes, &probe)?,
-        "text_byte": text(parts, patterns)?,
+        "text_byte": text(segments, patterns)?,
         "multiply_add": multiply_add(),
     }))
 }
 
-fn search(indexes: &[VectorIndex<'_>], plan: Plan, probe: &Probe, masks: &[Mask]) -> Result<()> {
+fn search(
+    indexes: &[VectorIndex<'_>],
+    strategy: Strategy,
+    probe: &Probe,
+    masks: &[Mask],
+) -> Result<()> {
     for (index, mask) in indexes.iter().zip(masks) {
-        black_box(index.search_with(plan, probe, 10, mask)?);
+        black_box(index.search_with(strategy, probe, 10, mask)?);
     }
     Ok(())
 }
@@ -76,7 +82,7 @@ fn scattered(indexes: &[VectorIndex<'_>], probe: &Probe) -> Result<[f64; 2]> {
     }
     let (rows, mut shares) = (codes[0].len() as f64, masks.iter().zip(&codes));
     let mut next = || shares.next().expect("there are more shares than runs");
-    let scoring = seconds(|| search(indexes, Plan::Exact, probe, next().0))?;
+    let scoring = seconds(|| search(indexes, Strategy::Exact, probe, next().0))?;
     let reading = seconds(|| {
         black_box(next().1.iter().fold(0, |sum, codes| sum ^ touch(codes)));
         Ok(())
@@ -85,15 +91,15 @@ fn scattered(indexes: &[VectorIndex<'_>], probe: &Probe) -> Result<[f64; 2]> {
 }
 
 /// Searching a sample of the stored text for each pattern, and only decompressing it.
-fn text(parts: &[Arc<Part>], patterns: &[String]) -> Result<Vec<[f64; 2]>> {
+fn text(segments: &[Arc<SegmentView>], patterns: &[String]) -> Result<Vec<[f64; 2]>> {
     let mut buffer = Vec::new();
     let mut pass = |pattern: Option<&Pattern>| {
         let mut bytes = 0;
         let took = seconds(|| {
             bytes = 0;
-            for part in parts {
-                for number in (0..part.segment.trigrams()?.blocks()).step_by(7) {
-                    let text = part.segment.block(number, &mut buffer)?.text;
+            for segment in segments {
+                for number in (0..segment.segment().trigrams()?.blocks()).step_by(7) {
+                    let text = segment.segment().block(number, &mut buffer)?.text;
                     black_box(pattern.map(|pattern| pattern.count_lines(text)));
                     bytes += text.len();
                 }

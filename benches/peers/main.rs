@@ -10,13 +10,17 @@ mod vectors;
 use std::io::stdin;
 use std::path::Path;
 use std::process::{Command, ExitCode};
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, from_value, json};
-use winze_engine::index::Snapshot;
 use winze_engine::model::{ModelSettings, Models, default_cache};
-use winze_engine::text::tokens::terms_of;
+use winze_storage::FileSystem;
+use winze_store::access::Grant;
+use winze_store::segment::FileId;
+use winze_store::{Folder, Snapshot};
+use winze_tokens::terms_of;
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<String> =
@@ -42,9 +46,20 @@ fn timed(work: impl FnOnce() -> Result<Value>) -> Result<Value> {
 }
 
 fn work(index: &Path, scratch: &Path) -> Result<()> {
-    let snapshot = Snapshot::load(index, &Snapshot::default(), &mut Vec::new())?;
-    let mut parts = snapshot.parts.clone();
-    parts.sort_by_cached_key(|part| part.segment.place(0).map(|(path, _)| path.to_owned()).ok());
+    let index = Folder { storage: Arc::new(FileSystem), path: index.into() };
+    let snapshot = Snapshot::load(&index, &Snapshot::default(), &mut Vec::new())?;
+    let mut live = snapshot.segments.clone();
+    // In this order, the code of a top folder is one range of units.
+    live.sort_by_cached_key(|it| {
+        (
+            it.entry.is_bulk,
+            it.record(FileId(0)).and_then(|file| it.path(file)).map(str::to_owned).ok(),
+        )
+    });
+    let segments = live
+        .iter()
+        .map(|segment| segment.view(&Grant::everything()))
+        .collect::<Result<Vec<_>, _>>()?;
     let embedder = Models::new(ModelSettings::new(default_cache()?), |_| {}).embedder()?;
     let mut bench = vectors::Bench::default();
     for line in stdin().lines() {
@@ -52,7 +67,7 @@ fn work(index: &Path, scratch: &Path) -> Result<()> {
         let texts = || from_value::<Vec<String>>(request["texts"].clone());
         let reply = match request["do"].as_str().context("a request needs a verb")? {
             "export_vectors" => bench.export(
-                &parts,
+                &segments,
                 &embedder,
                 &texts()?,
                 from_value(request["count"].clone())?,
@@ -60,17 +75,17 @@ fn work(index: &Path, scratch: &Path) -> Result<()> {
             )?,
             "build" => timed(|| bench.build())?,
             "nearest" => bench.nearest(&request)?,
-            "recall" => bench.recall_in_index(&parts, from_value(request["share"].clone())?)?,
-            "export_units" => keywords::export(&parts, scratch)?,
+            "recall" => bench.recall_in_index(&segments, from_value(request["share"].clone())?)?,
+            "export_units" => keywords::export(&segments, scratch)?,
             "terms" => texts()?.iter().map(|text| Value::from(terms_of(text))).collect(),
-            "postings" => keywords::postings(&parts, &request)?,
+            "postings" => keywords::postings(&segments, &request)?,
             "limits" => {
                 let query =
                     embedder.embed_query(&from_value::<String>(request["query"].clone())?)?;
-                limits::measure(&parts, &query, &texts()?)?
+                limits::measure(&segments, &query, &texts()?)?
             }
-            "bm25" => keywords::search(&parts, &request)?,
-            "cards" => vectors::cards(&parts)?,
+            "bm25" => keywords::search(&segments, &request)?,
+            "cards" => vectors::cards(&segments)?,
             "embed" => {
                 let cards = texts()?;
                 timed(|| {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, from_value, json};
-use winze_engine::index::Part;
 use winze_engine::model::Embedder;
-use winze_engine::segment::Tier;
-use winze_engine::storage::{Container, ContainerWriter, Layout, Mask};
-use winze_engine::vector::{Plan, Probe, Quantized, VectorIndex, VectorWriter};
+use winze_storage::{Container, ContainerWriter, Layout, Mask};
+use winze_store::SegmentView;
+use winze_store::segment::{FileId, Tier};
+use winze_vector::{Probe, Quantized, Strategy, VectorIndex, VectorWriter};
 
 const LAYOUT: Layout = Layout { name: "winzebch", sections: &["index"] };
 
@@ -21,17 +21,22 @@ pub struct Bench {
     index: Option<Container>,
 }
 
-pub fn units(part: &Part) -> Result<VectorIndex<'_>> {
-    Ok(part.vectors(Tier::Units).context("the index has no vectors yet")?.index()?)
+pub fn units(segment: &SegmentView) -> Result<VectorIndex<'_>> {
+    Ok(segment.vectors(Tier::Units).context("the index has no vectors yet")?.index()?)
 }
 
 /// A spread of real cards.
-pub fn cards(parts: &[Arc<Part>]) -> Result<Value> {
+pub fn cards(segments: &[Arc<SegmentView>]) -> Result<Value> {
     let mut cards = Vec::new();
-    for part in parts {
-        for (id, _) in part.live_files()?.step_by(50) {
+    for segment in segments {
+        for id in (0..segment.segment().file_count()).step_by(50).map(FileId) {
             cards.extend(
-                part.segment.cards(id, Tier::Units)?.into_iter().step_by(30).map(|(_, card)| card),
+                segment
+                    .segment()
+                    .cards(id, Tier::Units)?
+                    .into_iter()
+                    .step_by(30)
+                    .map(|(_, card)| card),
             );
         }
     }
@@ -43,15 +48,15 @@ impl Bench {
     /// of `queries`.
     pub fn export(
         &mut self,
-        parts: &[Arc<Part>],
+        segments: &[Arc<SegmentView>],
         embedder: &Embedder,
         queries: &[String],
         count: usize,
         scratch: &Path,
     ) -> Result<Value> {
         let (mut rows, mut seen) = (Vec::new(), HashSet::new());
-        for part in parts {
-            let index = units(part)?;
+        for segment in segments {
+            let index = units(segment)?;
             for row in 0..index.len() {
                 rows.extend(Some(index.row(row)?).filter(|(codes, _)| seen.insert(*codes)));
             }
@@ -87,13 +92,13 @@ impl Bench {
             VectorIndex::open(self.index.as_ref().context("nothing is built")?.section(0)?)?;
         let (start, end) = from_value(request["rows"].clone())?;
         let allowed = Mask::from_ranges(self.vectors.len() as u32, std::iter::once(start..end));
-        let plan = match from_value(request["beam"].clone())? {
-            Some(beam) => Plan::Graph { beam },
-            None => index.plan(10, &allowed)?,
+        let strategy = match from_value(request["beam"].clone())? {
+            Some(beam) => Strategy::Graph { beam },
+            None => index.strategy(10, &allowed)?,
         };
         super::timed(|| {
             let found = self.queries.iter().map(|query| {
-                let nearest = index.search_with(plan, &Probe::new(query), 10, &allowed)?;
+                let nearest = index.search_with(strategy, &Probe::new(query), 10, &allowed)?;
                 Ok(nearest.into_iter().map(|(id, _)| id).collect::<Value>())
             });
             found.collect()
@@ -101,15 +106,15 @@ impl Bench {
     }
 
     /// Recall@10 against exact search over the real index, with a run of `share` of its units allowed.
-    pub fn recall_in_index(&self, parts: &[Arc<Part>], share: f64) -> Result<Value> {
-        let total: u32 = parts.iter().map(|part| part.segment.unit_count()).sum();
+    pub fn recall_in_index(&self, segments: &[Arc<SegmentView>], share: f64) -> Result<Value> {
+        let total: u32 = segments.iter().map(|segment| segment.segment().unit_count()).sum();
         let (width, mut recalled, mut wanted) = ((f64::from(total) * share) as u32, 0, 0);
         let mut rng = fastrand::Rng::with_seed(1);
         for probe in self.queries.iter().take(100).map(|query| Probe::new(query)) {
             let (mut start, mut fast, mut exact) =
                 (i64::from(rng.u32(..=total - width)), Vec::new(), Vec::new());
-            for part in parts {
-                let (index, count) = (units(part)?, part.segment.unit_count());
+            for segment in segments {
+                let (index, count) = (units(segment)?, segment.segment().unit_count());
                 let clamp = |at: i64| at.clamp(0, count.into()) as u32;
                 let allowed = Mask::from_ranges(
                     count,

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use winze_engine::access::Grant;
 use winze_engine::model::{ModelSettings, Models, default_cache};
-use winze_engine::search::{Budget, Query, Signal, diagnose};
-use winze_engine::{Repository, Settings};
+use winze_engine::search::{Query, Signal, diagnose};
+use winze_engine::{Budget, Repository, Settings};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

@@ -1,6 +1,26 @@
-//! An embedded, synchronous engine for hybrid code search, with path-level access control.
+//! An embedded, synchronous engine for hybrid search, with tenants and access control.
+//!
+//! An [`Index`] holds documents that you add by id:
 //!
 //! ```
+//! use winze_engine::access::Grant;
+//! use winze_engine::search::Query;
+//! use winze_engine::{Document, Index};
+//!
+//! let index = Index::in_memory();
+//! let mut writer = index.writer()?;
+//! writer.add(Document::new("refunds", "Refunds reach the card within five days."))?;
+//! writer.commit()?;
+//!
+//! let found = index.searcher(&Grant::everything())?.search(&Query::new("refund"))?;
+//! assert_eq!(found.hits[0].path, "refunds");
+//! # Ok::<(), winze_engine::Error>(())
+//! ```
+//!
+//! A [`Repository`] is an index that follows a tree of files and its history:
+//!
+//! ```
+//! # #[cfg(all(feature = "onnx", feature = "python"))] {
 //! use std::sync::Arc;
 //!
 //! use winze_engine::access::Grant;
@@ -19,41 +39,85 @@
 //! let views = [repo.view(&Grant::everything())?];
 //! let found = search(&views, &Query::new("retry backoff"), &models, &Budget::unlimited())?;
 //! assert_eq!(found.hits[0].symbol.as_deref(), Some("retry_with_backoff"));
+//! # }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! A [`Keeper`] does the refreshing and embedding in the background, and an [`access::Policy`] gives
 //! each caller a narrower [`access::Grant`].
+//!
+//! Stored text is reached only through a [`View`], and nothing makes one without a grant:
+//!
+//! ```compile_fail,E0624
+//! fn leak(view: &winze_engine::View) {
+//!     view.segments();
+//! }
+//! ```
+//!
+//! ```compile_fail,E0616
+//! fn leak(index: &winze_engine::Index) {
+//!     index.store.snapshot();
+//! }
+//! ```
+#![deny(missing_docs)]
 
-// Each group imports only from those above it.
-mod budget;
-mod cpu;
-mod error;
-mod excerpt;
-mod threads;
+// Each module imports only from those above it.
+mod note;
 
-pub mod storage;
-pub mod text;
+mod view;
 
-pub mod lexical;
-pub mod model;
-pub mod source;
-pub mod trigram;
-pub mod vector;
-
-pub mod segment;
-
-pub mod access;
-
-pub mod index;
-
-mod repository;
 pub mod search;
 
-pub use budget::Budget;
-pub use error::{Error, Result};
-pub use index::{State, Status, View, trim_vector_cache};
+mod index;
+
+mod repository;
+
+mod keeper;
+
+pub use index::{Document, Index, IndexOptions, IndexWriter, Progress, Searcher, Stage};
+pub use keeper::Keeper;
+pub use note::Note;
 pub use repository::{
-    DEFAULT_HISTORY, Keeper, Progress, Repository, Settings, Stage, Summary, indexed_root,
+    DEFAULT_HISTORY, List, Lists, Repository, Settings, Summary, indexed_root, prune_vectors,
 };
-pub use repository::{List, Lists};
+pub use view::{State, Status, View};
+pub use winze_base::{Budget, Error, Result};
+pub use winze_document::{Kind, Skip};
+
+/// Who may read what.
+pub mod access {
+    pub use winze_store::access::{Coverage, Grant, Policy, Principal, Rule, Unmatched, Verdict};
+}
+
+/// Embedders and rerankers: the built-in ones, and the traits for your own.
+///
+/// ```no_run
+/// # #[cfg(feature = "onnx")] {
+/// use winze_engine::model::{ModelSettings, Models, default_cache};
+///
+/// let models = Models::new(ModelSettings::new(default_cache()?), |_| {});
+/// let vector = models.embedder()?.embed_query("retry a failed upload")?;
+/// assert_eq!(vector.len(), 384);
+/// # }
+/// # Ok::<(), winze_engine::Error>(())
+/// ```
+pub mod model {
+    pub use winze_model::*;
+}
+
+/// Where a repository's files come from: a work tree, or a source of your own.
+pub mod source {
+    pub use winze_source::{
+        Change, Commit, History, Link, ListedFile, Listing, Move, OnChange, ScanScope, Source,
+        Watch, WorkTree,
+    };
+}
+
+/// Where an index is kept: on disk, in memory, or in a storage of your own.
+pub mod storage {
+    pub use winze_storage::{Blob, FileState, FileSystem, Lock, MemoryStorage, Storage};
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct Guide;

@@ -1,8 +1,8 @@
 //! Any bytes, in any format, are skipped or divided into well-formed units that have cards.
 #![no_main]
 
-use winze_engine::text::analyze;
-use winze_engine::text::card::{file_card, unit_card};
+use winze_analysis::analyze;
+use winze_analysis::card::{file_card, unit_card};
 
 const EXTENSIONS: &str = "c h cpp go java py js ts tsx rs rb php cs kt sh hs txt md rst adoc html json jsonl csv tsv yaml ipynb log";
 

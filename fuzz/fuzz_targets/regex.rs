@@ -1,8 +1,8 @@
 //! The planner never rules out a block that matches. The input is a pattern, a line feed, and text.
 #![no_main]
 
-use winze_engine::storage::Region;
-use winze_engine::trigram::{Pattern, TrigramIndex, TrigramWriter, Trigrams};
+use winze_storage::Region;
+use winze_trigram::{Pattern, TrigramIndex, TrigramWriter, Trigrams};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let Some((source, text)) = input.split_once('\n') else { return };

@@ -5,13 +5,13 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use winze_engine::access::{Policy, Principal, Rule};
-use winze_engine::index::{MANIFEST_LAYOUT, Manifest};
-use winze_engine::model::{ModelSettings, Models};
+use winze_engine::model::Models;
 use winze_engine::search::{Mode, Query, search};
-use winze_engine::segment::{FileId, SEGMENT_LAYOUT, Segment, Tier};
-use winze_engine::storage::Container;
 use winze_engine::{Budget, Repository, Result, Settings};
 use winze_fuzz::{PATHS, altered, sample_segment};
+use winze_storage::{Container, FileSystem};
+use winze_store::segment::{FileId, SEGMENT_LAYOUT, Segment, Tier};
+use winze_store::{MANIFEST_LAYOUT, Manifest};
 
 static GOOD: LazyLock<Vec<u8>> = LazyLock::new(sample_segment);
 /// An index of one segment, whose files are replaced for each input.
@@ -26,12 +26,13 @@ static INDEX: LazyLock<(tempfile::TempDir, Settings)> = LazyLock::new(|| {
 });
 
 fn models() -> Arc<Models> {
-    Arc::new(Models::new(ModelSettings::new("unused".into()), |_| {}))
+    Arc::new(Models::none())
 }
 
 fn install(bytes: &[u8], index: &Path) {
     let path = index.join("manifest");
-    let mut manifest = Manifest::decode(&Container::open(&path, MANIFEST_LAYOUT).unwrap()).unwrap();
+    let mut manifest =
+        Manifest::decode(&Container::open(&FileSystem, &path, MANIFEST_LAYOUT).unwrap()).unwrap();
     let file = &mut manifest.segments[0].file;
     file.checksum = Container::checksum_of(bytes);
     for (path, bytes) in

@@ -1,14 +1,14 @@
 //! Reads an altered manifest, an altered pack of cached vectors, and an altered envelope.
 #![no_main]
 
-use winze_engine::index::{MANIFEST_LAYOUT, Manifest, PACK_LAYOUT, Pack};
-use winze_engine::segment::CardKey;
-use winze_engine::storage::{Container, ContainerWriter};
 use winze_fuzz::altered;
+use winze_storage::{Container, ContainerWriter};
+use winze_store::segment::CardKey;
+use winze_store::{MANIFEST_LAYOUT, Manifest, PACK_LAYOUT, Pack};
 
-const MANIFEST: &str = r#"{"root":"/r","complete":true,"revision":null,"history":2,
+const MANIFEST: &str = r#"{"complete":true,"revision":null,"history":2,
 "model":{"name":"m","identity":3,"dimension":4,"floor":0.1},
-"segments":[{"file":{"id":5,"checksum":6},"vectors":[null,{"id":7,"checksum":8}],"files":9,"analysis":1}]}"#;
+"segments":[{"file":{"id":5,"checksum":6},"vectors":[null,{"id":7,"checksum":8}],"files":9,"analysis":2}]}"#;
 /// The set {1, 4} in roaring's portable format.
 const DELETED: [u8; 20] = [0x3a, 0x30, 0, 0, 1, 0, 0, 0, 0, 0, 1, 0, 16, 0, 0, 0, 1, 0, 4, 0];
 
@@ -18,7 +18,8 @@ libfuzzer_sys::fuzz_target!(|edits: &[u8]| {
     manifest.section(&DELETED);
     let manifest = manifest.finish();
     let read = Manifest::decode(
-        &Container::from_bytes(&altered(&manifest, MANIFEST_LAYOUT, edits), MANIFEST_LAYOUT).unwrap(),
+        &Container::from_bytes(&altered(&manifest, MANIFEST_LAYOUT, edits), MANIFEST_LAYOUT)
+            .unwrap(),
     );
     assert!(read.is_ok() || edits.len() >= 5, "the sample itself is good");
     drop(read.map(|manifest| manifest.encode()));
@@ -27,8 +28,9 @@ libfuzzer_sys::fuzz_target!(|edits: &[u8]| {
     let mut pack = ContainerWriter::new(PACK_LAYOUT);
     pack.section(&[key; 3]);
     pack.section(&[1i8; 16]);
-    let pack =
-        Pack(Container::from_bytes(&altered(&pack.finish(), PACK_LAYOUT, edits), PACK_LAYOUT).unwrap());
+    let pack = Pack(
+        Container::from_bytes(&altered(&pack.finish(), PACK_LAYOUT, edits), PACK_LAYOUT).unwrap(),
+    );
     drop(pack.get(key));
 
     // A good header before any bytes, with the footer's checksum made right where that can be done.

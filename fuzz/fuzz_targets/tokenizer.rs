@@ -1,9 +1,9 @@
 //! Every term of any text can be found in an index of that text.
 #![no_main]
 
-use winze_engine::lexical::{Field, LexicalIndex, LexicalWriter};
-use winze_engine::storage::Region;
-use winze_engine::text::tokens::{parts, terms_of, words};
+use winze_lexical::{Field, LexicalIndex, LexicalWriter};
+use winze_storage::Region;
+use winze_tokens::{parts, terms_of, words};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     for word in words(text) {

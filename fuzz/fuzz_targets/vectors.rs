@@ -1,13 +1,13 @@
-//! Searches and checks an altered vector file, by every plan.
+//! Searches and checks an altered vector file, by every strategy.
 #![no_main]
 
 use std::sync::LazyLock;
 
 use winze_engine::Result;
-use winze_engine::segment::{CardKey, VECTORS_LAYOUT, VectorFile};
-use winze_engine::storage::{Container, Mask};
-use winze_engine::vector::{Plan, Probe, Quantized, VectorWriter};
 use winze_fuzz::altered;
+use winze_storage::{Container, Mask};
+use winze_store::segment::{CardKey, VECTORS_LAYOUT, VectorFile};
+use winze_vector::{Probe, Quantized, Strategy, VectorWriter};
 
 const ROWS: u32 = 80;
 
@@ -31,8 +31,8 @@ fn exercise(bytes: &[u8]) -> Result<()> {
     drop(index.scores(&probe, 10..90, |_, _| {}));
     drop(index.row(7));
     for allowed in [Mask::full(2 * ROWS), Mask::from_ranges(2 * ROWS, [5..40, 60..150])] {
-        for plan in [Plan::Exact, Plan::SKETCH, Plan::Graph { beam: 8 }] {
-            let found = index.search_with(plan, &probe, 5, &allowed).unwrap_or_default();
+        for strategy in [Strategy::Exact, Strategy::SKETCH, Strategy::Graph { beam: 8 }] {
+            let found = index.search_with(strategy, &probe, 5, &allowed).unwrap_or_default();
             assert!(found.iter().all(|&(id, _)| allowed.contains(id)));
         }
     }

@@ -1,8 +1,8 @@
 //! What the fuzz targets of the on-disk readers share.
 
-use winze_engine::segment::{Origin, Prepared, SegmentWriter};
-use winze_engine::storage::{Container, ContainerWriter, Layout};
-use winze_engine::text::analyze;
+use winze_analysis::analyze;
+use winze_storage::{Container, ContainerWriter, Layout};
+use winze_store::segment::{ContentId, Metadata, Prepared, SegmentWriter, Version};
 
 /// Alters the sections of a good file as `edits` says, and gives it right checksums again, so that
 /// the damage reaches the readers. Each five bytes are a section, a position and a value.
@@ -42,8 +42,11 @@ pub fn sample_segment() -> Vec<u8> {
     ];
     let mut writer = SegmentWriter::default();
     for (path, text) in PATHS.into_iter().zip(texts) {
-        let origin = Origin { path: path.into(), ..Origin::default() };
-        writer.add(Prepared::new(origin, analyze(path, text.as_bytes(), None)));
+        let version = Version { content: ContentId::of(text.as_bytes()), generated: None };
+        writer.add(Prepared::new(
+            Metadata::new(path.into(), version),
+            analyze(path, text.as_bytes(), None),
+        ));
     }
     writer.finish()
 }

@@ -14,7 +14,6 @@ use url::Url;
 
 use crate::bucket::Bucket;
 use crate::config::{OAuth, is_private_channel};
-use crate::log;
 
 /// After this, a key that the issuer withdrew stops working.
 const FRESH: Duration = Duration::from_secs(300);
@@ -97,10 +96,9 @@ impl KeyCache {
                     let keys = Arc::new(Keys { keys, fetched: Instant::now() });
                     *cache.write().unwrap_or_else(PoisonError::into_inner) = Some(keys);
                 }
-                Err(error) => log::error(format_args!(
-                    "cannot get the keys of {}: {error:#}",
-                    settings.issuer
-                )),
+                Err(error) => {
+                    tracing::error!("cannot get the keys of {}: {error:#}", settings.issuer)
+                }
             }
             drop(turn);
         });

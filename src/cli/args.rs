@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueHint};
+use clap::builder::PossibleValue;
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use clap_complete::Shell;
+use winze_engine::Kind;
 
 use crate::service::{DEFAULT_LIMIT, KindName, ModeName};
 
@@ -187,4 +189,33 @@ fn lines(text: &str) -> Result<(Option<u32>, Option<u32>), &'static str> {
     // A result's range is printed with a hyphen, and a lone number is one line.
     let (start, end) = text.split_once([':', '-']).unwrap_or((text, text));
     Ok((number(start)?, number(end)?))
+}
+
+impl ValueEnum for ModeName {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Auto, Self::Keyword, Self::Semantic, Self::Exact, Self::Regex]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let (name, help) = match self {
+            Self::Auto => {
+                ("auto", "Keywords and meaning together; verbatim matches first for a literal")
+            }
+            Self::Keyword => ("keyword", "Words and identifiers, by BM25"),
+            Self::Semantic => ("semantic", "Meaning alone"),
+            Self::Exact => ("exact", "A substring"),
+            Self::Regex => ("regex", "Rust's regex syntax, within a line"),
+        };
+        Some(PossibleValue::new(name).help(help))
+    }
+}
+
+impl ValueEnum for KindName {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Code, Self::Test, Self::Document, Self::Config, Self::Generated, Self::Commit]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(Kind::from(*self).name()))
+    }
 }

@@ -1,16 +1,15 @@
 //! `search`, `read` and `status`: the three calls, from the shell.
 
 use anyhow::{Result, bail, ensure};
-use serde::Serialize;
-use serde_json::{Value, json};
 use winze_engine::model::Models;
 
 use super::args::{Read, Search};
+use super::shell::{Exit, Shell};
 use super::update::{Vectors, before_asking, load};
-use super::{Exit, Shell, every, print};
+use super::{every, print};
 use crate::mcp::{LIST, READ, SEARCH};
 use crate::reply::State;
-use crate::service::{Extent, MAX_LIMIT, ModeName, ReadArguments, SearchArguments};
+use crate::service::{Extent, MAX_LIMIT, ModeName, NoArguments, ReadArguments, SearchArguments};
 
 pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
     let mode = search.mode.unwrap_or_default();
@@ -47,8 +46,7 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
     if every_match {
         return every::print(shell, &arguments, search.json);
     }
-    let reply =
-        shell.service.search(shell.call(SEARCH, &given(&arguments)), &shell.service.budget())?;
+    let reply = shell.service.search(shell.call(SEARCH, &arguments), &shell.service.budget())?;
     if !reply.repos.is_empty()
         && reply.results.is_empty()
         && reply.repos.iter().all(|r| r.state == State::Failed)
@@ -83,8 +81,7 @@ pub fn read(shell: &Shell, read: Read) -> Result<()> {
         before_asking(shell, read.repo.as_deref(), Vectors::None)?;
     }
     let (start_line, end_line) = read.lines.unwrap_or_default();
-    let arguments =
-        given(&ReadArguments { path: read.path, repo: read.repo, start_line, end_line });
+    let arguments = ReadArguments { path: read.path, repo: read.repo, start_line, end_line };
     let call = shell.call(READ, &arguments);
     if read.json {
         print::json(&shell.service.read(call, Extent::Reply)?)
@@ -94,15 +91,6 @@ pub fn read(shell: &Shell, read: Read) -> Result<()> {
 }
 
 pub fn status(shell: &Shell, json: bool) -> Result<()> {
-    let reply = shell.service.list(shell.call(LIST, &json!({})), Extent::Whole)?;
+    let reply = shell.service.list(shell.call(LIST, &NoArguments {}), Extent::Whole)?;
     if json { print::json(&reply) } else { print::repos(&reply) }
-}
-
-/// The arguments as a client would have sent them.
-pub fn given(arguments: &impl Serialize) -> Value {
-    let mut arguments = json!(arguments);
-    if let Some(fields) = arguments.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    arguments
 }

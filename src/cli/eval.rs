@@ -10,9 +10,9 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::args::Eval;
+use super::shell::Shell;
 use super::update::{Vectors, before_asking};
-use super::{Shell, ask, print};
-use crate::log;
+use super::{ask, print};
 use crate::mcp::SEARCH;
 use crate::service::SearchArguments;
 use crate::visible::{Shown, ShownPath};
@@ -72,19 +72,19 @@ pub fn run(shell: &Shell, eval: &Eval) -> Result<()> {
     )?;
     ask::load_models(shell, mode, false, eval.rerank);
     if let Some(Err(why)) = shell.service.last_catalog().models.embedder_if_loaded() {
-        log::warning(format_args!("these figures are for text search alone: {why}"));
+        tracing::warn!("these figures are for text search alone: {why}");
     }
 
     let (mut judged, mut unanswerable, mut times) = (Vec::new(), Vec::new(), Vec::new());
     for (line, case) in cases {
-        let arguments = ask::given(&SearchArguments {
+        let arguments = SearchArguments {
             query: case.query.clone(),
             mode: eval.mode,
             repo: eval.repo.clone(),
             limit: Some(DEPTH),
             rerank: eval.rerank.then_some(true),
             ..SearchArguments::default()
-        });
+        };
         let start = Instant::now();
         let reply = shell.service.search(shell.call(SEARCH, &arguments), &shell.service.budget());
         times.push(start.elapsed().as_secs_f64() * 1000.0);

@@ -6,8 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::print::{self, PATH};
-use super::{Exit, Shell, ask};
-use crate::log;
+use super::shell::{Exit, Shell};
 use crate::mcp::SEARCH;
 use crate::reply::{Numbered, strength_name};
 use crate::service::{SearchArguments, Tally};
@@ -37,22 +36,23 @@ struct Printer<W> {
 
 pub fn print(shell: &Shell, arguments: &SearchArguments, json: bool) -> Result<Exit> {
     let catalog = shell.service.last_catalog();
-    let scope = catalog.scope(&shell.caller, arguments.repo.as_deref());
+    let granted = catalog.granted(&shell.caller, arguments.repo.as_deref());
     let plain = if io::stdout().is_terminal() { Form::Grouped } else { Form::Grep };
     let mut printer = Printer {
         out: print::stdout(),
         form: if json { Form::Json } else { plain },
-        several_repos: scope.is_ok_and(|scope| scope.entries().count() > 1),
+        several_repos: granted.is_ok_and(|granted| granted.repos().count() > 1),
         file: None,
     };
-    let (given, mut written) = (ask::given(arguments), Ok(()));
-    let tally = shell.service.each_match(shell.call(SEARCH, &given), &mut |repo, path, line| {
-        written = printer.line(repo, path, ShownLine::new(line, usize::MAX));
-        written.is_ok()
-    })?;
+    let mut written = Ok(());
+    let tally =
+        shell.service.each_match(shell.call(SEARCH, arguments), &mut |repo, path, line| {
+            written = printer.line(repo, path, ShownLine::new(line, usize::MAX));
+            written.is_ok()
+        })?;
     written?;
-    printer.finish(&tally, &given["mode"])?;
-    tally.notes.iter().for_each(log::note);
+    printer.finish(&tally, &json!(arguments.mode))?;
+    tally.notes.iter().for_each(|message| tracing::info!("{message:#}"));
     Ok(if tally.total.lines == 0 { Exit::NothingFound } else { Exit::Success })
 }
 

@@ -7,29 +7,28 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use winze_engine::access::PathPattern;
-use winze_engine::{indexed_root, trim_vector_cache};
+use winze_engine::{Repository, indexed_root, prune_vectors};
 
 use super::args::Forget;
-use super::update::{refresh, repaired};
-use super::{Exit, Shell, print};
+use super::print;
+use super::shell::{Exit, Shell};
+use super::update::refresh;
 use crate::folders::{Folders, ensure_outside};
 use crate::forgotten::{Ledger, Stray, drop_dead_pointers};
-use crate::log;
 use crate::reply::count;
-use crate::service::{Catalog, Entry, Kept, Setup};
+use crate::service::{Catalog, OpenRepo, ServedRepo, Setup};
 use crate::visible::{Shown, ShownPath};
 
 pub fn explain(shell: &Shell, repo: Option<String>, path: &str, json: bool) -> Result<()> {
     shell.service.announce(shell.call("status", &json!({ "repo": repo, "path": path })))?;
     let catalog = shell.service.last_catalog();
-    let entry = catalog.scope(&shell.caller, repo.as_deref())?.only()?;
-    let kept = entry.kept()?;
+    let served = catalog.granted(&shell.caller, repo.as_deref())?.only()?;
+    let open = served.open()?;
     // "Not indexed yet" would answer nobody's question.
-    refresh(kept, true)?;
-    let explanation = Shown::message(&repaired(kept, || kept.repository.explain(path))?);
+    refresh(open, true)?;
+    let explanation = Shown::message(&open.repairing(|repository| repository.explain(path))?);
     if json {
-        let (repo, path) = (Shown::name(&entry.repo.name), ShownPath::new(path));
+        let (repo, path) = (Shown::name(&served.repo.name), ShownPath::new(path));
         return print::json(&json!({ "repo": repo, "path": path, "explanation": explanation }));
     }
     Ok(writeln!(io::stdout(), "{explanation}")?)
@@ -37,18 +36,18 @@ pub fn explain(shell: &Shell, repo: Option<String>, path: &str, json: bool) -> R
 
 pub fn verify(shell: &Shell) -> Result<Exit> {
     let mut exit = Exit::Success;
-    for entry in &shell.service.last_catalog().entries {
-        let name = Shown::name(&entry.repo.name);
-        match entry.kept().and_then(|kept| Ok(kept.repository.verify()?)) {
+    for served in &shell.service.last_catalog().repos {
+        let name = Shown::name(&served.repo.name);
+        match served.open().and_then(|open| Ok(open.repository.verify()?)) {
             Ok(faults) if faults.is_empty() => {
                 writeln!(io::stdout(), "{name}: the index is sound")?;
                 continue;
             }
             Ok(faults) => {
-                faults.iter().for_each(|fault| log::error(format_args!("{name}: {fault}")));
-                log::note("`winze index` rebuilds what is damaged from the source");
+                faults.iter().for_each(|fault| tracing::error!("{name}: {fault}"));
+                tracing::info!("`winze index` rebuilds what is damaged from the source");
             }
-            Err(error) => log::error(format_args!("{name}: {error:#}")),
+            Err(error) => tracing::error!("{name}: {error:#}"),
         }
         exit = Exit::Failure;
     }
@@ -57,22 +56,22 @@ pub fn verify(shell: &Shell) -> Result<Exit> {
 
 pub fn forget(shell: &Shell, forget: Forget) -> Result<()> {
     let catalog = shell.service.last_catalog();
-    let scope = catalog.scope(&shell.caller, forget.repo.as_deref())?;
+    let granted = catalog.granted(&shell.caller, forget.repo.as_deref())?;
     let mut out = io::stdout();
     if forget.list {
-        for entry in scope.entries() {
-            for glob in entry.kept()?.repository.forgotten()? {
-                writeln!(out, "{}\t{}", Shown::name(&entry.repo.name), Shown::name(&glob))?;
+        for served in granted.repos() {
+            for glob in served.open()?.repository.forgotten()? {
+                writeln!(out, "{}\t{}", Shown::name(&served.repo.name), Shown::name(&glob))?;
             }
         }
         return Ok(());
     }
 
-    let (entry, glob) = (scope.only()?, forget.path.as_deref().unwrap_or("**"));
+    let (served, glob) = (granted.only()?, forget.path.as_deref().unwrap_or("**"));
     let Setup { folders, ledger, .. } = &shell.service.setup;
-    let (repo, kept) = (&entry.repo, entry.kept()?);
+    let (repo, open) = (&served.repo, served.open()?);
     let lists = match forget.undo {
-        true => kept.repository.lists_holding(glob)?,
+        true => open.repository.lists_holding(glob)?,
         false => vec![folders.forgotten(&repo.source)],
     };
     for root in catalog.config.repos.iter().map(|repo| folders.root(repo)) {
@@ -89,45 +88,45 @@ pub fn forget(shell: &Shell, forget: Forget) -> Result<()> {
         repo.name
     );
     if forget.undo {
-        undo(ledger, &catalog, entry, glob, &lists)
+        undo(ledger, &catalog, served, glob, &lists)
     } else {
-        remove(shell, &catalog, entry, glob)
+        remove(shell, &catalog, served, glob)
     }
 }
 
-fn remove(shell: &Shell, catalog: &Catalog, entry: &Entry, glob: &str) -> Result<()> {
+fn remove(shell: &Shell, catalog: &Catalog, served: &ServedRepo, glob: &str) -> Result<()> {
     let Setup { folders, ledger, .. } = &shell.service.setup;
-    let (kept, shown) = (entry.kept()?, Shown::name(glob));
+    let (open, shown) = (served.open()?, Shown::name(glob));
     let report = |name: &str, removed| {
         let (name, removed) = (Shown::name(name), count(removed, "file"));
         writeln!(io::stdout(), "{name}: removed {removed}; {shown} stays out until --undo")
     };
-    PathPattern::new(glob)?;
-    let identity = ledger.record(&entry.repo)?;
-    let removed = repaired(kept, || kept.repository.forget(glob))?;
+    Repository::check_pattern(glob)?;
+    let identity = ledger.record(&served.repo)?;
+    let removed = open.repairing(|repository| repository.forget(glob))?;
     if removed == 0 {
-        log::warning(format_args!(
+        tracing::warn!(
             "{}: no indexed file matches {shown}; paths start at the repository's root",
-            entry.repo.name
-        ));
+            served.repo.name
+        );
     }
-    report(&entry.repo.name, removed)?;
+    report(&served.repo.name, removed)?;
 
     // One index that resists must not leave the text in those after it.
-    let (list, mut failures) = (folders.forgotten(&entry.repo.source), 0);
+    let (list, mut failures) = (folders.forgotten(&served.repo.source), 0);
     let mut finish = |name: &str, removed: Result<usize>| match removed {
         Ok(removed) => report(name, removed),
         Err(error) => {
-            log::error(format_args!("{name}: {error:#}"));
+            tracing::error!("{name}: {error:#}");
             failures += 1;
             Ok(())
         }
     };
-    for (other, kept) in sharing(catalog, glob, std::slice::from_ref(&list)) {
-        if other.repo.name != entry.repo.name {
+    for (other, open) in sharing(catalog, glob, std::slice::from_ref(&list)) {
+        if other.repo.name != served.repo.name {
             finish(
                 &other.repo.name,
-                repaired(kept, || kept.repository.purge()).map_err(Into::into),
+                open.repairing(|repository| repository.purge()).map_err(Into::into),
             )?;
         }
     }
@@ -139,7 +138,7 @@ fn remove(shell: &Shell, catalog: &Catalog, entry: &Entry, glob: &str) -> Result
         };
         let mut any = false;
         for index in indexes.into_iter().filter(|index| !in_use.contains(index)) {
-            let Some(stray) = Stray::of(&identity, index, cache, &kept.repository, &catalog.models)
+            let Some(stray) = Stray::of(&identity, index, cache, &open.repository, &catalog.models)
             else {
                 continue;
             };
@@ -158,22 +157,22 @@ fn remove(shell: &Shell, catalog: &Catalog, entry: &Entry, glob: &str) -> Result
 fn undo(
     ledger: &Ledger,
     catalog: &Catalog,
-    entry: &Entry,
+    served: &ServedRepo,
     glob: &str,
     lists: &[PathBuf],
 ) -> Result<()> {
     let (affected, shown) = (sharing(catalog, glob, lists), Shown::name(glob));
-    let elsewhere = ledger.other_places(lists, &entry.repo)?;
-    entry.kept()?.repository.remember(glob)?;
+    let elsewhere = ledger.other_places(lists, &served.repo)?;
+    served.open()?.repository.remember(glob)?;
     ledger.tidy(lists)?;
     for place in elsewhere {
-        log::note(format_args!("{shown} was forgotten for {place}, and is undone there too"));
+        tracing::info!("{shown} was forgotten for {place}, and is undone there too");
     }
-    for (entry, kept) in affected {
+    for (served, open) in affected {
         // Another list, which the repository that was named does not share, may hold it too.
-        if kept.repository.lists_holding(glob)?.is_empty() {
-            let indexed = if kept.has_tree() { refresh(kept, true)?.indexed } else { 0 };
-            let (name, indexed) = (Shown::name(&entry.repo.name), count(indexed, "file"));
+        if open.repository.lists_holding(glob)?.is_empty() {
+            let indexed = if open.has_tree() { refresh(open, true)?.indexed } else { 0 };
+            let (name, indexed) = (Shown::name(&served.repo.name), count(indexed, "file"));
             writeln!(io::stdout(), "{name}: {shown} is no longer kept out; indexed {indexed}")?;
         }
     }
@@ -181,15 +180,19 @@ fn undo(
 }
 
 /// The repositories that one of `lists` keeps `glob` out of. A source may be served under several names.
-fn sharing<'c>(catalog: &'c Catalog, glob: &str, lists: &[PathBuf]) -> Vec<(&'c Entry, &'c Kept)> {
-    let open = catalog.entries.iter().filter_map(|entry| Some((entry, entry.kept().ok()?)));
+fn sharing<'c>(
+    catalog: &'c Catalog,
+    glob: &str,
+    lists: &[PathBuf],
+) -> Vec<(&'c ServedRepo, &'c OpenRepo)> {
+    let open = catalog.repos.iter().filter_map(|served| Some((served, served.open().ok()?)));
     let shares = |held: Vec<PathBuf>| held.iter().any(|list| lists.contains(list));
-    open.filter(|(_, kept)| kept.repository.lists_holding(glob).is_ok_and(shares)).collect()
+    open.filter(|(_, open)| open.repository.lists_holding(glob).is_ok_and(shares)).collect()
 }
 
 fn trim_vectors(folders: &Folders) -> Result<()> {
     let tenants = subfolders(&folders.vector_caches())?;
-    Ok(tenants.iter().try_for_each(|tenant| trim_vector_cache(tenant, false))?)
+    Ok(tenants.iter().try_for_each(|tenant| prune_vectors(tenant))?)
 }
 
 /// A configured repository keeps its last good index even while its tree is away.
@@ -199,7 +202,8 @@ pub fn prune(folders: &Folders, configured: Option<&Shell>, dry_run: bool) -> Re
         catalog.iter().flat_map(|c| &c.config.repos).map(|repo| folders.index(repo)).collect();
     let mut pruned = 0_usize;
     for index in subfolders(&folders.indexes())?.into_iter().filter(|path| !in_use.contains(path)) {
-        let Ok(Some(root)) = indexed_root(&index).inspect_err(|error| log::warning(error)) else {
+        let Ok(Some(root)) = indexed_root(&index).inspect_err(|error| tracing::warn!("{error:#}"))
+        else {
             continue;
         };
         // A tree that cannot be looked at may still be there.
@@ -216,14 +220,14 @@ pub fn prune(folders: &Folders, configured: Option<&Shell>, dry_run: bool) -> Re
     }
     if !dry_run {
         trim_vectors(folders)?;
-        drop_dead_pointers().unwrap_or_else(log::warning);
+        drop_dead_pointers().unwrap_or_else(|message| tracing::warn!("{message:#}"));
         // What is still needed of this is asked of git again.
         let _ = fs::remove_dir_all(folders.lineage());
     }
-    log::note(format_args!(
+    tracing::info!(
         "indexes {}: {pruned}",
         if dry_run { "that would be removed" } else { "removed" }
-    ));
+    );
     Ok(())
 }
 

@@ -7,6 +7,7 @@ mod every;
 mod maintain;
 mod print;
 mod progress;
+mod shell;
 mod update;
 
 use std::io::{self, Write};
@@ -16,35 +17,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{CommandFactory, Parser};
-use serde_json::Value;
-use winze_engine::source::find_root;
+use winze_source::find_root;
 
 use self::args::{Cli, Command, Place};
+use self::shell::{Exit, Shell};
 use crate::auth::token;
 use crate::folders::Folders;
 use crate::paths::through_link;
-use crate::service::{Call, Caller, Service, Setup, Upkeep};
-use crate::{http, log, mcp};
-
-/// How a command ended. The numbers are its exit status.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Exit {
-    Success = 0,
-    NothingFound = 1,
-    Failure = 2,
-}
-
-/// The retriever, and who is asking it.
-struct Shell {
-    service: Service,
-    caller: Caller,
-}
-
-impl Shell {
-    fn call<'a>(&'a self, tool: &'a str, arguments: &'a Value) -> Call<'a> {
-        Call { caller: &self.caller, tool, arguments }
-    }
-}
+use crate::service::{Caller, Service, Setup, Upkeep};
+use crate::{http, mcp};
 
 /// Runs the command that the process was given, and returns its exit status.
 pub fn run() -> i32 {
@@ -57,7 +38,7 @@ pub fn run() -> i32 {
         {
             return Exit::Success;
         }
-        log::error(error);
+        tracing::error!("{error:#}");
         Exit::Failure
     });
     exit as i32
@@ -92,14 +73,14 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
             let Shell { service, caller } = match open(place, Upkeep::Background) {
                 // A client hides the stderr of a server that exits, but shows what its tools say.
                 Err(why) if why.is::<TooWide>() => {
-                    log::warning(&why);
+                    tracing::warn!("{why:#}");
                     let service =
                         Service::refusing(setup(place, Upkeep::Background)?, why.to_string())?;
                     Shell { service, caller: Caller::Owner }
                 }
                 opened => opened?,
             };
-            service.last_catalog().scope(&caller, None)?;
+            service.last_catalog().granted(&caller, None)?;
             mcp::serve_stdio(undropped(service), caller)?;
         }
         Command::Serve { listen } => {
@@ -113,8 +94,8 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
                 "{token}\ntoken_sha256 = \"{}\"",
                 hex::encode(token::hash(&token))
             )?;
-            log::note(
-                "give the first line to its holder, and put the second in their [[user]] table",
+            tracing::info!(
+                "give the first line to its holder, and put the second in their [[user]] table"
             );
         }
         Command::Completions { shell } => {
@@ -169,7 +150,7 @@ fn open(place: &Place, upkeep: Upkeep) -> Result<Shell> {
     let setup = setup(place, upkeep)?;
     let service = if let Some(config) = &place.config {
         if place.dir.is_some() {
-            log::warning("-C is not used with a configuration; choose a repository with --repo");
+            tracing::warn!("-C is not used with a configuration; choose a repository with --repo");
         }
         Service::configured(setup, config)?
     } else {

@@ -7,7 +7,6 @@ use anyhow::Result;
 use indicatif::HumanBytes;
 use serde::Serialize;
 
-use crate::log;
 use crate::reply::{Hit, ReadReply, ReposReply, SearchReply, count};
 use crate::visible::{Shown, ShownLine, ShownPath};
 
@@ -61,7 +60,7 @@ pub fn results(reply: &SearchReply) -> Result<()> {
     }
     out.flush()?;
 
-    reply.notes.iter().for_each(log::note);
+    reply.notes.iter().for_each(|message| tracing::info!("{message:#}"));
     let mut summary = match reply.total {
         Some(total) => total.to_string(),
         None if reply.results.is_empty() => format!("{} search, no results", reply.mode),
@@ -76,7 +75,7 @@ pub fn results(reply: &SearchReply) -> Result<()> {
         summary += "; -k 0 prints every match";
     }
     if terminal || partial || reply.strength != "strong" {
-        log::note(summary);
+        tracing::info!("{summary:#}");
     }
     Ok(())
 }
@@ -91,7 +90,7 @@ pub fn file(reply: &ReadReply) -> Result<()> {
     let mut out = stdout();
     lines(&mut out, &reply.text.0)?;
     out.flush()?;
-    reply.notes.iter().for_each(log::note);
+    reply.notes.iter().for_each(|message| tracing::info!("{message:#}"));
     Ok(())
 }
 
@@ -120,12 +119,7 @@ pub fn repos(reply: &ReposReply) -> Result<()> {
     let mut out = stdout();
     for repo in &reply.repos {
         writeln!(out, "{STRONG}{}{STRONG:#}", repo.age)?;
-        writeln!(
-            out,
-            "  content    {}, {}",
-            count(repo.files, "file"),
-            count(repo.chunks, "chunk")
-        )?;
+        writeln!(out, "  content    {}, {}", count(repo.files, "file"), count(repo.units, "unit"))?;
         if !repo.languages.is_empty() {
             writeln!(out, "  languages  {}", repo.language_list())?;
         }
@@ -147,6 +141,6 @@ pub fn repos(reply: &ReposReply) -> Result<()> {
         }
     }
     out.flush()?;
-    reply.notes.iter().for_each(log::note);
+    reply.notes.iter().for_each(|message| tracing::info!("{message:#}"));
     Ok(())
 }

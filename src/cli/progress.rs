@@ -52,7 +52,7 @@ impl Indexing {
         let (stage, template) = match progress.stage {
             Stage::Text => ("indexing text", BYTES),
             Stage::FileCards => ("embedding files", COUNT),
-            Stage::UnitCards => ("embedding definitions", COUNT),
+            _ => ("embedding definitions", COUNT),
         };
         if self.start.elapsed() > Duration::from_millis(200) {
             self.bar.show(
@@ -77,7 +77,7 @@ impl Downloads {
         let mut announced = self.announced.lock().unwrap_or_else(PoisonError::into_inner);
         if *announced != download.name {
             download.name.clone_into(&mut announced);
-            log::note(format_args!("fetching {} (only once)", download.name));
+            tracing::info!("fetching {} (only once)", download.name);
         }
         match download.total {
             Some(total) if !download.finished => {

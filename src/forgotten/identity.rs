@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
-use winze_engine::source::{Scope, Tree};
+use winze_source::{ScanScope, Tree};
 
 use super::{save, stamp};
 use crate::config::{Address, DEFAULT_TENANT, Repo, Source};
@@ -111,7 +111,8 @@ impl Identity {
     /// Adds the hashes of a few files, by which a copy is known where nothing else is left.
     pub fn sampled(mut self, root: &Path) -> Self {
         let Ok(tree) = Tree::open(root) else { return self };
-        let mut files = tree.scan(&Scope::All).map(|listing| listing.entries).unwrap_or_default();
+        let mut files =
+            tree.scan(&ScanScope::All).map(|listing| listing.entries).unwrap_or_default();
         files.retain(|file| (1..=LARGEST_SAMPLE).contains(&file.size));
         let step = files.len().div_ceil(SAMPLES).max(1);
         let samples = files.into_iter().step_by(step).filter_map(|file| {

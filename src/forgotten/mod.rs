@@ -19,8 +19,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde::Serialize;
-use winze_engine::storage::{RealDisk, create_private_folder, replace};
 use winze_engine::{Error, List, Lists, Result, indexed_root};
+use winze_storage::{FileSystem, Storage};
 
 use self::identity::{Identity, Likeness, address, is_gone, place};
 pub use self::shelf::drop_dead_pointers;
@@ -28,7 +28,6 @@ use self::shelf::{POINTER, Record, Shelf};
 pub use self::stray::Stray;
 use crate::config::{Repo, Source};
 use crate::folders::{Folders, key};
-use crate::log;
 use crate::paths::resolve;
 
 /// How long one look at the folders serves readers, so that a search of many repositories takes few.
@@ -84,10 +83,10 @@ impl Ledger {
         let record = Record { identity, borrowed_from: None };
         record.save(&self.folders.forgotten(&repo.source))?;
         if let Err(error) = self.point_home_here() {
-            log::warning(format_args!(
+            tracing::warn!(
                 "{error}; a winze that is started without this WINZE_STATE or XDG_STATE_HOME will not \
                  know what is forgotten"
-            ));
+            );
         }
         Ok(record.identity)
     }
@@ -230,8 +229,7 @@ fn stamp(path: &Path) -> Option<Stamp> {
 
 fn save(file: &Path, content: &impl Serialize) -> Result<()> {
     let bytes = serde_json::to_vec(content).map_err(|why| Error::io(file)(why.into()))?;
-    file.parent().map_or(Ok(()), create_private_folder)?;
-    replace(&RealDisk, file, &bytes)
+    <dyn Storage>::replace(&FileSystem, file, &bytes)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -12,7 +12,6 @@ use winze_engine::{Error, Repository, Settings, indexed_root};
 use super::identity::{Identity, Likeness, is_gone};
 use crate::config::Config;
 use crate::folders::Folders;
-use crate::log;
 
 const COMPARED_PATHS: usize = 64;
 
@@ -34,7 +33,7 @@ impl Stray {
         ours: &Repository,
         models: &Arc<Models>,
     ) -> Option<Self> {
-        let root = indexed_root(&index).inspect_err(|error| log::warning(error)).ok()??;
+        let root = indexed_root(&index).inspect_err(|error| tracing::warn!("{error:#}")).ok()??;
         let settings =
             Settings { root: root.clone(), index: index.clone(), ..ours.settings().clone() };
         let open = || Repository::open(settings.clone(), models.clone());
@@ -66,7 +65,7 @@ impl Stray {
                 let index = self.index.display();
                 fs::remove_dir_all(&self.index)
                     .with_context(|| format!("cannot remove {index}"))?;
-                log::note(format_args!("deleted {index}, which cannot be rewritten: {error}"));
+                tracing::info!("deleted {index}, which cannot be rewritten: {error}");
                 Ok(0)
             }
             purged => Ok(purged?),

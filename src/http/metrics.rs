@@ -1,24 +1,34 @@
 //! Prometheus metrics. Every label is a constant, so no name of a repository, path or user gets in.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
+
+pub const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// Upper bounds, in seconds.
 const BUCKETS: [f64; 12] =
     [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0];
 
-#[derive(Default)]
-pub struct Metrics(Mutex<BTreeMap<&'static str, Route>>);
+type Labels<const N: usize> = [(&'static str, String); N];
 
-#[derive(Default)]
-struct Route {
-    statuses: BTreeMap<u16, u64>,
-    within: [u64; BUCKETS.len()],
-    seconds: f64,
+pub struct Metrics {
+    requests: Family<Labels<2>, Counter>,
+    durations: Family<Labels<1>, Histogram>,
+}
+
+/// What is measured when the metrics are asked for.
+pub struct Gauges {
+    pub running: usize,
+    pub is_config_refused: bool,
+    pub failed: usize,
+    pub age: Duration,
 }
 
 /// The label for a request's path.
@@ -28,59 +38,40 @@ pub fn route(path: &str) -> &'static str {
     known.into_iter().find(|route| route[1..] == *first).unwrap_or("other")
 }
 
+impl Default for Metrics {
+    fn default() -> Self {
+        let durations = Family::new_with_constructor((|| Histogram::new(BUCKETS)) as fn() -> _);
+        Self { requests: Family::default(), durations }
+    }
+}
+
 impl Metrics {
     pub fn count(&self, route: &'static str, status: StatusCode, time: Duration) {
-        let mut routes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (route, seconds) = (routes.entry(route).or_default(), time.as_secs_f64());
-        *route.statuses.entry(status.as_u16()).or_default() += 1;
-        route.seconds += seconds;
-        for (within, bound) in route.within.iter_mut().zip(BUCKETS) {
-            *within += u64::from(seconds <= bound);
-        }
+        let route = ("route", route.to_owned());
+        self.requests.get_or_create(&[route.clone(), ("status", status.as_str().into())]).inc();
+        self.durations.get_or_create(&[route]).observe(time.as_secs_f64());
     }
 
-    pub fn render(&self, running: usize, config_refused: bool, failed: usize) -> String {
-        let routes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut requests, mut times) = (Vec::new(), Vec::new());
-        for (name, route) in routes.iter() {
-            for (status, count) in &route.statuses {
-                requests.push(format!(r#"{{route="{name}",status="{status}"}} {count}"#));
-            }
-            for (within, bound) in route.within.iter().zip(BUCKETS) {
-                times.push(format!(r#"_bucket{{route="{name}",le="{bound}"}} {within}"#));
-            }
-            let all: u64 = route.statuses.values().sum();
-            times.push(format!(r#"_bucket{{route="{name}",le="+Inf"}} {all}"#));
-            times.push(format!(r#"_sum{{route="{name}"}} {}"#, route.seconds));
-            times.push(format!(r#"_count{{route="{name}"}} {all}"#));
-        }
-        let one = |value: usize| vec![format!(" {value}")];
-        let mut text = String::new();
-        for (name, kind, help, samples) in [
-            ("requests_total", "counter", "HTTP requests answered.", requests),
-            (
-                "request_duration_seconds",
-                "histogram",
-                "Time from a request to its response.",
-                times,
-            ),
-            (
-                "calls_in_flight",
-                "gauge",
-                "Calls that are running, this one included.",
-                one(running),
-            ),
+    pub fn render(&self, gauges: &Gauges) -> String {
+        let mut registry = Registry::with_prefix("winze");
+        registry.register("requests", "HTTP requests answered", self.requests.clone());
+        let help = "Time from a request to its response";
+        registry.register("request_duration_seconds", help, self.durations.clone());
+        let Gauges { running, is_config_refused, failed, age } = *gauges;
+        for (name, help, value) in [
+            ("calls_in_flight", "Calls that are running, this one included", running as i64),
             (
                 "config_refused",
-                "gauge",
-                "1 while the configuration on disk is refused.",
-                one(config_refused.into()),
+                "1 while the configuration on disk is refused",
+                is_config_refused.into(),
             ),
-            ("repositories_failed", "gauge", "Repositories that cannot be updated.", one(failed)),
+            ("repositories_failed", "Repositories that cannot be updated", failed as i64),
+            ("index_age_seconds", "The age of the oldest index", age.as_secs() as i64),
         ] {
-            let _ = writeln!(text, "# HELP winze_{name} {help}\n# TYPE winze_{name} {kind}");
-            text.extend(samples.iter().map(|sample| format!("winze_{name}{sample}\n")));
+            registry.register(name, help, ConstGauge::new(value));
         }
+        let mut text = String::new();
+        encode(&mut text, &registry).expect("a string takes any text");
         text
     }
 }

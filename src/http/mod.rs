@@ -28,7 +28,6 @@ use self::metrics::Metrics;
 use crate::auth::{Authenticator, token};
 use crate::config::Config;
 use crate::folders::ensure_outside;
-use crate::log;
 use crate::service::Service;
 
 /// What all requests share.
@@ -82,7 +81,7 @@ pub fn serve(service: Arc<Service>, listen: &str) -> Result<()> {
     let served = runtime.block_on(async {
         let stopping = CancellationToken::new();
         let stopped = stop_on_signal(&server.service, &stopping)?;
-        log::note(format_args!("listening on {url}"));
+        tracing::info!("listening on {url}");
         if let Some(token) = owner_token {
             let header = format!("Authorization: Bearer {token}");
             writeln!(
@@ -146,7 +145,7 @@ fn stop_on_signal(
         let mut signalled =
             async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
         signalled().await;
-        log::note("stopping once the calls in flight have ended");
+        tracing::info!("stopping once the calls in flight have ended");
         let longest_call = gate::BODY_TIME
             + admission::LONGEST_WAIT
             + service.last_catalog().config.limits.deadline();

@@ -16,10 +16,11 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::{Value, json};
 
 use super::gate::{self, Refusal};
+use super::metrics::{Gauges, OPEN_METRICS};
 use super::{Server, openapi, origin, webhook};
 use crate::auth::{self, METADATA_PATH};
 use crate::mcp::{Handler, Identified, SEARCH};
-use crate::reply::{Failure, Fault};
+use crate::reply::Fault;
 use crate::service::{Call, Caller};
 
 type Shared = State<Arc<Server>>;
@@ -91,7 +92,9 @@ async fn search(State(server): Shared, request: Request) -> Result<Response, Ref
     let reply = server.service.run(move |service, budget| {
         let call = Call { caller: admitted.caller(), tool: SEARCH, arguments: &Value::Null };
         match serde_json::from_slice(request.body()) {
-            Ok(arguments) => service.search(Call { arguments: &arguments, ..call }, budget),
+            Ok(arguments) => service.with_parsed(Call { arguments: &arguments, ..call }, |call| {
+                service.search(call, budget)
+            }),
             Err(why) => Err(service
                 .refuse(call, Fault::Invalid.because(format_args!("the body is not JSON: {why}")))),
         }
@@ -101,24 +104,30 @@ async fn search(State(server): Shared, request: Request) -> Result<Response, Ref
 
 async fn metrics(State(server): Shared, request: Request) -> Result<Response, Refusal> {
     let _admitted = gate::admit(&server, request).await?;
-    let (running, refused) = (server.admission.running(), server.service.is_config_broken());
-    let text = server.metrics.render(running, refused, failed_repositories(&server).await?);
-    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
+    let (running, is_config_refused) =
+        (server.admission.running(), server.service.is_config_broken());
+    let gauges = server.service.run(move |service, _| {
+        let catalog = service.last_catalog();
+        Ok(Gauges {
+            running,
+            is_config_refused,
+            failed: catalog.failed(),
+            age: catalog.greatest_age(),
+        })
+    });
+    let text = server.metrics.render(&gauges.await?);
+    Ok(([(CONTENT_TYPE, OPEN_METRICS)], text).into_response())
 }
 
 /// A refused reload or a failed repository leaves the server answering, and is likely to be the same on
 /// every replica. So the status stays 200, or a load balancer would take them all out of service.
 async fn health(State(server): Shared) -> Result<Json<Value>, Refusal> {
     let configuration = if server.service.is_config_broken() { "refused" } else { "current" };
-    let failed = failed_repositories(&server).await?;
+    let failed = server.service.run(|service, _| Ok(service.last_catalog().failed())).await?;
     let status = if failed == 0 { "ok" } else { "degraded" };
     Ok(Json(
         json!({ "status": status, "configuration": configuration, "failed_repositories": failed }),
     ))
-}
-
-async fn failed_repositories(server: &Server) -> Result<usize, Failure> {
-    server.service.run(|service, _| Ok(service.last_catalog().failed())).await
 }
 
 async fn resource_metadata(State(server): Shared) -> Response {

@@ -20,8 +20,8 @@ pub async fn receive(
     request: Request,
 ) -> Result<StatusCode, Refusal> {
     let catalog = server.service.last_catalog();
-    let entry = catalog.entries.iter().position(|entry| entry.repo.name == name);
-    let secret = entry.and_then(|entry| catalog.entries[entry].repo.webhook_secret.as_deref());
+    let served = catalog.repos.iter().position(|served| served.repo.name == name);
+    let secret = served.and_then(|served| catalog.repos[served].repo.webhook_secret.as_deref());
     let signature = request.headers().get("x-hub-signature-256");
     let signature =
         signature.and_then(|value| hex::decode(value.as_bytes().strip_prefix(b"sha256=")?).ok());
@@ -31,15 +31,15 @@ pub async fn receive(
         .expect("HMAC takes any key");
     let read = gate::stream(request.into_body(), gate::MOST_READ, |piece| mac.update(piece)).await;
     let signed = mac.verify_slice(&signature.unwrap_or_default()).is_ok() && secret.is_some();
-    let entry = read.and_then(|()| {
+    let served = read.and_then(|()| {
         let wrong =
             "X-Hub-Signature-256 does not match the `webhook_secret` of a repository of that name";
-        entry.filter(|_| signed).ok_or_else(|| Fault::Unauthenticated.because(wrong))
+        served.filter(|_| signed).ok_or_else(|| Fault::Unauthenticated.because(wrong))
     });
 
     let (tool, arguments) = ("webhook", json!({ "repo": name }));
-    let entry = match entry {
-        Ok(entry) => entry,
+    let served = match served {
+        Ok(served) => served,
         Err(why) => {
             return Err(gate::record(&server, Caller::Unknown, tool.into(), arguments, why)
                 .await
@@ -48,7 +48,7 @@ pub async fn receive(
     };
     let woken = server.service.run(move |service, _| {
         service.announce(Call { caller: &Caller::Unknown, tool, arguments: &arguments })?;
-        catalog.entries[entry].kept().iter().for_each(|kept| kept.wake());
+        catalog.repos[served].open().iter().for_each(|open| open.wake());
         Ok(StatusCode::ACCEPTED)
     });
     Ok(woken.await?)

@@ -17,7 +17,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
-use winze_engine::search::Budget;
+use winze_engine::Budget;
 
 pub use stdio::serve_stdio;
 pub use wording::search_schema;
@@ -105,9 +105,15 @@ impl ServerHandler for Handler {
             self.run(&context, request.name.into(), arguments, |service, call, budget| match call
                 .tool
             {
-                SEARCH => service.search(call, budget).map(both_forms),
-                READ => service.read(call, Extent::Reply).map(both_forms),
-                LIST => service.list(call, Extent::Reply).map(both_forms),
+                SEARCH => {
+                    service.with_parsed(call, |call| service.search(call, budget)).map(both_forms)
+                }
+                READ => service
+                    .with_parsed(call, |call| service.read(call, Extent::Reply))
+                    .map(both_forms),
+                LIST => service
+                    .with_parsed(call, |call| service.list(call, Extent::Reply))
+                    .map(both_forms),
                 other => {
                     let why = format!(
                         "no tool is named {other:?}; there are {SEARCH}, {READ} and {LIST}"
@@ -149,7 +155,7 @@ impl ServerHandler for Handler {
         let reply =
             self.run(&context, "resources/read".into(), arguments, move |service, call, _| {
                 if well_formed {
-                    return service.read(call, Extent::Reply);
+                    return service.with_parsed(call, |call| service.read(call, Extent::Reply));
                 }
                 Err(service
                     .refuse(call, Fault::NotFound.because("a resource's URI is winze://REPO/PATH")))
@@ -177,7 +183,7 @@ impl ServerHandler for Handler {
         }
         let listed =
             self.run(&context, "completion/complete".into(), json!({}), |service, call, _| {
-                service.list(call, Extent::Whole)
+                service.with_parsed(call, |call| service.list(call, Extent::Whole))
             });
         let names = listed
             .await

@@ -26,7 +26,7 @@ things. Try other words once or twice, then report that it was not found.
 an absence, above all that of a secret, since secrets are masked or withheld.
 - kind `document`: prose. Code quoted there may be an example or out of date, so confirm it in a `code` hit.
 - age_seconds: the time since the index was last known to match its source. Later changes may be missing.
-- state `building`: not all text is searchable yet, so an absence proves nothing. `failed`: answers come \
+- state `building` or `unindexed`: not all text is searchable yet, so an absence proves nothing. `failed`: answers come \
 from the last good index. `embedded` below 1: search by meaning is still partial.
 - notes: what was cut or is missing, and what to try next.";
 

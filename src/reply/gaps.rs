@@ -1,9 +1,9 @@
 //! Words for the text that an index lacks.
 
+use winze_engine::Skip;
 use winze_engine::search::{Cause, Gap};
-use winze_engine::text::Skip;
 
-use super::count;
+use super::{count, path_of};
 
 /// With more causes than this, each names one path.
 const FEW_CAUSES: usize = 3;
@@ -25,6 +25,7 @@ fn list(gaps: &[Gap], named: usize, several: bool) -> Option<String> {
         let shown = gap.paths.iter().take(named).filter(|(_, path)| several || path != "./");
         let mut paths: Vec<_> = shown
             .map(|(repo, path)| {
+                let path = path_of(path, gap.of_commits);
                 let tail =
                     &path[path.ceil_char_boundary(path.len().saturating_sub(LONGEST_PATH))..];
                 let path = format!("{}{tail}", if tail.len() < path.len() { "…" } else { "" });
@@ -41,8 +42,7 @@ fn list(gaps: &[Gap], named: usize, several: bool) -> Option<String> {
 }
 
 fn what(gap: &Gap) -> String {
-    let are_commits = gap.paths.iter().all(|(_, path)| path.starts_with("commit:"));
-    let texts = count(gap.count, if are_commits { "commit" } else { "file" });
+    let texts = count(gap.count, if gap.of_commits { "commit" } else { "file" });
     let (noun, rest) = match gap.cause {
         Cause::Masked => return format!("masked secrets in {texts}"),
         Cause::Garbled => return format!("the characters that are not UTF-8 in {texts}"),
@@ -69,7 +69,9 @@ fn what(gap: &Gap) -> String {
                 return format!("{} bare repositories, which have no work tree", gap.count);
             }
             Skip::IgnoredRoot => return "all of a root that lies in an ignored folder".into(),
+            other => return format!("{texts} ({other})"),
         },
+        _ => return format!("parts of {texts}"),
     };
     count(gap.count, noun) + rest
 }

@@ -2,18 +2,21 @@
 
 mod failure;
 mod gaps;
+mod notes;
 mod read;
 mod repos;
 mod search;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 
 use serde::{Serialize, Serializer};
 
 pub use failure::{Failure, Fault};
 pub use gaps::{left_out, not_searched};
+pub use notes::word;
 pub use read::ReadReply;
 pub use repos::{Access, Place, RepoAge, RepoStatus, ReposReply, RuleStatus, State};
 pub use search::{Hit, SearchReply, Total, strength_name};
@@ -22,6 +25,14 @@ use crate::visible::{Shown, ShownLine};
 
 /// The most characters in either form of a reply.
 pub const LONGEST_REPLY: usize = 30_000;
+
+/// Callers name a commit as they name a file: by a path, which is this and its id.
+pub const COMMIT: &str = "commit:";
+
+/// The path by which callers know a file or a commit.
+pub fn path_of(name: &str, is_commit: bool) -> Cow<'_, str> {
+    if is_commit { format!("{COMMIT}{name}").into() } else { name.into() }
+}
 
 /// What fitting leaves free for the note and the field that say where a reply was cut.
 const ROOM: usize = LONGEST_REPLY - 500;

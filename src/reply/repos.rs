@@ -43,7 +43,8 @@ pub struct RepoStatus {
     pub age: RepoAge,
     pub revision: Option<Shown>,
     pub files: u64,
-    pub chunks: u64,
+    #[serde(rename = "chunks")]
+    pub units: u64,
     /// The number of files in each.
     pub languages: BTreeMap<Shown, u64>,
     #[serde(flatten)]
@@ -93,7 +94,7 @@ impl RepoStatus {
             Some(winze_engine::State::Ready) => State::Ready,
             Some(winze_engine::State::Building) => State::Building,
             Some(winze_engine::State::Unindexed) => State::Unindexed,
-            Some(winze_engine::State::Failed) | None => State::Failed,
+            _ => State::Failed,
         };
         let languages = status.iter().flat_map(|status| &status.languages);
         Self {
@@ -106,7 +107,7 @@ impl RepoStatus {
             },
             revision: status.and_then(|status| status.revision.as_deref()).map(Shown::name),
             files: status.map_or(0, |status| status.files),
-            chunks: status.map_or(0, |status| status.chunks),
+            units: status.map_or(0, |status| status.units),
             languages: languages.map(|(name, files)| (Shown::name(name), *files)).collect(),
             place: None,
             access: None,
@@ -199,7 +200,7 @@ impl Display for ReposReply {
                 "\n{}; {}, {}",
                 repo.age,
                 count(repo.files, "file"),
-                count(repo.chunks, "chunk")
+                count(repo.units, "unit")
             )?;
             if let Some(revision) = &repo.revision {
                 write!(f, "; revision {revision}")?;

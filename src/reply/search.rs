@@ -4,11 +4,12 @@ use std::fmt::{self, Display};
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use winze_engine::Kind;
 use winze_engine::search::{self as engine, Ran, Response, Strength};
 
 use super::{
     LONGEST_REPLY, Numbered, ROOM, Reply, RepoAge, State, count, most_that_fit, not_searched,
-    write_notes,
+    path_of, word, write_notes,
 };
 use crate::visible::{Shown, ShownLine, ShownPath};
 
@@ -103,8 +104,8 @@ impl SearchReply {
         let results: Vec<Hit> = response.hits.iter().map(Hit::new).collect();
         // It comes first, where no number of other notes can push it out.
         let unseen = not_searched(&response.gaps, repos.len() > 1);
-        let mut notes: Vec<Shown> =
-            unseen.iter().chain(&response.notes).chain(&notes).map(|n| Shown::message(n)).collect();
+        let notes = unseen.into_iter().chain(response.notes.iter().map(word)).chain(notes);
+        let mut notes: Vec<Shown> = notes.map(|note| Shown::message(&note)).collect();
         if notes.len() > MOST_NOTES {
             let left_out = notes.drain(MOST_NOTES - 1..).count();
             notes.push(Shown::message(&format!("{left_out} more notes are left out.")));
@@ -121,11 +122,11 @@ impl SearchReply {
         let mut reply = Self {
             strength: strength_name(response.strength),
             mode: match response.ran {
-                Ran::Hybrid => "hybrid",
                 Ran::Keyword => "keyword",
                 Ran::Semantic => "semantic",
                 Ran::Exact => "exact",
                 Ran::Regex => "regex",
+                _ => "hybrid",
             },
             results,
             total: response.total.map(Total::from),
@@ -171,7 +172,7 @@ impl Hit {
             hit.symbol.as_deref().map(|name| &name[..name.floor_char_boundary(LONGEST_SYMBOL)]);
         Self {
             repo: Shown::name(&hit.repo),
-            path: ShownPath::new(&hit.path),
+            path: ShownPath::new(path_of(&hit.path, hit.kind == Kind::Commit)),
             start_line: *hit.lines.start(),
             end_line: *hit.lines.end(),
             kind: hit.kind.name(),

@@ -1,35 +1,32 @@
-use std::time::SystemTime;
-
-use winze_engine::search::{self as engine, Excerpt, Line, Ran, Response, Scores, Strength};
-use winze_engine::text::Kind;
+use winze_engine::access::Grant;
+use winze_engine::search::{Line, Mode, Query};
+use winze_engine::{Document, Index, Searcher};
 
 use super::*;
 
+fn searcher() -> Searcher {
+    let index = Index::in_memory();
+    let mut writer = index.writer().unwrap();
+    writer.add(Document::new("a.py", "def charge(): pass")).unwrap();
+    writer.commit().unwrap();
+    index.searcher(&Grant::everything()).unwrap()
+}
+
 fn lines(count: u32, text: &str) -> Vec<Line> {
-    (1..=count).map(|number| Line { number, text: text.into(), matches: Vec::new() }).collect()
+    let line = |number| {
+        let mut line = Line::default();
+        (line.number, line.text) = (number, text.into());
+        line
+    };
+    (1..=count).map(line).collect()
 }
 
 fn page(hits: usize, path: &str, snippet: Vec<Line>) -> SearchReply {
-    let hit = engine::Hit {
-        repo: "r".into(),
-        path: path.into(),
-        lines: 1..=9,
-        kind: Kind::Code,
-        symbol: None,
-        snippet,
-        score: 0.931_234,
-        scores: Scores { keyword: Some(14.2), ..Scores::default() },
-        also: Vec::new(),
-    };
-    let response = Response {
-        strength: Strength::Strong,
-        ran: Ran::Keyword,
-        hits: vec![hit; hits],
-        total: None,
-        next_offset: None,
-        notes: Vec::new(),
-        gaps: Vec::new(),
-    };
+    let mut response = searcher().search(&Query::new("charge").mode(Mode::Keyword)).unwrap();
+    let mut hit = response.hits.remove(0);
+    (hit.repo, hit.path, hit.lines, hit.snippet) = ("r".into(), path.into(), 1..=9, snippet);
+    (hit.symbol, hit.score, hit.scores.keyword) = (None, 0.931_234, Some(14.2));
+    response.hits = vec![hit; hits];
     SearchReply::new(response, 100, Vec::new(), Vec::new())
 }
 
@@ -61,13 +58,8 @@ fn a_long_page_is_cut_and_says_where_to_go_on() {
 fn a_long_read_is_cut_between_lines_or_within_the_only_one() {
     for (count, text) in [(900, "\\".repeat(40)), (900, "\x1b".repeat(40)), (2, "é".repeat(90_000))]
     {
-        let excerpt = Excerpt {
-            kind: Kind::Code,
-            lines: lines(count, &text),
-            total_lines: count,
-            revision: None,
-            indexed_at: SystemTime::UNIX_EPOCH,
-        };
+        let mut excerpt = searcher().view().read("a.py", 1..=1, 0).unwrap();
+        (excerpt.lines, excerpt.total_lines) = (lines(count, &text), count);
         let mut reply = ReadReply::new("r", "a", "/r", &excerpt);
         reply.fit(&excerpt.lines, u32::MAX);
         assert!((LONGEST_REPLY - 1000..=LONGEST_REPLY).contains(&reply.size()), "{}", reply.size());

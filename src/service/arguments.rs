@@ -1,30 +1,24 @@
 //! The arguments of the three calls.
 
-use clap::ValueEnum;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use winze_engine::search::{Filter, MAX_QUERY_BYTES, Mode, Query};
-use winze_engine::text::Kind;
+use winze_engine::Kind;
+use winze_engine::search::{Filter, Mode, Query};
 
 use crate::reply::{Failure, Fault};
 
 pub const DEFAULT_LIMIT: usize = 8;
 pub const MAX_LIMIT: usize = 50;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ModeName {
-    /// Keywords and meaning together; verbatim matches first for a literal
     #[default]
     Auto,
-    /// Words and identifiers, by BM25
     Keyword,
-    /// Meaning alone
     Semantic,
-    /// A substring
     Exact,
-    /// Rust's regex syntax, within a line
     Regex,
 }
 
@@ -34,7 +28,7 @@ impl ModeName {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum KindName {
     Code,
@@ -43,6 +37,19 @@ pub enum KindName {
     Config,
     Generated,
     Commit,
+}
+
+impl From<KindName> for Kind {
+    fn from(kind: KindName) -> Self {
+        match kind {
+            KindName::Code => Kind::Code,
+            KindName::Test => Kind::Test,
+            KindName::Document => Kind::Document,
+            KindName::Config => Kind::Config,
+            KindName::Generated => Kind::Generated,
+            KindName::Commit => Kind::Commit,
+        }
+    }
 }
 
 /// Optional arguments may be `null`, which some clients send for each that a model left out.
@@ -64,33 +71,11 @@ pub struct SearchArguments {
 impl SearchArguments {
     /// Finds the mistakes that need no index, so that nobody waits for one to hear of them.
     pub fn check(&self) -> Result<(), Failure> {
-        let verbatim = matches!(self.mode, Some(ModeName::Exact | ModeName::Regex));
-        let mistake = if self.query.is_empty() || !verbatim && self.query.trim().is_empty() {
-            "the query is empty; give words, an identifier, or text to find".to_owned()
-        } else if self.query.len() > MAX_QUERY_BYTES {
-            let (bytes, limit) = (self.query.len(), MAX_QUERY_BYTES / 1024);
-            format!(
-                "the query has {bytes} bytes, and the limit is {limit} KB; keep its most telling part"
-            )
-        } else if self.limit.is_some_and(|limit| !(1..=MAX_LIMIT).contains(&limit)) {
-            format!("limit is from 1 to {MAX_LIMIT}; use offset to page through more results")
-        } else {
-            return Ok(());
-        };
-        Err(Fault::Invalid.because(mistake))
+        self.query(0).map(drop)
     }
 
-    pub(super) fn into_query(self, rerank_depth: usize) -> Result<Query, Failure> {
-        self.check()?;
-        let kind = self.kind.map(|kind| match kind {
-            KindName::Code => Kind::Code,
-            KindName::Test => Kind::Test,
-            KindName::Document => Kind::Document,
-            KindName::Config => Kind::Config,
-            KindName::Generated => Kind::Generated,
-            KindName::Commit => Kind::Commit,
-        });
-        Ok(Query {
+    pub(super) fn query(&self, rerank_depth: usize) -> Result<Query, Failure> {
+        let query = Query {
             mode: match self.mode.unwrap_or_default() {
                 ModeName::Auto => Mode::Auto,
                 ModeName::Keyword => Mode::Keyword,
@@ -98,13 +83,25 @@ impl SearchArguments {
                 ModeName::Exact => Mode::Exact,
                 ModeName::Regex => Mode::Regex,
             },
-            filter: Filter { paths: self.paths.unwrap_or_default(), language: self.language, kind },
+            filter: Filter {
+                paths: self.paths.clone().unwrap_or_default(),
+                language: self.language.clone(),
+                kind: self.kind.map(Kind::from),
+                ..Filter::default()
+            },
             limit: self.limit.unwrap_or(DEFAULT_LIMIT),
             offset: self.offset.unwrap_or(0) as usize,
             ignore_case: self.ignore_case.unwrap_or(false),
             rerank_depth: if self.rerank == Some(true) { rerank_depth } else { 0 },
-            text: self.query,
-        })
+            ..Query::new(&self.query)
+        };
+        query.check().map_err(|mistake| Fault::Invalid.because(mistake))?;
+        if !(1..=MAX_LIMIT).contains(&query.limit) {
+            return Err(Fault::Invalid.because(format_args!(
+                "limit is from 1 to {MAX_LIMIT}; use offset to page through more results"
+            )));
+        }
+        Ok(query)
     }
 }
 
@@ -117,11 +114,11 @@ pub struct ReadArguments {
     pub end_line: Option<u32>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NoArguments {}
 
-pub fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, Failure> {
+pub(super) fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, Failure> {
     if !arguments.is_object() {
         return Err(Fault::Invalid.because("the arguments must be a JSON object"));
     }

@@ -2,18 +2,19 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
-use winze_engine::search::{self, Budget, Line, Mode, Strength};
-use winze_engine::{Error, View};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use winze_engine::search::{self, Line, Mode, Strength};
+use winze_engine::{Budget, Error, Kind, View};
 
 use super::arguments::{NoArguments, parse};
-use super::scope::{Scope, Sight};
+use super::granted::{Granted, Views};
 use super::{Caller, Catalog, ReadArguments, SearchArguments, Service};
 use crate::audit::{self, Record};
-use crate::log;
 use crate::reply::{
-    Failure, Fault, LONGEST_REPLY, Place, ReadReply, Reply, ReposReply, SearchReply, State, Total,
-    left_out, not_searched,
+    COMMIT, Failure, Fault, LONGEST_REPLY, Place, ReadReply, Reply, ReposReply, SearchReply, State,
+    Total, left_out, not_searched, path_of, word,
 };
 use crate::visible::{self, Shown};
 
@@ -21,12 +22,19 @@ use crate::visible::{self, Shown};
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Who asks what, as the audit log will have it.
-#[derive(Clone, Copy)]
-pub struct Call<'a> {
+pub struct Call<'a, A = Value> {
     pub caller: &'a Caller,
     pub tool: &'a str,
-    pub arguments: &'a Value,
+    pub arguments: &'a A,
 }
+
+impl<A> Clone for Call<'_, A> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<A> Copy for Call<'_, A> {}
 
 /// How much of an answer is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,58 +53,83 @@ pub struct Tally {
 }
 
 impl Service {
-    pub fn search(&self, call: Call<'_>, budget: &Budget) -> Result<SearchReply, Failure> {
+    /// Makes `typed` for a client that sent JSON. Arguments that do not parse are refused and audited.
+    pub fn with_parsed<A: DeserializeOwned, R>(
+        &self,
+        call: Call<'_>,
+        typed: impl FnOnce(Call<'_, A>) -> Result<R, Failure>,
+    ) -> Result<R, Failure> {
+        let arguments = parse(call.arguments).map_err(|failure| self.refuse(call, failure))?;
+        typed(Call { caller: call.caller, tool: call.tool, arguments: &arguments })
+    }
+
+    pub fn search(
+        &self,
+        call: Call<'_, SearchArguments>,
+        budget: &Budget,
+    ) -> Result<SearchReply, Failure> {
         self.audited(call, |catalog| {
-            let arguments: SearchArguments = parse(call.arguments)?;
-            let scope = self.scope(catalog, call.caller, arguments.repo.as_deref())?;
-            let query = arguments.into_query(catalog.config.models.rerank_depth)?;
-            let current = scope.settle(PATIENCE);
-            scope.look(|mut sight| {
+            let arguments = call.arguments;
+            let granted = self.granted(catalog, call.caller, arguments.repo.as_deref())?;
+            let query = arguments.query(catalog.config.models.rerank_depth)?;
+            let current = granted.settle(PATIENCE);
+            granted.look(|mut seen| {
                 let embedded =
                     |view: &View| view.status().is_ok_and(|status| status.embedded > 0.0);
                 if matches!(query.mode, Mode::Auto | Mode::Semantic)
-                    && sight.views.iter().any(embedded)
+                    && seen.views.iter().any(embedded)
                 {
                     catalog.wait_for_embedder(PATIENCE * 2);
                 }
-                let response = search::search(&sight.views, &query, &catalog.models, budget)?;
-                let repos: Vec<_> = sight.repos.into_iter().map(|repo| repo.age).collect();
+                let response = search::search(&seen.views, &query, &catalog.models, budget)?;
+                let repos: Vec<_> = seen.repos.into_iter().map(|repo| repo.age).collect();
                 // The pending change may be to a hidden file, so others get only the index's age.
                 if !current
                     && call.caller.is_owner()
                     && repos.iter().all(|r| r.state == State::Ready)
                 {
-                    sight.notes.push("Recent changes on disk are still being indexed.".into());
+                    seen.notes.push("Recent changes on disk are still being indexed.".into());
                 }
-                sight.notes.extend(self.doubt_of_start(&response));
-                Ok(SearchReply::new(response, query.offset, repos, sight.notes))
+                seen.notes.extend(self.doubt_of_start(&response));
+                Ok(SearchReply::new(response, query.offset, repos, seen.notes))
             })
         })
     }
 
-    pub fn read(&self, call: Call<'_>, extent: Extent) -> Result<ReadReply, Failure> {
+    pub fn read(
+        &self,
+        call: Call<'_, ReadArguments>,
+        extent: Extent,
+    ) -> Result<ReadReply, Failure> {
         self.audited(call, |catalog| {
-            let arguments: ReadArguments = parse(call.arguments)?;
-            let scope = self.scope(catalog, call.caller, arguments.repo.as_deref())?;
-            let repo = &scope.only()?.repo;
+            let arguments = call.arguments;
+            let granted = self.granted(catalog, call.caller, arguments.repo.as_deref())?;
+            let repo = &granted.only()?.repo;
             let lines = arguments.start_line.unwrap_or(1)..=arguments.end_line.unwrap_or(u32::MAX);
             let bytes = if extent == Extent::Whole { usize::MAX } else { LONGEST_REPLY };
-            scope.settle(PATIENCE);
-            scope.look(|sight| {
-                let Some(view) = sight.views.first() else {
-                    return Err(Error::Source(sight.notes.join(" ")));
+            granted.settle(PATIENCE);
+            granted.look(|seen| {
+                let Some(view) = seen.views.first() else {
+                    return Err(Error::Source(seen.notes.join(" ")));
                 };
                 let (asked, restored) = (&*arguments.path, visible::restore(&arguments.path));
                 let (path, excerpt) = match view.read(asked, lines.clone(), bytes) {
                     Err(Error::NotFound(_)) if restored != asked => {
                         (&*restored, view.read(&restored, lines.clone(), bytes)?)
                     }
+                    Err(Error::NotFound(_)) if let Some(id) = asked.strip_prefix(COMMIT) => {
+                        let as_asked = |error| match error {
+                            Error::NotFound(_) => Error::NotFound(asked.into()),
+                            other => other,
+                        };
+                        (asked, view.read_commit(id, lines.clone(), bytes).map_err(as_asked)?)
+                    }
                     read => (asked, read?),
                 };
                 let mut reply =
                     ReadReply::new(&repo.name, path, &repo.source.to_string(), &excerpt);
                 reply.notes.extend(
-                    sight.caveats.iter().chain(&sight.notes).map(|note| Shown::message(note)),
+                    seen.caveats.iter().chain(&seen.notes).map(|note| Shown::message(note)),
                 );
                 match extent {
                     Extent::Reply => reply.fit(&excerpt.lines, *lines.end()),
@@ -108,32 +141,31 @@ impl Service {
     }
 
     /// The whole list also tells the owner where each index lies.
-    pub fn list(&self, call: Call<'_>, extent: Extent) -> Result<ReposReply, Failure> {
+    pub fn list(&self, call: Call<'_, NoArguments>, extent: Extent) -> Result<ReposReply, Failure> {
         self.audited(call, |catalog| {
-            let NoArguments {} = parse(call.arguments)?;
-            let scope = catalog.scope(call.caller, None)?;
-            scope.settle(PATIENCE);
-            let sight = scope.look(|mut sight| {
-                for view in sight.views.iter().filter(|_| extent == Extent::Whole) {
-                    sight.notes.extend(left_out(view.name(), &view.left_out()?));
+            let granted = catalog.granted(call.caller, None)?;
+            granted.settle(PATIENCE);
+            let seen = granted.look(|mut seen| {
+                for view in seen.views.iter().filter(|_| extent == Extent::Whole) {
+                    seen.notes.extend(left_out(view.name(), &view.left_out()?));
                 }
-                sight.notes.extend(self.unsearched_start());
-                Ok(sight)
+                seen.notes.extend(self.unsearched_start());
+                Ok(seen)
             })?;
             let notes =
-                self.refusal.clone().map_or([sight.caveats, sight.notes].concat(), |why| vec![why]);
+                self.refusal.clone().map_or([seen.caveats, seen.notes].concat(), |why| vec![why]);
             let notes = notes.iter().map(|note| Shown::message(note)).collect();
-            let mut reply = ReposReply { repos: sight.repos, notes };
+            let mut reply = ReposReply { repos: seen.repos, notes };
             if extent == Extent::Reply {
                 reply.fit();
             } else if call.caller.is_owner() {
-                for (repo, entry) in reply.repos.iter_mut().zip(scope.entries()) {
+                for (repo, served) in reply.repos.iter_mut().zip(granted.repos()) {
                     let size =
-                        entry.kept().ok().and_then(|kept| kept.repository.size_on_disk().ok());
-                    let index = self.setup.folders.index(&entry.repo);
+                        served.open().ok().and_then(|open| open.repository.size_on_disk().ok());
+                    let index = self.setup.folders.index(&served.repo);
                     let index = Shown::name(&index.to_string_lossy());
                     repo.place = Some(Place { index, index_bytes: size.unwrap_or(0) });
-                    repo.access = entry.access(&catalog.config);
+                    repo.access = served.access(&catalog.config);
                 }
             }
             Ok(reply)
@@ -144,30 +176,35 @@ impl Service {
     /// There is no deadline.
     pub fn each_match(
         &self,
-        call: Call<'_>,
+        call: Call<'_, SearchArguments>,
         visit: &mut dyn FnMut(&str, &str, &Line) -> bool,
     ) -> Result<Tally, Failure> {
         let refused = |failure| self.refuse(call, failure);
         let (catalog, budget) = (self.catalog().map_err(refused)?, Budget::unlimited());
-        let arguments: SearchArguments = parse(call.arguments).map_err(refused)?;
-        let scope =
-            self.scope(&catalog, call.caller, arguments.repo.as_deref()).map_err(refused)?;
-        let query = arguments.into_query(0).map_err(refused)?;
+        let arguments = call.arguments;
+        let granted =
+            self.granted(&catalog, call.caller, arguments.repo.as_deref()).map_err(refused)?;
+        let query = arguments.query(0).map_err(refused)?;
+        let of_commits = query.filter.kind == Some(Kind::Commit);
+        let visit = &mut |repo: &str, path: &str, line: &Line| {
+            visit(repo, &path_of(path, of_commits), line)
+        };
 
         // The audit line names the files before any is shown. Holding their lines until then could take
         // as much memory as the corpus, so the same views are searched twice.
-        let (sight, files) = scope
-            .look(|sight| {
+        let (seen, files) = granted
+            .look(|seen| {
                 let mut files: Vec<(String, String)> = Vec::new();
                 if catalog.config.audit_log.is_some() {
-                    search::each_match(&sight.views, &query, &budget, &mut |repo, path, _| {
+                    search::each_match(&seen.views, &query, &budget, &mut |repo, path, _| {
+                        let path = &*path_of(path, of_commits);
                         if files.last().is_none_or(|last| (&*last.0, &*last.1) != (repo, path)) {
                             files.push((repo.into(), path.into()));
                         }
                         true
                     })?;
                 }
-                Ok((sight, files))
+                Ok((seen, files))
             })
             .map_err(refused)?;
         record(
@@ -177,35 +214,35 @@ impl Service {
             files.iter().map(|(repo, path)| (&**repo, &**path)).collect(),
         )?;
         if catalog.config.audit_log.is_some() {
-            let response = search::each_match(&sight.views, &query, &budget, visit);
-            return Ok(self.tally(response.map_err(|error| scope.failure(error))?, sight));
+            let response = search::each_match(&seen.views, &query, &budget, visit);
+            return Ok(self.tally(response.map_err(|error| granted.failure(error))?, seen));
         }
 
         // After a repair the search starts over, and passes by the lines that are already out.
         let mut visited = 0;
-        scope.look(|sight| {
+        granted.look(|seen| {
             let mut met = 0;
             let response =
-                search::each_match(&sight.views, &query, &budget, &mut |repo, path, line| {
+                search::each_match(&seen.views, &query, &budget, &mut |repo, path, line| {
                     met += 1;
                     let new = met > visited;
                     visited = visited.max(met);
                     !new || visit(repo, path, line)
                 })?;
-            Ok(self.tally(response, sight))
+            Ok(self.tally(response, seen))
         })
     }
 
-    fn tally(&self, response: search::Response, sight: Sight) -> Tally {
-        let unseen = not_searched(&response.gaps, sight.repos.len() > 1);
+    fn tally(&self, response: search::Response, seen: Views) -> Tally {
+        let unseen = not_searched(&response.gaps, seen.repos.len() > 1);
         let start = self.doubt_of_start(&response);
         Tally {
             strength: response.strength,
             total: response.total.unwrap_or_default().into(),
             notes: unseen
                 .into_iter()
-                .chain(response.notes)
-                .chain(sight.notes)
+                .chain(response.notes.iter().map(word))
+                .chain(seen.notes)
                 .chain(start)
                 .collect(),
         }
@@ -215,7 +252,7 @@ impl Service {
     /// for a project of its own, while the work tree around it is searched.
     pub fn unsearched_start(&self) -> Option<String> {
         let (start, catalog) = (self.setup.start.as_ref()?, self.last_catalog());
-        let repository = &catalog.entries.first()?.kept().ok()?.repository;
+        let repository = &catalog.repos.first()?.open().ok()?.repository;
         let why = repository.why_unsearched(start).ok()??;
         let (start, root) = (start.display(), repository.settings().root.display());
         Some(format!(
@@ -229,7 +266,7 @@ impl Service {
     }
 
     /// Records a call that was turned away before it got here.
-    pub fn refuse(&self, call: Call<'_>, failure: Failure) -> Failure {
+    pub fn refuse(&self, call: Call<'_, impl Serialize>, failure: Failure) -> Failure {
         record(&self.last_catalog(), call, failure.fault.name(), Vec::new())
             .err()
             .unwrap_or(failure)
@@ -240,21 +277,21 @@ impl Service {
         record(&self.last_catalog(), call, "ok", Vec::new())
     }
 
-    fn scope<'c>(
+    fn granted<'c>(
         &self,
         catalog: &'c Catalog,
         who: &Caller,
         repo: Option<&str>,
-    ) -> Result<Scope<'c>, Failure> {
+    ) -> Result<Granted<'c>, Failure> {
         match &self.refusal {
             Some(why) => Err(Fault::Invalid.because(why)),
-            None => catalog.scope(who, repo),
+            None => catalog.granted(who, repo),
         }
     }
 
     fn audited<R: Reply>(
         &self,
-        call: Call<'_>,
+        call: Call<'_, impl Serialize>,
         answer: impl FnOnce(&Catalog) -> Result<R, Failure>,
     ) -> Result<R, Failure> {
         let catalog = self.catalog().map_err(|failure| self.refuse(call, failure))?;
@@ -269,7 +306,7 @@ impl Service {
 
 fn record(
     catalog: &Catalog,
-    call: Call<'_>,
+    call: Call<'_, impl Serialize>,
     outcome: &str,
     files: Vec<(&str, &str)>,
 ) -> Result<(), Failure> {
@@ -284,10 +321,12 @@ fn record(
         Caller::Unknown => (None, None, "none"),
     };
     let (repos, paths) = files.into_iter().unzip();
-    let Call { tool, arguments, .. } = call;
+    let mut arguments = json!(call.arguments);
+    arguments.as_object_mut().into_iter().for_each(|given| given.retain(|_, it| !it.is_null()));
+    let (tool, arguments) = (call.tool, &arguments);
     audit::append(log, Record { user, tenant, via, tool, arguments, outcome, paths, repos })
         .map_err(|error| {
-            log::error(format_args!("cannot write the audit log {}: {error}", log.display()));
+            tracing::error!("cannot write the audit log {}: {error}", log.display());
             Fault::Unavailable.because("the audit log cannot be written, so the call is refused")
         })
 }

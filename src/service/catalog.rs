@@ -9,10 +9,9 @@ use winze_engine::Budget;
 use winze_engine::access::{Policy, Rule};
 use winze_engine::model::{ModelSettings, Models};
 
-use super::{Kept, Setup, Upkeep};
+use super::{OpenRepo, Setup, Upkeep};
 use crate::config::{Config, DEFAULT_TENANT, Repo};
 use crate::folders::ensure_outside;
-use crate::log;
 
 /// How long a repository that could not be opened is left alone.
 const REOPEN_AFTER: Duration = Duration::from_secs(5);
@@ -20,14 +19,14 @@ const REOPEN_AFTER: Duration = Duration::from_secs(5);
 pub struct Catalog {
     pub config: Config,
     pub models: Arc<Models>,
-    pub entries: Vec<Entry>,
+    pub repos: Vec<ServedRepo>,
     loading: Once,
 }
 
-pub struct Entry {
+pub struct ServedRepo {
     pub repo: Repo,
     pub(super) policy: Arc<Policy>,
-    kept: OnceLock<Arc<Kept>>,
+    open: OnceLock<Arc<OpenRepo>>,
     /// A repository that cannot be opened does not stop the others. The reason may pass, so this has
     /// when it was last tried, and what came of that.
     failure: Mutex<Option<(Instant, String)>>,
@@ -35,23 +34,23 @@ pub struct Entry {
     models: Arc<Models>,
 }
 
-impl Entry {
-    pub fn kept(&self) -> Result<&Kept> {
-        if let Some(kept) = self.kept.get() {
-            return Ok(kept);
+impl ServedRepo {
+    pub fn open(&self) -> Result<&OpenRepo> {
+        if let Some(open) = self.open.get() {
+            return Ok(open);
         }
         let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
-        let why = match (self.kept.get(), &*failure) {
-            (Some(kept), _) => return Ok(kept),
+        let why = match (self.open.get(), &*failure) {
+            (Some(open), _) => return Ok(open),
             (_, Some((at, why))) if at.elapsed() < REOPEN_AFTER => return Err(anyhow!("{why}")),
-            _ => match Kept::open(&self.repo, &self.setup, self.models.clone()) {
-                Ok(kept) => return Ok(self.kept.get_or_init(|| Arc::new(kept))),
+            _ => match OpenRepo::open(&self.repo, &self.setup, self.models.clone()) {
+                Ok(open) => return Ok(self.open.get_or_init(|| Arc::new(open))),
                 Err(why) => format!("{why:#}"),
             },
         };
         let last = failure.replace((Instant::now(), why.clone()));
         if self.setup.upkeep == Upkeep::Background && last.is_none_or(|(_, last)| last != why) {
-            log::error(format_args!("{}: {why}", self.repo.name));
+            tracing::error!("{}: {why}", self.repo.name);
         }
         Err(anyhow!(why))
     }
@@ -60,8 +59,8 @@ impl Entry {
 impl Catalog {
     /// Takes over from `last` whatever did not change: open indexes, watchers, compiled rules, models.
     pub(super) fn build(config: Config, setup: &Setup, last: Option<&Self>) -> Result<Self> {
-        let old = last.iter().flat_map(|last| &last.entries);
-        let old: HashMap<_, _> = old.map(|entry| (&entry.repo.name, entry)).collect();
+        let old = last.iter().flat_map(|last| &last.repos);
+        let old: HashMap<_, _> = old.map(|served| (&served.repo.name, served)).collect();
         let previous = |repo: &Repo| old.get(&repo.name).copied();
         // Everything that can refuse the configuration comes before anything is started.
         check_places(&config, setup)?;
@@ -76,30 +75,39 @@ impl Catalog {
             old.embedder == new.embedder && old.reranker == new.reranker
         });
         let models = same_models.map_or_else(|| models(&config, setup), |last| last.models.clone());
-        let entries = config.repos.iter().zip(policies).map(|(repo, policy)| {
+        let repos = config.repos.iter().zip(policies).map(|(repo, policy)| {
             let unchanged =
                 previous(repo).filter(|old| same_models.is_some() && same_index(&old.repo, repo));
-            let entry = Entry {
+            let served = ServedRepo {
                 repo: repo.clone(),
                 policy,
-                kept: unchanged.map(|old| old.kept.clone()).unwrap_or_default(),
+                open: unchanged.map(|old| old.open.clone()).unwrap_or_default(),
                 failure: None.into(),
                 setup: setup.clone(),
                 models: models.clone(),
             };
             // A command opens only the repositories that it comes to use.
             if setup.upkeep == Upkeep::Background {
-                let _ = entry.kept();
+                let _ = served.open();
             }
-            entry
+            served
         });
-        Ok(Self { entries: entries.collect(), config, models, loading: Once::new() })
+        Ok(Self { repos: repos.collect(), config, models, loading: Once::new() })
     }
 
     /// How many repositories cannot be opened, or cannot be brought up to date.
     pub fn failed(&self) -> usize {
-        let is_sound = |entry: &Entry| entry.kept().is_ok_and(|kept| !kept.repository.has_failed());
-        self.entries.iter().filter(|entry| !is_sound(entry)).count()
+        let is_sound =
+            |served: &ServedRepo| served.open().is_ok_and(|open| !open.repository.has_failed());
+        self.repos.iter().filter(|served| !is_sound(served)).count()
+    }
+
+    /// The age of the index that has gone longest without being known to match its source.
+    pub fn greatest_age(&self) -> Duration {
+        let open = self.repos.iter().filter_map(|served| served.open().ok());
+        let ages =
+            open.map(|open| open.since_fetch().max(open.repository.age().unwrap_or_default()));
+        ages.max().unwrap_or_default()
     }
 
     /// Lets a query that comes just after start-up use the vectors, without waiting for a download.

@@ -11,8 +11,8 @@ use anyhow::{Context, Result, anyhow};
 
 use super::{Catalog, Setup};
 use crate::config::{self, Config};
+use crate::folders;
 use crate::reply::{Failure, Fault};
-use crate::{folders, log};
 
 /// A text, or why there is none.
 type Read = Result<String, String>;
@@ -84,11 +84,11 @@ impl ConfigFile {
         let loaded = loaded.and_then(|text| match self.load(text, setup, Some(&last), |_| {}) {
             Ok(catalog) => {
                 last_good.clone_from(text);
-                log::note(format_args!("reloaded {}", self.path.display()));
+                tracing::info!("reloaded {}", self.path.display());
                 Ok(catalog)
             }
             Err(error) => {
-                log::error(format_args!("{error:#}; the last good configuration stays in force"));
+                tracing::error!("{error:#}; the last good configuration stays in force");
                 self.load(&last_good, setup, Some(&last), |config| revoke(config, text))
             }
         });
@@ -98,7 +98,7 @@ impl ConfigFile {
                 *current.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(catalog);
             }
             Err(error) => {
-                log::error(format_args!("{error:#}; calls are refused until that is mended"));
+                tracing::error!("{error:#}; calls are refused until that is mended");
                 self.broken.store(true, Relaxed);
                 text = text.and(Err(error.to_string()));
             }
@@ -155,11 +155,11 @@ fn revoke(config: &mut Config, broken: &str) {
         let stays =
             names(&user.name) && user.token_sha256.is_none_or(|hash| names(&hex::encode(hash)));
         if !stays {
-            log::warning(format_args!("{:?} or their token is gone, and is revoked", user.name));
+            tracing::warn!("{:?} or their token is gone, and is revoked", user.name);
         }
         stays
     });
     if config.oauth.take_if(|oauth| !names(&oauth.issuer)).is_some() {
-        log::warning("the OAuth issuer is gone, so its tokens are refused");
+        tracing::warn!("the OAuth issuer is gone, so its tokens are refused");
     }
 }

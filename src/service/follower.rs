@@ -1,16 +1,15 @@
 //! Keeps a clone true to its remote, and the repository told of how that goes.
 
-use std::sync::{Arc, Mutex, Once, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use jiff::SignedDuration;
 use winze_engine::{Budget, Repository};
 
-use super::kept::Keeping;
 use super::mirror::{Locked, Mirror};
+use super::open_repo::Keeping;
 use super::poller::Job;
-use crate::log;
 use crate::reply::count;
 
 /// The longest wait for another process to let go of a clone, whatever the budget.
@@ -76,7 +75,7 @@ impl Follower {
             Ok(true) => *vouched = changed,
             // Whoever else has the lock is making the tree whole.
             Ok(false) => {
-                if let Ok(Some(clone)) = self.mirror.lock(budget, || true) {
+                if let Ok(Some(clone)) = self.mirror.lock(budget, Duration::ZERO) {
                     if let Err(why) = clone.restore() {
                         self.conclude(Some(format!("its clone is damaged: {why:#}")));
                     }
@@ -98,15 +97,7 @@ impl Follower {
     }
 
     fn lock<'a>(&'a self, budget: &'a Budget) -> Result<Locked<'a>> {
-        let (start, told, name) = (Instant::now(), Once::new(), self.name());
-        let locked = self.mirror.lock(budget, || {
-            if start.elapsed() > Duration::from_secs(1) {
-                told.call_once(|| {
-                    log::note(format_args!("{name}: waiting for another winze that is fetching it"))
-                });
-            }
-            budget.is_spent() || start.elapsed() > LONGEST_WAIT
-        });
+        let locked = self.mirror.lock(budget, LONGEST_WAIT);
         locked?.context("the time ran out while waiting for another winze that is fetching it")
     }
 
@@ -128,7 +119,7 @@ impl Follower {
     fn conclude(&self, failure: Option<String>) {
         let mut logged = self.logged.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(why) = failure.as_ref().filter(|_| failure != *logged) {
-            log::error(format_args!("{}: {why}", self.name()));
+            tracing::error!("{}: {why}", self.name());
         }
         logged.clone_from(&failure);
         self.repository.report_failure(failure);
@@ -139,7 +130,7 @@ impl Job for Follower {
     fn run(&self) -> Duration {
         let (start, poll) = (Instant::now(), self.mirror.remote.poll);
         let changed = self.index_changed();
-        let fetched = match self.mirror.lock(&self.polling, || true).transpose() {
+        let fetched = match self.mirror.lock(&self.polling, Duration::ZERO).transpose() {
             Some(locked) => locked.and_then(|clone| clone.fetch()),
             // Another process is at work. Should it hang, replies say how old the clone is.
             None => {

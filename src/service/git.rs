@@ -2,30 +2,25 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::io::{ErrorKind, Read};
-use std::os::fd::OwnedFd;
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Command, Output};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use percent_encoding::percent_decode_str;
-use rustix::process::{Pid, Signal, kill_process};
 use url::Url;
 use winze_engine::Budget;
+use winze_source::process;
 
 use crate::config::Remote;
 
 const LONGEST_RUN: Duration = Duration::from_secs(3600);
-const LONGEST_COMPLAINT: usize = 64 << 10;
 
-const SETTINGS: [&str; 11] = [
-    "core.hooksPath=/dev/null",
+const SETTINGS: [&str; 9] = [
     "core.logAllRefUpdates=false",
-    // These three would let a changed or missing file pass for a sound one.
-    "core.fsmonitor=",
+    // These two would let a changed or missing file pass for a sound one.
     "core.ignoreStat=false",
     "core.sparseCheckout=false",
     "submodule.recurse=false",
@@ -35,16 +30,6 @@ const SETTINGS: [&str; 11] = [
     "maintenance.autoDetach=false",
     "http.lowSpeedLimit=1",
     "http.lowSpeedTime=60",
-];
-
-/// A hook that starts winze hands these down, and they belong to another repository.
-const FOREIGN: [&str; 6] = [
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_QUARANTINE_PATH",
-    "GIT_SHALLOW_FILE",
 ];
 
 /// `printf` is built into the shell, so the password is in no program's arguments.
@@ -71,42 +56,14 @@ impl std::error::Error for Complaint {}
 impl Git<'_> {
     /// Returns what git printed.
     pub fn run(&self, arguments: &[&str]) -> Result<String> {
-        // A socket, unlike a pipe, can be read with a time limit.
-        let (mut output, output_end) = UnixStream::pair()?;
-        output.set_read_timeout(Some(Duration::from_millis(50)))?;
-        let (mut errors, errors_end) = std::io::pipe()?;
-        rustix::io::ioctl_fionbio(&errors, true)?;
-        let mut git = self
-            .command()
-            .args(arguments)
-            .stdin(Stdio::null())
-            .stdout(OwnedFd::from(output_end))
-            .stderr(errors_end)
-            .spawn()
-            .context("cannot run git; install it to serve a repository by URL")?;
-
-        let (start, mut printed, mut said) = (Instant::now(), Vec::new(), Vec::new());
-        // The end of the output is not waited for, since an SSH master that git started may keep it open.
-        let status = loop {
-            let status = git.try_wait()?;
-            match output.read_to_end(&mut printed) {
-                Ok(_) if status.is_none() => std::thread::sleep(Duration::from_millis(1)),
-                Err(error) if error.kind() != ErrorKind::WouldBlock => {
-                    stop(git);
-                    return Err(error.into());
-                }
-                _ => {}
+        let budget = self.budget.at_most(LONGEST_RUN);
+        let output = match process::run(self.command().args(arguments), &[], usize::MAX, &budget) {
+            Err(cause) if cause.kind() == ErrorKind::TimedOut => {
+                bail!("the time ran out while waiting for git {}", arguments[0])
             }
-            let _ = (&mut errors).take(1 << 20).read_to_end(&mut said);
-            said.truncate(LONGEST_COMPLAINT);
-            if let Some(status) = status {
-                break status;
-            }
-            if self.budget.is_spent() || start.elapsed() > LONGEST_RUN {
-                stop(git);
-                bail!("the time ran out while waiting for git {}", arguments[0]);
-            }
+            output => output.context("cannot run git; install it to serve a repository by URL")?,
         };
+        let Output { status, stdout: printed, stderr: said } = output;
         if !status.success() {
             let said = self.remote.redact(String::from_utf8_lossy(&said).trim());
             let silent = || format!("git {} failed ({status})", arguments[0]);
@@ -116,16 +73,13 @@ impl Git<'_> {
     }
 
     fn command(&self) -> Command {
-        let mut command = Command::new("git");
+        let mut command = process::git();
         command
             .current_dir(self.tree)
             .env("GIT_DIR", self.tree.join(".git"))
             .env("GIT_WORK_TREE", self.tree)
-            .env("GIT_OPTIONAL_LOCKS", "0")
-            .env("GIT_TERMINAL_PROMPT", "0")
             .env("GIT_LFS_SKIP_SMUDGE", "1")
             .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        FOREIGN.iter().for_each(|name| _ = command.env_remove(name));
         self.name_remote(&mut command);
         command
     }
@@ -161,16 +115,4 @@ impl Git<'_> {
         let _ = (url.set_password(None), url.set_username(""));
         command.env("WINZE_REMOTE", url.as_str());
     }
-}
-
-/// Asks first, so that git removes its locks and half-written packs.
-fn stop(mut git: Child) {
-    let _ = kill_process(Pid::from_child(&git), Signal::TERM);
-    for _ in 0..50 {
-        if !matches!(git.try_wait(), Ok(None)) {
-            return;
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    let _ = (git.kill(), git.wait());
 }

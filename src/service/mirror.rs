@@ -16,8 +16,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
-use winze_engine::Budget;
-use winze_engine::storage::Lock;
+use winze_engine::storage::{FileSystem, Lock, Storage};
+use winze_engine::{Budget, Error};
 
 use super::git::{Complaint, Git};
 use crate::config::Remote;
@@ -95,15 +95,18 @@ impl Mirror {
         Some(self.fetched_at()?.elapsed().unwrap_or_default())
     }
 
-    /// `None` if another process still had the clone when `give_up` said so.
+    /// Waits for any other process that has the clone, for at most `patience`.
     pub fn lock<'a>(
         &'a self,
         budget: &'a Budget,
-        give_up: impl Fn() -> bool,
+        patience: Duration,
     ) -> Result<Option<Locked<'a>>> {
-        fs::create_dir_all(self.folder.parent().unwrap_or(&self.folder))?;
-        let lock = Lock::poll(&self.folder.with_extension("lock"), give_up)?;
-        Ok(lock.map(|lock| Locked { mirror: self, budget, _lock: lock }))
+        let (path, waiting) =
+            (self.folder.with_extension("lock"), budget.clone().waiting_at_most(patience));
+        match <dyn Storage>::lock(&FileSystem, &path, &waiting) {
+            Err(Error::Busy { .. } | Error::Cancelled) => Ok(None),
+            lock => Ok(Some(Locked { mirror: self, budget, _lock: lock? })),
+        }
     }
 }
 

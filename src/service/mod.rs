@@ -8,24 +8,26 @@ mod catalog;
 mod config_file;
 mod follower;
 mod git;
-mod kept;
+mod granted;
 mod mirror;
+mod open_repo;
 mod poller;
 mod rules;
-mod scope;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use anyhow::Result;
+use winze_engine::Budget;
 use winze_engine::model::Download;
-use winze_engine::search::Budget;
 
-pub use arguments::{DEFAULT_LIMIT, KindName, MAX_LIMIT, ModeName, ReadArguments, SearchArguments};
+pub use arguments::{
+    DEFAULT_LIMIT, KindName, MAX_LIMIT, ModeName, NoArguments, ReadArguments, SearchArguments,
+};
 pub use caller::Caller;
 pub use calls::{Call, Extent, Tally};
-pub use catalog::{Catalog, Entry};
-pub use kept::Kept;
+pub use catalog::{Catalog, ServedRepo};
+pub use open_repo::OpenRepo;
 
 use self::config_file::ConfigFile;
 use crate::config::Config;
@@ -67,7 +69,7 @@ impl Service {
         let mut config = Config::for_tree(root);
         config.repos[0].link = link;
         let catalog = Catalog::build(config, &setup, None)?;
-        catalog.entries.iter().try_for_each(|entry| entry.kept().map(drop))?;
+        catalog.repos.iter().try_for_each(|served| served.open().map(drop))?;
         Ok(Self { setup, current: Arc::new(catalog).into(), file: None, refusal: None })
     }
 

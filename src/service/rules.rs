@@ -2,15 +2,14 @@
 
 use winze_engine::access::{Grant, Unmatched, Verdict};
 
-use super::Entry;
+use super::ServedRepo;
 use crate::config::Config;
-use crate::log;
 use crate::reply::{Access, RuleStatus};
 use crate::visible::Shown;
 
 const MOST_NAMED: usize = 3;
 
-impl Entry {
+impl ServedRepo {
     /// A warning for the owner, if a rule matches no file.
     pub fn rule_warning(&self) -> Option<String> {
         self.warning(&*self.verdict()?)
@@ -23,7 +22,7 @@ impl Entry {
         }
         let verdict = self.verdict()?;
         if verdict.is_news() {
-            self.warning(&verdict).into_iter().for_each(log::warning);
+            self.warning(&verdict).into_iter().for_each(|message| tracing::warn!("{message:#}"));
         }
         let name = &self.repo.name;
         grant.is_suspended_by(&verdict).then(|| {
@@ -34,7 +33,7 @@ impl Entry {
     /// What each rule covers, for a repository that has a configuration.
     pub(super) fn access(&self, config: &Config) -> Option<Access> {
         let tenant = self.repo.tenant.as_ref()?;
-        let coverage = self.kept().ok()?.repository.coverage(&self.policy).ok()?;
+        let coverage = self.open().ok()?.repository.coverage(&self.policy).ok()?;
         let verdict = self.verdict().unwrap_or_default();
         let rules = self.repo.rules.iter().map(|rule| (&*rule.path, &rule.readers, rule.optional));
         let rules = [("**", &self.repo.readers, false)].into_iter().chain(rules);
@@ -62,12 +61,12 @@ impl Entry {
 
     /// An index that cannot be read is reported by whatever reads it.
     fn verdict(&self) -> Option<std::sync::Arc<Verdict>> {
-        let kept = self.kept().ok().filter(|_| !self.repo.rules.is_empty())?;
-        kept.repository.verdict(&self.policy).ok()?
+        let open = self.open().ok().filter(|_| !self.repo.rules.is_empty())?;
+        open.repository.verdict(&self.policy).ok()?
     }
 
     fn warning(&self, Verdict { unmatched, .. }: &Verdict) -> Option<String> {
-        let name = |Unmatched { rule, path }: &Unmatched| format!("{path:?} in rule {rule}");
+        let name = |Unmatched { rule, path, .. }: &Unmatched| format!("{path:?} in rule {rule}");
         let mut named: Vec<_> = unmatched.iter().take(MOST_NAMED).map(name).collect();
         if unmatched.len() > MOST_NAMED {
             named.push(format!("{} more", unmatched.len() - MOST_NAMED));

@@ -81,7 +81,7 @@ fn a_list_holds_for_every_spelling_of_its_url() {
     site.run(&["forget", "--repo", "port", "--path", "bad.txt", "--undo"]).fails_with("--list");
     site.run(&["forget", "--repo", "scp", "--path", "bad.txt", "--undo"]).ok();
     assert_eq!(site.run(&["forget", "--list"]).ok().out, "");
-    assert!(files_under(&site.path("state")).is_empty());
+    assert!(files_under(&site.path("state")).iter().all(|file| file.ends_with("lists.lock")));
 }
 
 #[test]

@@ -92,6 +92,9 @@ fn metrics_count_requests_and_name_nothing() {
         .send("GET", "/metrics", &[("authorization", &format!("Bearer {}", token("eng")))], "")
         .text;
     assert!(text.contains("winze_requests_total{route=\"/search\",status=\"200\"} 1\n"), "{text}");
+    for gauge in ["winze_repositories_failed 0\n", "winze_index_age_seconds "] {
+        assert!(text.contains(&format!("\n{gauge}")), "{text}");
+    }
     assert!(["mono", "payments", "eng", "acme"].iter().all(|name| !text.contains(name)), "{text}");
 }
 

@@ -1,149 +1,231 @@
-//! Commits: sync the new files, sync the folder, rename a synced manifest, sync the folder.
+//! Adds, replaces and deletes documents, and commits them as one.
 
-use std::collections::HashSet;
-use std::path::Path;
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-use super::manifest::{FileRef, MANIFEST, SEGMENT, VECTORS};
-use super::store::DAMAGE_MARK;
-use super::{Manifest, SegmentEntry, Snapshot, Store};
-use crate::storage::{Container, Lock, replace, unique_id};
-use crate::text::ANALYSIS_VERSION;
-use crate::{Error, Result};
+use winze_analysis::analyze_prose;
+use winze_base::{Budget, Error, Result};
+use winze_store::access::labels;
+use winze_store::segment::{
+    CardKey, Collection, ContentId, FileId, Metadata, Prepared, SegmentWriter, VectorFile, Version,
+};
+use winze_store::{ModelStamp, SEGMENT_BYTES, SegmentEntry, Stored, Writer, weight};
+use winze_vector::{Quantized, VectorWriter};
 
-/// The right to change an index. There is one at a time among all processes.
-pub struct Writer<'s> {
-    store: &'s Store,
-    snapshot: Arc<Snapshot>,
-    has_new_files: bool,
-    /// What was wrong with the files that had to be dropped before anything else could be done.
-    pub repaired: Vec<Error>,
-    _lock: Lock,
+use super::{Document, Index};
+
+/// The longest id, tag or group.
+const MAX_NAME_BYTES: usize = 4096;
+
+/// Changes to an [`Index`]. Searchers see all of them once they are committed, and none before.
+/// Dropping it discards them.
+///
+/// It holds the index's lock, so another writer waits for it, in this process as in any other.
+#[must_use = "nothing is stored until `commit` is called"]
+pub struct IndexWriter<'i> {
+    index: &'i Index,
+    writer: Writer<'i>,
+    /// That of the caller's vectors, once there are any.
+    dimension: Option<usize>,
+    /// The documents that are not yet in a segment, and their weight.
+    buffered: (BTreeMap<String, Buffered>, u64),
+    /// The segments that are written and not yet committed, and where their documents lie.
+    written: (Vec<SegmentEntry>, foldhash::HashMap<String, Stored>),
+    deleted: foldhash::HashSet<Stored>,
+    /// A segment could not be written, so a commit would lack its documents.
+    has_failed: bool,
 }
 
-impl<'s> Writer<'s> {
-    pub(super) fn new(store: &'s Store, lock: Lock) -> Result<Self> {
-        let (snapshot, repaired) = store.salvage()?;
-        let mut writer = Self { store, snapshot, has_new_files: false, repaired, _lock: lock };
-        writer.repair()?;
-        writer.sweep();
-        Ok(writer)
+struct Buffered {
+    prepared: Prepared,
+    units: u32,
+    /// By tier, each with its number within the document.
+    vectors: [Vec<(u32, Quantized)>; 2],
+}
+
+impl Index {
+    /// Waits until nobody else is writing.
+    pub fn writer(&self) -> Result<IndexWriter<'_>> {
+        self.writer_within(&Budget::unlimited())
     }
 
-    /// The newest commit, which stays so while this writer lives.
-    pub fn snapshot(&self) -> Arc<Snapshot> {
-        self.snapshot.clone()
+    /// Like [`Index::writer`], but it fails with [`Error::Busy`] once `budget` is spent.
+    pub fn writer_within(&self, budget: &Budget) -> Result<IndexWriter<'_>> {
+        let writer = self.store.writer(budget)?;
+        let snapshot = writer.snapshot();
+        self.check_tenant(&snapshot)?;
+        let callers = snapshot.manifest.model.iter().find(|it| it.identity == ModelStamp::CALLERS);
+        let (buffered, written, deleted) = Default::default();
+        let dimension = callers.map(|model| model.dimension);
+        Ok(IndexWriter {
+            index: self,
+            writer,
+            dimension,
+            buffered,
+            written,
+            deleted,
+            has_failed: false,
+        })
+    }
+}
+
+impl IndexWriter<'_> {
+    /// Adds a document, in place of any that has its id. If it is refused, nothing changes.
+    pub fn add(&mut self, document: Document) -> Result<()> {
+        let (id, bytes) = (document.id.clone(), document.text.len());
+        let refused = |why| {
+            Error::Invalid(format!("document {:?}: {why}", &id[..id.floor_char_boundary(200)]))
+        };
+        let dimension = self.check(&document).map_err(refused)?;
+        let buffered = prepare(document).map_err(refused)?;
+        if self.buffered.1 >= SEGMENT_BYTES {
+            self.flush()?;
+        }
+        self.delete(&id)?;
+        self.dimension = dimension;
+        self.buffered.0.insert(id, buffered);
+        self.buffered.1 += weight(bytes as u64) + 4 * dimension.unwrap_or(0) as u64;
+        Ok(())
     }
 
-    /// Writes a segment of `files` files, which a commit must then name.
-    pub fn add_segment(&mut self, bytes: &[u8], files: usize) -> Result<SegmentEntry> {
-        let file = self.add(bytes, SEGMENT)?;
-        Ok(SegmentEntry {
-            file,
-            vectors: [None; 2],
-            files: files as u32,
-            analysis: ANALYSIS_VERSION,
-            is_bulk: false,
-            deleted: Default::default(),
+    /// Deletes the document with this id, and returns whether there was one.
+    pub fn delete(&mut self, id: &str) -> Result<bool> {
+        let snapshot = self.writer.snapshot();
+        let found =
+            snapshot.find(Collection::Files, id).map_err(|it| self.index.store.noting(it))?;
+        let stored = self.written.1.remove(id).or(found.map(|(live, id)| live.stored(id)));
+        let was_stored = stored.is_some_and(|stored| self.deleted.insert(stored));
+        Ok(self.buffered.0.remove(id).is_some() || was_stored)
+    }
+
+    /// Makes the changes durable and searchable. It then embeds the new text, if the index has an
+    /// embedder, and merges small segments.
+    ///
+    /// An [`Error::Model`] means that the changes are committed but lack vectors, which the next
+    /// commit or [`Index::embed`] adds.
+    pub fn commit(self) -> Result<()> {
+        let (index, budget) = (self.index, Budget::unlimited());
+        self.commit_text()?;
+        if index.models.has_embedder() {
+            index.embed(&budget, &|_| {})?;
+        }
+        index.compact(&budget)
+    }
+
+    /// Only makes the changes durable and searchable, and leaves [`Index::embed`] and
+    /// [`Index::compact`] for later.
+    pub fn commit_text(mut self) -> Result<()> {
+        self.flush()?;
+        let model = self.dimension.map(|dimension| ModelStamp {
+            name: "the caller's vectors".into(),
+            identity: ModelStamp::CALLERS,
+            dimension,
+            floor: 0.0,
+        });
+        self.writer.commit(|manifest| {
+            (manifest.tenant, manifest.complete) = (Some(self.index.tenant.clone()), true);
+            manifest.model = model.or(manifest.model.take());
+            manifest.segments.extend(self.written.0);
+            manifest.delete(self.deleted);
         })
     }
 
-    /// Writes a vector file, which a commit must then name.
-    pub fn add_vectors(&mut self, bytes: &[u8]) -> Result<FileRef> {
-        self.add(bytes, VECTORS)
-    }
-
-    fn add(&mut self, bytes: &[u8], extension: &str) -> Result<FileRef> {
-        let file = FileRef { id: unique_id(), checksum: Container::checksum_of(bytes) };
-        let (disk, path) = (&self.store.disk, file.path(self.store.folder(), extension));
-        self.has_new_files = true;
-        let written = disk.write(&path, bytes).and_then(|()| disk.sync(&path));
-        // A full disk is not left fuller.
-        written.inspect_err(|_| drop(disk.remove(&path))).map_err(Error::io(&path))?;
-        Ok(file)
-    }
-
-    /// Publishes the manifest that `edit` makes of the current one.
-    pub fn commit(&mut self, edit: impl FnOnce(&mut Manifest)) -> Result<()> {
-        let (disk, folder) = (self.store.disk.as_ref(), self.store.folder());
-        let mut manifest = self.snapshot.manifest.clone();
-        manifest.root.clone_from(&self.store.root);
-        edit(&mut manifest);
-        manifest.segments.retain(|entry| entry.deleted.len() < entry.files.into());
-        if std::mem::take(&mut self.has_new_files) {
-            disk.sync(folder).map_err(Error::io(folder))?;
+    /// The dimension of the caller's vectors once `document` is added, or what is wrong with it.
+    fn check(&self, document: &Document) -> Result<Option<usize>, String> {
+        let Document { id, tags, readers, vector, passages, .. } = document;
+        let is_bad =
+            |name: &String| name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains('\0');
+        if [id].into_iter().chain(tags).chain(readers).any(is_bad) {
+            return Err(format!(
+                "an id, a tag or a group has 1 to {MAX_NAME_BYTES} bytes, and no NUL"
+            ));
         }
-        replace(disk, &folder.join(MANIFEST), &manifest.encode())?;
-        self.snapshot = self.store.snapshot()?;
-        self.sweep();
-        Ok(())
-    }
-
-    /// Drops the files that are damaged. What they held then counts as not yet indexed.
-    fn repair(&mut self) -> Result<()> {
-        let mark = self.store.folder().join(DAMAGE_MARK);
-        let is_marked = mark.exists();
-        let mut was_touched = false;
-        for part in &self.snapshot.parts {
-            let touched = self.snapshot.was_touched(part);
-            if touched || is_marked {
-                self.repaired.extend(part.containers().filter_map(|file| file.verify().err()));
+        let mut dimension = self.dimension;
+        for vector in vector.iter().chain(passages.iter().map(|(_, vector)| vector)) {
+            winze_vector::check(vector).map_err(|why| why.to_string())?;
+            let expected = *dimension.get_or_insert(vector.len());
+            if vector.len() != expected {
+                return Err(format!(
+                    "it has a vector of {} dimensions, and the index {expected}",
+                    vector.len()
+                ));
             }
-            was_touched |= touched;
         }
-        if is_marked && self.repaired.is_empty() {
-            self.repaired.extend(self.snapshot.parts.iter().flat_map(|part| part.check()));
+        let is_embedded =
+            self.index.models.has_embedder() || self.writer.snapshot().manifest.model.is_some();
+        if dimension != self.dimension && is_embedded {
+            return Err("an index has its embedder's vectors or the caller's, and not both".into());
         }
-        if was_touched || !self.repaired.is_empty() {
-            let damaged: HashSet<_> =
-                self.repaired.iter().filter_map(Error::damaged_file).map(Path::to_owned).collect();
-            let folder = self.store.folder();
-            self.commit(|manifest| {
-                let before = manifest.segments.len();
-                manifest
-                    .segments
-                    .retain(|entry| !damaged.contains(&entry.file.path(folder, SEGMENT)));
-                if manifest.segments.len() < before {
-                    (manifest.complete, manifest.history) = (false, None);
-                }
-                for slot in manifest.segments.iter_mut().flat_map(|entry| &mut entry.vectors) {
-                    slot.take_if(|file| damaged.contains(&file.path(folder, VECTORS)));
-                }
-            })?;
+        Ok(dimension)
+    }
+
+    /// Writes what is buffered as a segment. If that fails, the writer can only be dropped.
+    fn flush(&mut self) -> Result<()> {
+        if self.has_failed {
+            return Err(Error::Invalid(
+                "an earlier write failed; start again with a new writer".into(),
+            ));
         }
-        if is_marked {
-            self.store.disk.remove(&mark).map_err(Error::io(&mark))?;
+        let (buffered, _) = std::mem::take(&mut self.buffered);
+        if buffered.is_empty() {
+            return Ok(());
         }
+        self.has_failed = true;
+        let (mut segment, mut ids, mut units) = (SegmentWriter::default(), Vec::new(), 0);
+        let mut rows = [Vec::new(), Vec::new()];
+        for (id, document) in buffered {
+            let firsts = [ids.len() as u32, units];
+            for ((rows, first), vectors) in rows.iter_mut().zip(firsts).zip(document.vectors) {
+                rows.extend(vectors.into_iter().map(|(number, vector)| (first + number, vector)));
+            }
+            segment.add(document.prepared);
+            ids.push(id);
+            units += document.units;
+        }
+        let mut entry = self.writer.add_segment(&segment.finish(), ids.len())?;
+        if let Some(dimension) = self.dimension {
+            for (slot, rows) in entry.vectors.iter_mut().zip(rows) {
+                *slot = Some(self.writer.add_vectors(&vector_file(dimension, &rows)?)?);
+            }
+        }
+        self.written.1.extend(ids.into_iter().zip((0..).map(|id| (entry.file, FileId(id)))));
+        self.written.0.push(entry);
+        self.has_failed = false;
         Ok(())
-    }
-
-    /// Removes what the newest commit does not name. What resists is tried again next time.
-    fn sweep(&self) {
-        drop(self.remove_unnamed());
-    }
-
-    /// Removes the files of earlier commits, and those of commits that were never finished.
-    pub fn remove_unnamed(&self) -> Result<()> {
-        let (disk, folder) = (&self.store.disk, self.store.folder());
-        let named: HashSet<_> = self.snapshot.manifest.files(folder).collect();
-        let listing = folder.read_dir().map_err(Error::io(folder))?;
-        let paths = listing.flatten().map(|entry| entry.path());
-        let unnamed: Vec<_> = paths.filter(|path| is_ours(path) && !named.contains(path)).collect();
-        if !unnamed.is_empty() {
-            // An earlier writer may have died between its rename and its sync. Were the removals
-            // to outlast that rename, the old manifest would come back without its files.
-            disk.sync(folder).map_err(Error::io(folder))?;
-        }
-        unnamed.iter().try_for_each(|path| disk.remove(path).map_err(Error::io(path)))
     }
 }
 
-/// The folder may be one that the user keeps other things in.
-fn is_ours(path: &Path) -> bool {
-    let name = path.file_name().and_then(|name| name.to_str()?.split_once('.'));
-    name.is_some_and(|(id, extension)| {
-        id.len() == 16
-            && u64::from_str_radix(id, 16).is_ok()
-            && [SEGMENT, VECTORS, "draft"].contains(&extension)
+fn prepare(document: Document) -> Result<Buffered, String> {
+    let Document { id, text, tags, readers, vector, passages } = document;
+    let version = Version { content: ContentId::of(text.as_bytes()), generated: None };
+    // What comes before the first passage is a unit too.
+    let opening = passages.first().map(|(first, _)| 0..first.start);
+    let ranges: Vec<_> =
+        opening.into_iter().chain(passages.iter().map(|(range, _)| range.clone())).collect();
+    let content = analyze_prose(&id, text, &ranges).map_err(|skip| format!("it is {skip}"))?;
+    let mut of_units = Vec::new();
+    for (range, vector) in passages {
+        let number =
+            content.units.partition_point(|unit| (unit.bytes.start as usize) < range.start);
+        if content.units.get(number).is_none_or(|unit| unit.bytes.start as usize >= range.end) {
+            return Err("it has a passage with no text".into());
+        }
+        of_units.push((number as u32, Quantized::new(&vector)));
+    }
+    let of_file = vector.map(|vector| (0, Quantized::new(&vector))).into_iter().collect();
+    let labels =
+        tags.iter().map(|it| labels::tag(it)).chain(readers.iter().map(|it| labels::reader(it)));
+    let metadata = Metadata { labels: labels.collect(), ..Metadata::new(id, version) };
+    let units = content.units.len() as u32;
+    Ok(Buffered {
+        prepared: Prepared::new(metadata, Ok(content)),
+        units,
+        vectors: [of_file, of_units],
     })
+}
+
+fn vector_file(dimension: usize, rows: &[(u32, Quantized)]) -> Result<Vec<u8>> {
+    let mut index = VectorWriter::new(dimension);
+    rows.iter().for_each(|(id, vector)| index.push(*id, &vector.codes, vector.scale));
+    // They were made from no card.
+    Ok(VectorFile::write(&index.finish(None, &|| false)?, &vec![CardKey::of(""); rows.len()]))
 }

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use winze_base::{Budget, Result};
+use winze_store::access::PathPattern;
+use winze_store::segment::FileId;
+use winze_store::{LiveSegment, Merged, Snapshot, trim_vector_cache};
+
 use super::Repository;
 use super::forgotten::{self, Forgotten, List, Lists};
-use super::refresh::delete;
-use crate::access::PathPattern;
-use crate::index::{Merged, Part, Snapshot, trim_vector_cache};
-use crate::segment::FileId;
-use crate::{Budget, Result};
 
 /// Where a repository's lists come from, and what was last made of them.
 #[derive(Default)]
@@ -38,12 +38,17 @@ impl Repository {
         self
     }
 
+    /// Refuses a pattern that [`Repository::forget`] would refuse.
+    pub fn check_pattern(glob: &str) -> Result<()> {
+        PathPattern::new(glob).map(drop)
+    }
+
     /// Removes what matches `glob` at once, rewrites the segments and caches that held its text or
     /// vectors, and keeps it out from now on. Returns how many files were removed.
     pub fn forget(&self, glob: &str) -> Result<usize> {
-        PathPattern::new(glob)?;
+        Self::check_pattern(glob)?;
         // Readers obey the list from here on, however long another writer makes the rest wait.
-        forgotten::edit(&self.settings.forgotten, |globs| {
+        forgotten::edit(&*self.store().folder().storage, &self.settings.forgotten, |globs| {
             if !globs.iter().any(|held| held == glob) {
                 globs.push(glob.to_owned());
             }
@@ -56,20 +61,22 @@ impl Repository {
     pub fn purge(&self) -> Result<usize> {
         let budget = Budget::unlimited();
         self.upgrade_in_place(&budget)?;
-        let mut writer = self.store.writer(&budget)?;
+        let mut writer = self.store().writer(&budget)?;
         let (forgotten, before) = (self.forgotten_list()?, writer.snapshot());
         let mut live = Vec::new();
-        for (number, part) in before.parts.iter().enumerate() {
-            live.extend(forgotten.live_in(part)?.into_iter().map(|id| (number, FileId(id))));
+        for segment in &before.segments {
+            live.extend(
+                forgotten.live_in(segment)?.into_iter().map(|id| segment.stored(FileId(id))),
+            );
         }
         writer.commit(|manifest| {
-            delete(manifest, &before, live.iter().copied());
+            manifest.delete(live.iter().copied());
             manifest.history = None;
         })?;
         drop(writer);
         self.rewrite_forgotten(&budget)?;
-        self.store.writer(&budget)?.remove_unnamed()?;
-        trim_vector_cache(&self.settings.vector_cache, false)?;
+        self.store().writer(&budget)?.remove_unnamed()?;
+        trim_vector_cache(&self.index.vector_cache, false, &budget)?;
         Ok(live.len())
     }
 
@@ -77,12 +84,12 @@ impl Repository {
     /// Returns whether the vector cache may hold any of theirs.
     pub(super) fn rewrite_forgotten(&self, budget: &Budget) -> Result<bool> {
         let (forgotten, mut any) = (self.read_lists(false)?, false);
-        while let Some(part) = self.part_holding(&forgotten)? {
-            Merged::build(vec![part], budget)?.commit(self.store.writer(budget)?)?;
+        while let Some(segment) = self.segment_holding(&forgotten)? {
+            Merged::build(vec![segment], budget)?.commit(self.store().writer(budget)?)?;
             any = true;
         }
         // A segment that held nothing else is dropped whole, and leaves no deleted file to find.
-        let (traces, snapshot) = (&self.forgetting.has_traces, self.store.snapshot()?);
+        let (traces, snapshot) = (&self.forgetting.has_traces, self.store().snapshot()?);
         let are_gone = traces.load(Relaxed) && screen(&snapshot, &forgotten)?.is_none();
         Ok(are_gone && traces.swap(false, Relaxed) || any)
     }
@@ -92,7 +99,9 @@ impl Repository {
     pub fn remember(&self, glob: &str) -> Result<bool> {
         let lists = self.lists_holding(glob)?;
         for list in &lists {
-            forgotten::edit(list, |globs| globs.retain(|held| held != glob))?;
+            forgotten::edit(&*self.store().folder().storage, list, |globs| {
+                globs.retain(|held| held != glob)
+            })?;
         }
         if !lists.is_empty() {
             self.mark_incomplete()?;
@@ -102,7 +111,7 @@ impl Repository {
 
     /// Records that files may be missing, which answers then say and a running keeper notices.
     pub fn mark_incomplete(&self) -> Result<()> {
-        self.store.writer(&Budget::unlimited())?.commit(|manifest| manifest.complete = false)
+        self.store().writer(&Budget::unlimited())?.commit(|manifest| manifest.complete = false)
     }
 
     /// The patterns that are kept out.
@@ -115,25 +124,11 @@ impl Repository {
         Ok(self.forgotten_list()?.lists_holding(glob))
     }
 
-    /// The paths of about `count` indexed files, from all over the tree. It ignores access rules:
-    /// for the owner only.
-    pub fn some_paths(&self, count: usize) -> Result<Vec<String>> {
-        self.upgrade_in_place(&Budget::unlimited())?;
-        let (snapshot, mut paths) = (self.store.salvage()?.0, Vec::new());
-        for part in snapshot.parts.iter().filter(|part| !part.segment.is_history()) {
-            for (_, file) in part.live_files()? {
-                paths.push(part.segment.path(file)?);
-            }
-        }
-        let step = (paths.len() / count.max(1)).max(1);
-        Ok(paths.into_iter().step_by(step).map(str::to_owned).collect())
-    }
-
     pub(super) fn forgotten_list(&self) -> Result<Arc<Forgotten>> {
         let forgotten = self.read_lists(true)?;
         if !forgotten.is_empty() {
             // This notes traces before a pass removes them. Damage is for the pass to find.
-            drop(self.store.salvage().and_then(|(snapshot, _)| self.without_forgotten(snapshot)));
+            drop(self.store().salvage().and_then(|(snapshot, _)| self.without_forgotten(snapshot)));
         }
         Ok(forgotten)
     }
@@ -145,10 +140,10 @@ impl Repository {
         let mut last = self.forgetting.screened.lock().unwrap_or_else(PoisonError::into_inner);
         let (of, by) = (Arc::downgrade(&snapshot), Arc::downgrade(&forgotten));
         if !last.snapshot.ptr_eq(&of) || !last.forgotten.ptr_eq(&by) {
-            let rest = screen(&snapshot, &forgotten).map_err(|error| self.store.noting(error))?;
+            let rest = screen(&snapshot, &forgotten).map_err(|error| self.store().noting(error))?;
             if rest.is_some() {
                 self.forgetting.has_traces.store(true, Relaxed);
-                self.store.sound_alarm();
+                self.store().sound_alarm();
             }
             *last = Screened { snapshot: of, forgotten: by, rest };
         }
@@ -161,8 +156,9 @@ impl Repository {
             Some(lists) => lists.find(anew)?,
             None => vec![List { path: self.settings.forgotten.clone(), borrowed_from: None }],
         };
-        let texts =
-            lists.into_iter().map(|list| forgotten::read(&list.path).map(|text| (list, text)));
+        let texts = lists.into_iter().map(|list| {
+            forgotten::read(&*self.store().folder().storage, &list.path).map(|text| (list, text))
+        });
         let texts = texts.collect::<Result<Vec<_>>>()?;
         let mut compiled = self.forgetting.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = compiled.as_ref().filter(|known| known.texts == texts) {
@@ -171,17 +167,17 @@ impl Repository {
         let forgotten = Arc::new(Forgotten::new(texts)?);
         if compiled.replace(forgotten.clone()).is_some() {
             // No event tells a keeper that files are to go or to come back.
-            self.store.sound_alarm();
+            self.store().sound_alarm();
         }
         Ok(forgotten)
     }
 
-    fn part_holding(&self, forgotten: &Forgotten) -> Result<Option<Arc<Part>>> {
-        for part in &self.store.snapshot()?.parts {
-            for id in &part.entry.deleted {
-                if forgotten.matching(part.segment.path(part.segment.file(FileId(id))?)?).is_some()
+    fn segment_holding(&self, forgotten: &Forgotten) -> Result<Option<Arc<LiveSegment>>> {
+        for segment in &self.store().snapshot()?.segments {
+            for id in &segment.entry.deleted {
+                if forgotten.hides(segment.collection(), segment.path(segment.record(FileId(id))?)?)
                 {
-                    return Ok(Some(part.clone()));
+                    return Ok(Some(segment.clone()));
                 }
             }
         }
@@ -192,16 +188,13 @@ impl Repository {
 /// What `forgotten` leaves of `snapshot`, or `None` if that is all of it.
 fn screen(snapshot: &Snapshot, forgotten: &Forgotten) -> Result<Option<Arc<Snapshot>>> {
     let mut rest = None;
-    for (number, part) in snapshot.parts.iter().enumerate().filter(|_| !forgotten.is_empty()) {
-        let files = forgotten.live_in(part)?;
+    for (number, segment) in snapshot.segments.iter().enumerate().filter(|_| !forgotten.is_empty())
+    {
+        let files = forgotten.live_in(segment)?;
         if !files.is_empty() {
-            let rest = rest.get_or_insert_with(|| {
-                let mut copy = Snapshot::default();
-                (copy.manifest, copy.parts) = (snapshot.manifest.clone(), snapshot.parts.clone());
-                copy
-            });
-            rest.parts[number] = Arc::new(part.without(files));
+            rest.get_or_insert_with(|| snapshot.segments.clone())[number] =
+                Arc::new(segment.without(files));
         }
     }
-    Ok(rest.map(Arc::new))
+    Ok(rest.map(|segments| Arc::new(snapshot.with_segments(segments))))
 }

@@ -3,21 +3,20 @@
 //! A list is a text file with one JSON string, a path pattern, on each line.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use roaring::RoaringBitmap;
-
-use crate::access::PathPattern;
-use crate::index::Part;
-use crate::source::Listing;
-use crate::storage::{RealDisk, create_private_folder, replace};
-use crate::{Error, Result};
+use winze_base::{Budget, Error, Result};
+use winze_source::Listing;
+use winze_storage::Storage;
+use winze_store::LiveSegment;
+use winze_store::access::PathPattern;
+use winze_store::segment::Collection;
 
 /// A file of forgotten patterns.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct List {
+    /// Where it lies.
     pub path: PathBuf,
     /// The source that it was written for, if that only seems to be this one. A refresh then warns
     /// of what it keeps out.
@@ -70,6 +69,15 @@ impl Forgotten {
         self.find(path).map(|(glob, _)| glob)
     }
 
+    /// Whether a file or a commit is kept out. A list names a commit as `commit:ID`.
+    pub(super) fn hides(&self, collection: Collection, name: &str) -> bool {
+        !self.is_empty()
+            && match collection {
+                Collection::Files => self.find(name).is_some(),
+                Collection::Commits => self.find(&format!("commit:{name}")).is_some(),
+            }
+    }
+
     fn find(&self, path: &str) -> Option<(&str, &List)> {
         let (glob, _, list) = self.patterns.iter().find(|(_, pattern, _)| pattern.matches(path))?;
         Some((glob, &self.texts[*list].0))
@@ -90,31 +98,30 @@ impl Forgotten {
         }));
     }
 
-    /// The files of `part` that match, and are not deleted yet.
-    pub(super) fn live_in(&self, part: &Part) -> Result<RoaringBitmap> {
-        let (segment, mut files) = (&part.segment, RoaringBitmap::new());
-        if segment.is_history() {
-            // The places of a commit are the paths that it touched, and not its own name.
-            for (id, file) in part.live_files()? {
-                files.extend(self.matching(segment.path(file)?).map(|_| id.0));
+    /// The files of `live` that match, and are not deleted yet.
+    pub(super) fn live_in(&self, live: &LiveSegment) -> Result<RoaringBitmap> {
+        let mut files = RoaringBitmap::new();
+        match live.collection() {
+            Collection::Files => {
+                for (_, pattern, _) in &self.patterns {
+                    files |= live.matching(pattern)?;
+                }
             }
-        } else {
-            for (_, pattern, _) in &self.patterns {
-                files |= pattern.select(segment)?;
+            // The places of a commit are the paths that it touched, and not its own name.
+            Collection::Commits => {
+                for (id, file) in live.live_files()? {
+                    files.extend(self.hides(Collection::Commits, live.path(file)?).then_some(id.0));
+                }
             }
         }
-        Ok(files - &part.entry.deleted)
+        Ok(files - &live.entry.deleted)
     }
 }
 
 /// A list that cannot be read is an error: taking it for empty would bring its documents back.
-pub(super) fn read(path: &Path) -> Result<String> {
-    match fs::read_to_string(path) {
-        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(String::new())
-        }
-        other => other.map_err(Error::io(path)),
-    }
+pub(super) fn read(storage: &dyn Storage, path: &Path) -> Result<String> {
+    let bytes = storage.read_if_there(path)?.unwrap_or_default();
+    String::from_utf8(bytes).map_err(|why| Error::io(path)(std::io::Error::other(why)))
 }
 
 fn parse(path: &Path, text: &str) -> Result<Vec<String>> {
@@ -126,20 +133,22 @@ fn parse(path: &Path, text: &str) -> Result<Vec<String>> {
 }
 
 /// Changes the list at `path`. An empty one is removed.
-pub(super) fn edit(path: &Path, change: impl FnOnce(&mut Vec<String>)) -> Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    create_private_folder(folder)?;
-    // Indexes share lists, so no index's lock will do. Not every file system can lock a folder.
-    let _lock = File::open(folder).inspect(|folder| drop(folder.lock()));
-    let mut globs = parse(path, &read(path)?)?;
+pub(super) fn edit(
+    storage: &dyn Storage,
+    path: &Path,
+    change: impl FnOnce(&mut Vec<String>),
+) -> Result<()> {
+    // Indexes share lists, so no index's lock will do.
+    let _lock = storage.lock(&path.with_file_name("lists.lock"), &Budget::unlimited())?;
+    let mut globs = parse(path, &read(storage, path)?)?;
     let before = globs.clone();
     change(&mut globs);
     if globs == before {
         return Ok(());
     }
     if globs.is_empty() {
-        return fs::remove_file(path).map_err(Error::io(path));
+        return storage.remove_if_there(path);
     }
     let lines = globs.iter().map(|glob| format!("{}\n", serde_json::Value::from(glob.as_str())));
-    replace(&RealDisk, path, lines.collect::<String>().as_bytes())
+    storage.replace(path, lines.collect::<String>().as_bytes())
 }

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::index::{Condition, Manifest, State};
-use crate::source::{Change, FolderId, Scope};
+use winze_source::{Change, ScanScope};
+use winze_store::Manifest;
+
+use crate::view::{Condition, State};
 
 /// An update that takes longer than this is reported as building.
 const SLOW_UPDATE: Duration = Duration::from_secs(2);
@@ -17,12 +19,12 @@ const QUICK_CHECK: Duration = Duration::from_millis(250);
 /// With more changed paths than this, listing the whole tree is simpler and no slower.
 const MAX_PATHS: usize = 256;
 /// A burst of events, such as an editor's save, ends after this much quiet.
-pub(super) const QUIET: Duration = Duration::from_millis(10);
+pub(crate) const QUIET: Duration = Duration::from_millis(10);
 const LONGEST_BURST: Duration = Duration::from_millis(150);
 
 /// How changes are noticed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Watch {
+pub(crate) enum Noticing {
     /// They are not: there is no keeper.
     #[default]
     None,
@@ -35,8 +37,8 @@ pub(super) enum Watch {
 
 /// What a view is told.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Known {
-    watch: Watch,
+pub(crate) struct Known {
+    noticing: Noticing,
     /// When the oldest change that is not yet committed was noticed.
     pending_since: Option<SystemTime>,
     /// When the last pass over the whole tree began.
@@ -53,21 +55,21 @@ fn elapsed(since: SystemTime) -> Duration {
 }
 
 impl Known {
-    pub(super) fn is_kept(&self) -> bool {
-        self.watch != Watch::None
+    pub(crate) fn is_kept(&self) -> bool {
+        self.noticing != Noticing::None
     }
 
     /// Whether every change that is known of has been taken in.
-    pub(super) fn is_settled(&self) -> bool {
+    pub(crate) fn is_settled(&self) -> bool {
         self.pending_since.is_none()
     }
 
-    pub(super) fn fail(&mut self, why: String) {
+    pub(crate) fn fail(&mut self, why: String) {
         self.failure = Some(why);
     }
 
     /// `checked_at` is the last check by any process.
-    pub(super) fn condition(
+    pub(crate) fn condition(
         self,
         manifest: &Manifest,
         checked_at: Option<SystemTime>,
@@ -75,30 +77,30 @@ impl Known {
     ) -> Condition {
         let checked = self.checked_at.max(checked_at).map(elapsed);
         let pending = self.pending_since.map(elapsed);
-        let age = match self.watch {
+        let age = match self.noticing {
             // Until an event says otherwise, a watched tree is known to match.
-            Watch::Events if manifest.is_whole() => pending.unwrap_or_default(),
+            Noticing::Events if manifest.is_whole() => pending.unwrap_or_default(),
             _ => checked.or(pending).unwrap_or_default(),
         };
         let age =
             age.max(self.remote_failure.as_ref().map_or(Duration::ZERO, |(_, at)| elapsed(*at)));
         let is_kept = self.is_kept();
         let failure = self.remote_failure.map(|(why, _)| why).or(self.failure);
-        let is_behind = self.watch == Watch::Starting || pending > Some(SLOW_UPDATE);
+        let is_behind = self.noticing == Noticing::Starting || pending > Some(SLOW_UPDATE);
         let state = match failure {
             Some(_) => State::Failed,
             None if manifest.is_whole() && !is_behind => State::Ready,
             None if is_kept || has_writer() => State::Building,
             None => State::Unindexed,
         };
-        let is_polled = matches!(self.watch, Watch::Polling(time) if time > QUICK_CHECK);
+        let is_polled = matches!(self.noticing, Noticing::Polling(time) if time > QUICK_CHECK);
         Condition { state, failure, age, is_polled, lagging: self.lagging }
     }
 }
 
 /// What the next pass is to look at.
 #[derive(Default)]
-pub(super) struct Agenda {
+pub(crate) struct Agenda {
     paths: BTreeSet<String>,
     is_everything: bool,
     /// When its first change was noticed.
@@ -116,20 +118,20 @@ impl Agenda {
     }
 
     /// The scope that covers it, and `also` these paths.
-    pub fn scope<'a>(mut self, also: impl Iterator<Item = &'a String>) -> Scope {
+    pub fn scope<'a>(mut self, also: impl Iterator<Item = &'a String>) -> ScanScope {
         self.paths.extend(also.cloned());
         match self.is_everything || self.paths.len() > MAX_PATHS {
-            true => Scope::All,
-            false => Scope::Paths(self.paths.into_iter().collect()),
+            true => ScanScope::All,
+            false => ScanScope::Paths(self.paths.into_iter().collect()),
         }
     }
 }
 
 /// What a good pass leaves behind.
-pub(super) struct Passed {
-    pub watch: Watch,
-    /// The folder that the root was.
-    pub root: FolderId,
+pub(crate) struct Passed {
+    pub noticing: Noticing,
+    /// The source's, when the pass began.
+    pub generation: u64,
     pub lagging: Vec<String>,
 }
 
@@ -137,13 +139,13 @@ pub(super) struct Passed {
 struct Inner {
     known: Known,
     agenda: Agenda,
-    root: Option<FolderId>,
+    generation: u64,
     /// A pass over the whole tree has been asked for, though nothing is known to have changed.
     is_rechecking: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Freshness {
+pub(crate) struct Freshness {
     inner: Mutex<Inner>,
     settled: Condvar,
 }
@@ -165,12 +167,12 @@ impl Freshness {
         self.inner.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn now(&self) -> Known {
+    pub(crate) fn now(&self) -> Known {
         self.inner().known.clone()
     }
 
     /// Whether the whole tree is due for a check that nobody has asked for yet.
-    pub(super) fn claim_check(&self, manifest: &Manifest, checked_at: Option<SystemTime>) -> bool {
+    pub(crate) fn claim_check(&self, manifest: &Manifest, checked_at: Option<SystemTime>) -> bool {
         let mut inner = self.inner();
         let checked_at = checked_at.max(inner.known.checked_at);
         (!manifest.is_whole() || checked_at.is_none_or(|at| elapsed(at) > RECHECK_AFTER))
@@ -179,41 +181,42 @@ impl Freshness {
     }
 
     /// Puts the whole tree on the agenda. Nothing is known to have changed, so nobody waits for it.
-    pub(super) fn recheck(&self) {
+    pub(crate) fn recheck(&self) {
         self.inner().agenda.is_everything = true;
     }
 
-    pub(super) fn checked(&self, at: SystemTime) {
+    pub(crate) fn checked(&self, at: SystemTime) {
         self.inner().known.checked_at = Some(at);
     }
 
-    pub(super) fn has_failed(&self) -> bool {
+    pub(crate) fn has_failed(&self) -> bool {
         let known = &self.inner().known;
         known.failure.is_some() || known.remote_failure.is_some()
     }
 
-    pub(super) fn set_watch(&self, watch: Watch) {
-        self.inner().known.watch = watch;
+    pub(crate) fn set_noticing(&self, noticing: Noticing) {
+        self.inner().known.noticing = noticing;
     }
 
     /// Records that something may have changed.
-    pub(super) fn notice(&self, change: Change) {
+    pub(crate) fn notice(&self, change: Change) {
         self.inner().notice(change);
     }
 
-    pub(super) fn has_changes(&self) -> bool {
+    pub(crate) fn has_changes(&self) -> bool {
         self.inner().agenda.has_changes()
     }
 
-    /// Puts on the agenda what a request needs and no event would bring, given the folder that the
-    /// root is now. Returns whether there is anything to wait for.
-    pub(super) fn request(&self, root: Option<FolderId>) -> bool {
+    /// Puts on the agenda what a request needs and no event would bring, given the source's
+    /// generation. Returns whether there is anything to wait for.
+    pub(crate) fn request(&self, generation: u64) -> bool {
         let mut inner = self.inner();
-        if inner.known.failure.is_some() || inner.known.watch == Watch::Starting {
+        if inner.known.failure.is_some() || inner.known.noticing == Noticing::Starting {
             return false;
         }
-        let is_quick = matches!(inner.known.watch, Watch::Polling(time) if time <= QUICK_CHECK);
-        if is_quick || inner.root != root {
+        let is_quick =
+            matches!(inner.known.noticing, Noticing::Polling(time) if time <= QUICK_CHECK);
+        if is_quick || inner.generation != generation {
             inner.notice(Change::Everything);
         }
         inner.known.lagging.clone().into_iter().for_each(|path| inner.notice(Change::Path(path)));
@@ -222,7 +225,7 @@ impl Freshness {
     }
 
     /// Takes the agenda for a pass, unless a burst of events is still going on.
-    pub(super) fn take_agenda(&self) -> Option<Agenda> {
+    pub(crate) fn take_agenda(&self) -> Option<Agenda> {
         let agenda = &mut self.inner().agenda;
         let is_bursting = agenda
             .burst
@@ -231,17 +234,17 @@ impl Freshness {
     }
 
     /// Records a good pass.
-    pub(super) fn passed(&self, Passed { watch, root, lagging }: Passed) {
-        let Inner { known, agenda, root: known_root, is_rechecking } = &mut *self.inner();
-        (known.watch, known.failure, known.lagging) = (watch, None, lagging);
-        (*known_root, *is_rechecking) = (Some(root), false);
+    pub(crate) fn passed(&self, Passed { noticing, generation, lagging }: Passed) {
+        let Inner { known, agenda, generation: last, is_rechecking } = &mut *self.inner();
+        (known.noticing, known.failure, known.lagging) = (noticing, None, lagging);
+        (*last, *is_rechecking) = (generation, false);
         known.pending_since = agenda.since;
         self.settled.notify_all();
     }
 
     /// Records a pass that did not finish, so that the next covers everything. Returns whether
     /// `failure` is news.
-    pub(super) fn unfinished(&self, failure: Option<String>) -> bool {
+    pub(crate) fn unfinished(&self, failure: Option<String>) -> bool {
         let Inner { known, agenda, .. } = &mut *self.inner();
         known.pending_since.get_or_insert_with(SystemTime::now);
         agenda.is_everything = true;
@@ -249,7 +252,7 @@ impl Freshness {
         std::mem::replace(&mut known.failure, failure) != known.failure
     }
 
-    pub(super) fn remote_failed(&self, why: Option<String>) {
+    pub(crate) fn remote_failed(&self, why: Option<String>) {
         let known = &mut self.inner().known;
         let since = known.remote_failure.as_ref().map_or_else(SystemTime::now, |(_, since)| *since);
         known.remote_failure = why.map(|why| (why, since));
@@ -257,9 +260,9 @@ impl Freshness {
 
     /// Waits until the changes that were noticed by the time `asked` are committed. A request does
     /// not wait for an update that has already proved slow.
-    pub(super) fn wait(&self, asked: SystemTime, at_most: Duration) -> bool {
+    pub(crate) fn wait(&self, asked: SystemTime, at_most: Duration) -> bool {
         let is_behind = |Inner { known, .. }: &Inner| {
-            known.watch == Watch::Starting
+            known.noticing == Noticing::Starting
                 || known.pending_since.is_some_and(|since| since <= asked)
         };
         let is_worth_waiting = |inner: &mut Inner| {

@@ -1,22 +1,22 @@
-//! Indexes the newest commits, each as a small document called `commit:ID`.
+//! Indexes the newest commits, each as a small document under its id.
 
 use std::fmt::Write;
-use std::time::SystemTime;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
+use winze_analysis::analyze_commit;
+use winze_base::{Budget, Error, Result};
+use winze_document::{Document, Flaws};
+use winze_secrets::mask_secrets;
+use winze_source::{Commit, History, Link, Move};
+use winze_store::access::places::{self, NOTE};
+use winze_store::segment::{Collection, ContentId, FileId, Metadata, Prepared, Version};
+use winze_store::{Manifest, Snapshot, Stored, Writer, build_segment, weight};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Repository;
 use super::forgotten::Forgotten;
 use super::lineage::{Lineage, take_apart};
-use super::refresh::{Stored, delete, since_epoch};
-use crate::access::places::{self, NOTE};
-use crate::index::{Manifest, Snapshot, Writer, build_segment, weight};
-use crate::segment::{FileId, Origin, Prepared};
-use crate::source::{Commit, Link, Move, Tree};
-use crate::text::{Document, Flaws, Kind, MAX_UNIT_LINES, Role, Unit, mask_secrets};
-use crate::{Budget, Error, Result};
 
 /// How many commits go into one segment.
 const BATCH: usize = 10_000;
@@ -25,93 +25,106 @@ const MAX_LISTED_PATHS: usize = 500;
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
 
 /// The stored commits that still belong in the index, with their places among the links.
-type Kept = HashMap<Stored, usize>;
+type Current = HashMap<Stored, usize>;
 
-impl Repository {
-    /// Whether the commits are those of `revision`, as far as can be told without running git.
-    pub(super) fn is_history_current(
-        &self,
-        manifest: &Manifest,
-        tree: &Tree,
-        revision: Option<&str>,
-        forgotten: &Forgotten,
-    ) -> bool {
-        manifest
-            .history
-            .is_some_and(|key| key >> 32 << 32 == self.cheap_key(tree, revision, forgotten))
+/// All that decides which commits belong in the index, as it was when a pass began.
+pub(super) struct Head {
+    history: Option<Box<dyn History>>,
+    /// The commit that is checked out.
+    pub id: Option<String>,
+    limit: usize,
+    pub forgotten: Arc<Forgotten>,
+}
+
+impl Head {
+    pub fn new(history: Option<Box<dyn History>>, limit: usize, forgotten: Arc<Forgotten>) -> Self {
+        Self { id: history.as_ref().and_then(|it| it.head()), history, limit, forgotten }
     }
 
-    /// The upper half of [`Manifest::history`]. Its lower half is for what git has to be asked.
-    fn cheap_key(&self, tree: &Tree, revision: Option<&str>, forgotten: &Forgotten) -> u64 {
-        hash(&(revision, self.settings.history, forgotten.globs(), tree.shallow_ends())) << 32
+    /// Whether `manifest` has its commits, as far as can be told without reading any.
+    pub fn is_in(&self, manifest: &Manifest) -> bool {
+        manifest.revision == self.id && self.has_commits_in(manifest)
     }
 
-    /// Brings the commits up to HEAD, which is `revision`. If `files_went`, it also looks for
-    /// renames that are not yet committed. Returns a warning if git fails.
-    pub(super) fn update_history(
+    fn has_commits_in(&self, manifest: &Manifest) -> bool {
+        manifest.history.is_some_and(|key| key >> 32 << 32 == self.cheap_key())
+    }
+
+    /// The upper half of [`Manifest::history`]. Its lower half is for the moves that are not committed.
+    fn cheap_key(&self) -> u64 {
+        let extent = self.history.as_ref().map(|it| it.extent());
+        hash(&(&self.id, self.limit, self.forgotten.globs(), extent)) << 32
+    }
+
+    /// Brings the stored commits up to this one. If `files_went`, it also looks for renames that are
+    /// not yet committed. Returns a warning if the history cannot be read.
+    pub fn update_commits(
         &self,
         writer: &mut Writer<'_>,
-        tree: &Tree,
-        (revision, files_went): (Option<&str>, bool),
-        forgotten: &Forgotten,
+        files_went: bool,
         budget: &Budget,
     ) -> Result<Option<String>> {
-        let mut update = || {
-            let (limit, before) = (self.settings.history, writer.snapshot());
-            if (!files_went || limit == 0)
-                && self.is_history_current(&before.manifest, tree, revision, forgotten)
-            {
-                return Ok(());
-            }
-            let (upper, known) =
-                (self.cheap_key(tree, revision, forgotten), before.manifest.history);
-            let uncommitted = tree.uncommitted_moves()?;
-            let key = Some(upper | (hash(&uncommitted) >> 32));
-            if known != key {
-                index(writer, tree, &tree.links(limit)?, uncommitted, forgotten, budget)?;
+        let before = writer.snapshot();
+        if (!files_went || self.limit == 0) && self.has_commits_in(&before.manifest) {
+            return Ok(None);
+        }
+        let mut update = |history: &dyn History| {
+            let uncommitted = history.uncommitted_moves()?;
+            let key = Some(self.cheap_key() | (hash(&uncommitted) >> 32));
+            if before.manifest.history != key {
+                index(
+                    writer,
+                    history,
+                    &history.links(self.limit)?,
+                    uncommitted,
+                    &self.forgotten,
+                    budget,
+                )?;
                 writer.commit(|manifest| manifest.history = key)?;
             }
             Ok(())
         };
-        match update() {
-            Err(Error::Source(why)) => {
-                // Where the files went is unknown, and so is who may now see their commits.
-                let before = writer.snapshot();
-                let parts = before.parts.iter().filter(|it| files_went && it.segment.is_history());
-                let doubtful: Vec<_> = parts.map(|part| part.entry.file).collect();
-                if before.manifest.history.is_some() || !doubtful.is_empty() {
-                    writer.commit(|manifest| {
-                        manifest.segments.retain(|entry| !doubtful.contains(&entry.file));
-                        manifest.history = None;
-                    })?;
-                }
-                Ok(Some(format!("history is not up to date: {why}")))
+        let (key, warning) = match self.history.as_deref().map(&mut update) {
+            Some(Err(Error::Source(why))) => {
+                (None, Some(format!("history is not up to date: {why}")))
             }
-            other => other.map(|()| None),
+            Some(done) => return done.map(|()| None),
+            None => (Some(self.cheap_key()), None),
+        };
+        // Where files went is unknown, and so is who may now see their commits.
+        let now = writer.snapshot();
+        let doubtful = now.segments_of(Collection::Commits).filter(|_| files_went || key.is_some());
+        let doubtful: Vec<_> = doubtful.map(|live| live.entry.file).collect();
+        if now.manifest.history != key || !doubtful.is_empty() {
+            writer.commit(|manifest| {
+                manifest.segments.retain(|entry| !doubtful.contains(&entry.file));
+                manifest.history = key;
+            })?;
         }
+        Ok(warning)
     }
 }
 
 /// Makes the stored commits those of `links`, each with the places that it has now.
 fn index(
     writer: &mut Writer<'_>,
-    tree: &Tree,
+    history: &dyn History,
     links: &[Link],
     uncommitted: [Vec<Move>; 2],
     forgotten: &Forgotten,
     budget: &Budget,
 ) -> Result<()> {
     let before = writer.snapshot();
-    let is_forgotten = |link: &Link| forgotten.matching(&path_of(&link.id)).is_some();
+    let is_forgotten = |link: &Link| forgotten.hides(Collection::Commits, &link.id);
     let mut stored = HashMap::default();
-    for (number, part) in before.parts.iter().enumerate().filter(|it| it.1.segment.is_history()) {
-        for (id, file) in part.live_files()? {
-            stored.insert((part.segment.revision(file)?, file.stamp), (number, id));
+    for live in before.segments_of(Collection::Commits) {
+        for (id, file) in live.live_files()? {
+            stored.insert((live.path(file)?, file.version()), live.stored(id));
         }
     }
-    let (mut kept, mut missing) = (Kept::default(), Vec::new());
+    let (mut kept, mut missing) = (Current::default(), Vec::new());
     for (at, link) in links.iter().enumerate() {
-        match (!is_forgotten(link)).then(|| stored.remove(&(&*link.id, stamp(link)))).flatten() {
+        match (!is_forgotten(link)).then(|| stored.remove(&(&*link.id, version(link)))).flatten() {
             Some(place) => drop(kept.insert(place, at)),
             None => missing.push(at),
         }
@@ -128,7 +141,7 @@ fn index(
     }
     let read = |batch: &[usize]| -> Result<Vec<(usize, Commit)>> {
         let ids: Vec<_> = batch.iter().map(|&at| links[at].id.clone()).collect();
-        Ok(batch.iter().copied().zip(tree.commits(&ids)?).collect())
+        Ok(batch.iter().copied().zip(history.commits(&ids)?).collect())
     };
     let (mut at_hand, mut to_read) = (Vec::new(), Vec::new());
     for batch in missing.chunks(BATCH) {
@@ -160,7 +173,7 @@ fn index(
         let weigh = |(_, commit): &(_, Commit)| weight(commit.message.len() as u64);
         let prepare = |(at, commit): &(usize, Commit)| {
             let places = lineage.places(*at, &commit.paths, &commit.moves);
-            Ok(Some(prepare(commit, stamp(&links[*at]), places)))
+            Ok(Some(prepare(commit, version(&links[*at]), places)))
         };
         let mut entry = None;
         if !commits.is_empty() {
@@ -169,7 +182,7 @@ fn index(
         }
         if entry.is_some() || !stale.is_empty() {
             writer.commit(|manifest| {
-                delete(manifest, &before, stale.drain(..));
+                manifest.delete(stale.drain(..));
                 manifest.segments.extend(entry);
             })?;
         }
@@ -180,29 +193,28 @@ fn index(
 /// Those of `kept` that have one of `places`, or for one that ends with `/`, a place below it.
 fn having<'a>(
     snapshot: &Snapshot,
-    kept: &Kept,
+    kept: &Current,
     places: impl IntoIterator<Item = &'a str>,
 ) -> Result<Vec<(Stored, usize)>> {
     let (wanted, mut found): (Vec<_>, _) = (places.into_iter().collect(), Vec::new());
-    for (number, part) in snapshot.parts.iter().enumerate().filter(|it| it.1.segment.is_history()) {
+    for live in snapshot.segments_of(Collection::Commits) {
         let mut commits = RoaringBitmap::new();
         for start in &wanted {
-            for at in part.segment.places_starting_with(start)? {
-                let (place, commit) = part.segment.place(at)?;
+            for (place, commit) in live.places_under(start)? {
                 if start.ends_with('/') || places::path_of(place) == *start {
                     commits.insert(commit.0);
                 }
             }
         }
-        let commits = commits.into_iter().map(|id| (number, FileId(id)));
+        let commits = commits.into_iter().map(|id| live.stored(FileId(id)));
         found.extend(commits.filter_map(|place| Some((place, *kept.get(&place)?))));
     }
     Ok(found)
 }
 
-fn touched(snapshot: &Snapshot, (part, id): Stored) -> Result<Vec<String>> {
-    let segment = &snapshot.parts[part].segment;
-    Ok(segment.origin(segment.file(id)?)?.touched)
+fn touched(snapshot: &Snapshot, (segment, id): Stored) -> Result<Vec<String>> {
+    let live = snapshot.segments.iter().find(|live| live.entry.file == segment);
+    live.map_or(Ok(Vec::new()), |live| Ok(live.metadata(id)?.places))
 }
 
 fn hash(data: &impl serde::Serialize) -> u64 {
@@ -210,25 +222,15 @@ fn hash(data: &impl serde::Serialize) -> u64 {
 }
 
 /// A commit's paths depend on its parents, which it gains when a shallow clone is deepened.
-fn stamp(link: &Link) -> u64 {
-    hash(&link.parents)
+fn version(link: &Link) -> Version {
+    Version { content: ContentId::of(link.parents.join(" ").as_bytes()), generated: None }
 }
 
-fn path_of(id: &str) -> String {
-    format!("commit:{id}")
-}
-
-fn prepare(commit: &Commit, stamp: u64, places: Vec<String>) -> Prepared {
-    let origin = Origin {
-        path: path_of(&commit.id),
-        stamp,
-        // The newer wins a tie; within one second, the id decides.
-        order: !((commit.time.max(0) as u64) << 24) ^ (xxh3_64(commit.id.as_bytes()) >> 40),
-        indexed_at: since_epoch(SystemTime::now()).as_secs(),
-        revision: commit.id.clone(),
-        touched: places,
-    };
-    Prepared::new(origin, Ok(document(commit)))
+fn prepare(commit: &Commit, version: Version, places: Vec<String>) -> Prepared {
+    // The newer wins a tie; within one second, the id decides.
+    let order = !((commit.time.max(0) as u64) << 24) ^ (xxh3_64(commit.id.as_bytes()) >> 40);
+    let metadata = Metadata { order, places, ..Metadata::new(commit.id.clone(), version) };
+    Prepared::new(metadata, Ok(document(commit)))
 }
 
 fn document(Commit { id, time, author, message, paths, .. }: &Commit) -> Document {
@@ -242,30 +244,5 @@ fn document(Commit { id, time, author, message, paths, .. }: &Commit) -> Documen
     if paths.len() > MAX_LISTED_PATHS {
         let _ = writeln!(text, "and {} more paths", paths.len() - MAX_LISTED_PATHS);
     }
-    document_of(text, flaws)
-}
-
-/// The document of a commit whose text is already written out.
-pub(super) fn document_of(text: String, mut flaws: Flaws) -> Document {
-    let (text, unmasked) = (mask_secrets(text.clone()), text);
-    flaws.masked |= text != unmasked;
-    let subject = text.lines().next().unwrap_or_default();
-    let subject = &subject[..subject.floor_char_boundary(120)];
-    let lines: Vec<_> = text.split_inclusive('\n').collect();
-    let (mut units, mut start, mut start_line) = (Vec::new(), 0, 1);
-    for lines in lines.chunks(MAX_UNIT_LINES as usize) {
-        let end = start + lines.iter().map(|line| line.len() as u32).sum::<u32>();
-        units.push(Unit {
-            bytes: start..end,
-            start_line,
-            end_line: start_line + lines.len() as u32 - 1,
-            heading_line: start_line,
-            role: if start == 0 { Role::Section } else { Role::Data },
-            name: subject.to_owned(),
-            scope: String::new(),
-            defines: Vec::new(),
-        });
-        (start, start_line) = (end, start_line + MAX_UNIT_LINES);
-    }
-    Document { text, view: None, language: "text".into(), kind: Kind::Commit, units, flaws }
+    analyze_commit(text, flaws)
 }

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 use roaring::RoaringBitmap;
-
-use crate::access::places::{NOTE, former, path_of};
-use crate::source::{Link, Move, folders};
-use crate::{Error, Result};
+use winze_base::{Error, Result};
+use winze_source::{Link, Move, folders};
+use winze_store::access::places::{NOTE, former, path_of};
 
 /// The renames in a stretch of history. Commits are numbered by their place in it, and what is not
 /// yet committed comes after all of them.

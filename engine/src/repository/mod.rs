@@ -1,127 +1,89 @@
-//! A tree and its index: everything that keeps the one true to the other.
+//! An index that follows a source: everything that keeps the one true to the other.
 
-mod background;
-mod embed;
+mod claim;
+mod compare;
+mod explain;
 mod forget;
 mod forgotten;
 mod freshness;
 mod history;
-mod keeper;
-mod lane;
+mod indexer;
 mod lineage;
-mod pace;
 mod refresh;
 mod rules;
-mod start;
-mod updater;
+mod settings;
 mod upgrade;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
+pub use claim::indexed_root;
 pub use forgotten::{List, Lists};
-use freshness::Freshness;
-pub use keeper::Keeper;
+pub(crate) use freshness::{Agenda, Freshness, Noticing, Passed, QUIET};
+pub use refresh::Summary;
+pub(crate) use refresh::{Outcome, Pass};
+pub use settings::{DEFAULT_HISTORY, Settings};
+use winze_base::{Budget, Error, Result};
+use winze_model::Models;
+use winze_source::{Change, Source, WorkTree};
+use winze_storage::{FileSystem, Storage};
+use winze_store::access::Grant;
+use winze_store::{Folder, OnDamage, Store, trim_vector_cache};
 
-use crate::access::Grant;
-use crate::index::{Manifest, Merged, Store, View, next_merge, trim_vector_cache};
-use crate::model::Models;
-use crate::source::{FolderId, Tree};
-use crate::storage::{Disk, Lock, RealDisk};
-use crate::text::Skip;
-use crate::{Budget, Error, Result};
+use crate::index::{Embedding, Index, Progress, Reach};
+use crate::view::{Credit, View};
 
-/// How many of the newest commits are searchable, unless the settings say otherwise.
-pub const DEFAULT_HISTORY: usize = 10_000;
-
-/// A cautious guess of the weight that a merge gets through in a second.
-const MERGED_A_SECOND: f32 = 12e6;
-
-/// Where a repository and the things that are kept about it lie.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Settings {
-    pub name: String,
-    /// If this is a symbolic link, the tree is wherever it leads at the time.
-    pub root: PathBuf,
-    /// A folder for this repository alone.
-    pub index: PathBuf,
-    /// A folder that all the indexes of one tenant share, and no other tenant.
-    pub vector_cache: PathBuf,
-    /// The file that lists forgotten paths. It should outlive the index.
-    pub forgotten: PathBuf,
-    /// How many commits to index.
-    pub history: usize,
-}
-
-impl Settings {
-    /// Keeps everything about the tree at `root` under `folder`.
-    pub fn within(folder: &Path, root: &Path) -> Self {
-        Self {
-            name: root.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            root: root.to_owned(),
-            index: folder.join("index"),
-            vector_cache: folder.join("vectors"),
-            forgotten: folder.join("forgotten"),
-            history: DEFAULT_HISTORY,
-        }
-    }
-}
-
-/// The steps of indexing, in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    Text,
-    FileCards,
-    UnitCards,
-}
-
-/// How far a stage has come: in bytes for text, and otherwise in cards.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Progress {
-    pub stage: Stage,
-    pub done: u64,
-    pub total: u64,
-}
-
-/// What one pass over the tree did.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Summary {
-    pub indexed: usize,
-    pub removed: usize,
-    pub skipped: Vec<(String, Skip)>,
-    pub warnings: Vec<String>,
-}
+/// How long a request waits for a keeper or another process to repair an index.
+const REPAIR: Duration = Duration::from_secs(5);
 
 /// An indexed tree. Any number of threads and processes may have the same one open.
 pub struct Repository {
     settings: Settings,
-    models: Arc<Models>,
-    store: Arc<Store>,
-    freshness: Arc<Freshness>,
+    pub(crate) index: Index,
+    pub(crate) source: Arc<dyn Source>,
+    pub(crate) freshness: Arc<Freshness>,
+    credit: Arc<Credit>,
     forgetting: forget::Forgetting,
-    /// Opened on first use, since a remote's clone may not exist yet, and again when the root has
-    /// become another folder.
-    tree: Mutex<Option<(FolderId, Tree)>>,
+    claim: claim::Claim,
 }
 
 impl Repository {
-    /// Opens the index, or prepares for a new one. Nothing is indexed until it is refreshed.
+    /// Opens the index of the folder `settings.root`, or prepares for a new one. Nothing is indexed
+    /// until it is refreshed.
     pub fn open(settings: Settings, models: Arc<Models>) -> Result<Self> {
-        Self::open_on(Arc::new(RealDisk), settings, models)
+        let Settings { root, index, vector_cache, forgotten, .. } = &settings;
+        let source = Arc::new(WorkTree::new(root, &[index, vector_cache, forgotten]));
+        Self::open_on(Arc::new(FileSystem), source, settings, models)
     }
 
-    /// Like [`Repository::open`], with every commit going through `disk`.
-    pub fn open_on(disk: Arc<dyn Disk>, settings: Settings, models: Arc<Models>) -> Result<Self> {
-        let root = std::path::absolute(&settings.root).map_err(Error::io(&settings.root))?;
-        let store = Arc::new(Store::new(settings.index.clone(), &root, disk));
-        // Refuses a newer format before anything is written. Damage can wait for a writer.
-        store.salvage()?;
-        let (freshness, forgetting, tree) = Default::default();
-        Ok(Self { settings, models, store, freshness, forgetting, tree })
+    /// Like [`Repository::open`], for any storage and source. `settings.root` is then only the name by
+    /// which the index knows its source.
+    pub fn open_on(
+        storage: Arc<dyn Storage>,
+        source: Arc<dyn Source>,
+        settings: Settings,
+        models: Arc<Models>,
+    ) -> Result<Self> {
+        let absolute = |path: &Path| std::path::absolute(path).map_err(Error::io(path));
+        let folder = Folder { storage, path: absolute(&settings.index)? };
+        let index = Index {
+            name: settings.name.clone(),
+            tenant: String::new(),
+            vector_cache: folder.at(absolute(&settings.vector_cache)?),
+            store: Arc::new(Store::new(folder, OnDamage::Drop)),
+            models,
+        };
+        let (credit, claim) =
+            (Arc::new(Credit::new(source.clone())), claim::Claim::new(absolute(&settings.root)?));
+        let (freshness, forgetting) = Default::default();
+        let repository = Self { settings, index, source, freshness, credit, forgetting, claim };
+        // Refuses a newer format or another's index before anything is written. Damage can wait.
+        repository.owns(&repository.store().salvage()?.0)?;
+        Ok(repository)
     }
 
+    /// What it was opened with.
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
@@ -130,113 +92,101 @@ impl Repository {
     ///
     /// An index of an earlier release is upgraded first, unless a keeper or another process is at it.
     pub fn view(&self, grant: &Grant<'_>) -> Result<View> {
+        let store = self.store();
         // Read before the snapshot, so that they never vouch for a later commit than the one shown.
-        let (mut known, checked_at) = (self.freshness.now(), self.store.checked_at());
-        let mut snapshot = self.store.snapshot()?;
-        if !snapshot.manifest.outdated.is_empty() && !known.is_kept() {
+        let (mut known, checked_at) = (self.freshness.now(), store.checked_at());
+        let mut snapshot = store.snapshot()?;
+        if !self.owns(&snapshot)? {
+            // Until a refresh has compared a copy with this tree, it may hold anything.
+            snapshot = Arc::default();
+        } else if !snapshot.manifest.outdated.is_empty() && !known.is_kept() {
             let budget = Budget::unlimited().waiting_at_most(Duration::ZERO);
             match self.upgrade_in_place(&budget) {
                 Ok(()) => self.reattach_vectors(&budget, &|_| {}),
                 Err(Error::Busy { .. }) => {}
                 Err(error) => known.fail(format!("its index cannot be upgraded: {error}")),
             }
-            snapshot = self.store.snapshot()?;
+            snapshot = store.snapshot()?;
         }
         let snapshot = self.without_forgotten(snapshot)?;
         if self.freshness.claim_check(&snapshot.manifest, checked_at) {
-            self.store.sound_alarm();
+            store.sound_alarm();
         }
-        let condition = known.condition(&snapshot.manifest, checked_at, || self.store.has_writer());
+        let condition = known.condition(&snapshot.manifest, checked_at, || store.has_writer());
         let grant = &self.in_force(grant, &snapshot)?;
-        View::new(&self.settings.name, self.store.clone(), snapshot, grant, condition)
+        let view = View::new(&self.settings.name, store.clone(), snapshot, grant, condition)?;
+        Ok(view.crediting(self.credit.clone()))
     }
 
-    /// Merges segments for as long as any need it, unless another process is doing so. Under a
-    /// deadline it takes on only the merges that can be finished in time.
+    /// Builds the vectors that are missing, and returns whether all exist now. Under a deadline it
+    /// takes on only what can be finished in time, and does not wait for another process.
+    pub fn embed(&self, budget: &Budget, progress: &(dyn Fn(Progress) + Sync)) -> Result<bool> {
+        self.embed_within(Reach::All, budget, progress)
+    }
+
+    pub(crate) fn embed_within(
+        &self,
+        reach: Reach,
+        budget: &Budget,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<bool> {
+        let must_scrub = &|| Ok(!self.forgotten_list()?.is_empty());
+        self.index.embed_some(Embedding { reach, must_scrub, budget, progress })
+    }
+
+    /// Like [`Index::compact`]. It also finishes a `forget` that was interrupted, or was run on
+    /// another index of the tree.
     pub fn compact(&self, budget: &Budget) -> Result<()> {
-        let compact = || {
-            // This finishes a `forget` that was interrupted, or was run on another index of the tree.
-            if self.rewrite_forgotten(budget)? {
-                trim_vector_cache(&self.settings.vector_cache, false)?;
-            }
-            let next = || {
-                let seconds = budget.remaining().map_or(f32::INFINITY, |time| time.as_secs_f32());
-                next_merge(&*self.store.snapshot()?, (seconds * MERGED_A_SECOND) as u64)
-            };
-            if next()?.is_some()
-                && let Some(_lock) = Lock::if_free(&self.store.lock_path("merge")?)?
-            {
-                while let Some(inputs) = next()? {
-                    // The lock is taken at ordinary priority, so that an edit never waits on an idle thread.
-                    let merged = background::run(budget, || Merged::build(inputs, budget))?;
-                    merged.commit(self.store.writer(budget)?)?;
-                }
-            }
-            Ok(())
+        let scrub = || match self.rewrite_forgotten(budget)? {
+            true => trim_vector_cache(&self.index.vector_cache, false, budget),
+            false => Ok(()),
         };
-        match compact() {
-            Err(Error::Cancelled | Error::Busy { .. }) if !budget.is_cancelled() => Ok(()),
-            other => other.map_err(|error| self.store.noting(error)),
-        }
+        self.index.unless_out_of_time(scrub(), budget)?;
+        self.index.compact(budget)
     }
 
     /// Checks every checksum and invariant. The next refresh rebuilds what is found damaged.
     pub fn verify(&self) -> Result<Vec<Error>> {
-        use rayon::prelude::*;
-        let (snapshot, mut faults) = self.store.salvage()?;
-        faults.par_extend(snapshot.parts.par_iter().flat_map_iter(|part| part.check()));
-        if faults.is_empty() {
-            let mut seen = foldhash::HashSet::default();
-            for part in &snapshot.parts {
-                for (_, file) in part.live_files()? {
-                    let path = part.segment.path(file)?;
-                    if !seen.insert((part.segment.is_history(), path)) {
-                        let what = format!("{path:?} is live in another segment too");
-                        faults.push(Error::corrupt(what).in_file(part.segment.container().path()));
-                    }
+        self.index.verify()
+    }
+
+    /// Runs `work`. If it meets damage in one of `repositories`, that is rebuilt from its source, and
+    /// `work` runs again. `work` is told whether this is its last try.
+    pub fn repairing<T>(
+        repositories: &[&Self],
+        mut work: impl FnMut(bool) -> Result<T>,
+    ) -> Result<T> {
+        for _ in 0..2 {
+            match work(false) {
+                Err(error @ Error::Corrupt { .. }) => {
+                    tracing::warn!("{error}; rebuilding what it held");
+                    repositories.iter().try_for_each(|repository| repository.repair())?;
                 }
+                done => return done,
             }
         }
-        Ok(faults.into_iter().map(|fault| self.store.noting(fault)).collect())
+        work(true)
     }
 
-    /// A sentence on why `path` is or is not indexed. It ignores access rules: for the owner only.
-    pub fn explain(&self, path: &str) -> Result<String> {
-        let path = path.strip_prefix("./").unwrap_or(path);
-        if let Some(glob) = self.forgotten_list()?.matching(path) {
-            return Ok(format!("not indexed: it was forgotten, by {glob:?}"));
+    fn repair(&self) -> Result<()> {
+        if self.store().sound_snapshot()?.is_some_and(|now| now.manifest.is_whole()) {
+            return Ok(());
         }
-        if let Some((part, id)) = self.store.snapshot()?.find(path)? {
-            let file = part.segment.file(id)?;
-            let (language, kind) = (part.segment.language(file)?, file.kind().name());
-            return Ok(match file.skip() {
-                Some(skip) => format!("not indexed: it is {skip}"),
-                None => format!(
-                    "indexed: language {language}, kind {kind}, {} lines in {} chunks",
-                    file.lines,
-                    file.units().len()
-                ),
-            });
+        if self.freshness.now().is_kept() {
+            self.freshness.notice(Change::Everything);
+            self.store().sound_alarm();
+            self.freshness.wait(SystemTime::now(), REPAIR);
+        } else if let Err(error) =
+            self.refresh(&Budget::unlimited().waiting_at_most(REPAIR), &|_| {})
+        {
+            tracing::error!("{}: {error}", self.settings.name);
         }
-        Ok(format!("not indexed: {}", self.tree()?.explain(path)))
-    }
-
-    /// How many files were skipped, by reason. It ignores access rules: for the owner only.
-    pub fn skipped(&self) -> Result<Vec<(Skip, usize)>> {
-        let mut counts = BTreeMap::new();
-        for part in &self.store.snapshot()?.parts {
-            for skip in part.live_files()?.filter_map(|(_, file)| file.skip()) {
-                *counts.entry(skip).or_default() += 1;
-            }
-        }
-        Ok(counts.into_iter().collect())
+        Ok(())
     }
 
     /// The bytes of the newest commit.
     pub fn size_on_disk(&self) -> Result<u64> {
-        let (snapshot, _) = self.store.salvage()?;
-        let files = snapshot.parts.iter().flat_map(|part| part.containers());
-        Ok(files.filter_map(|file| file.state()).map(|state| state.len).sum())
+        self.index.size_on_disk()
     }
 
     /// Records that the tree could not be brought up to date from its remote, or that it can again.
@@ -249,23 +199,19 @@ impl Repository {
         self.freshness.has_failed()
     }
 
-    fn tree(&self) -> Result<Tree> {
-        let Settings { root, index, vector_cache, forgotten, .. } = &self.settings;
-        let folder = FolderId::of(root).map_err(Error::io(root))?;
-        let mut opened = self.tree.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_current = |(id, tree): &&(FolderId, Tree)| {
-            *id == folder && root.canonicalize().is_ok_and(|root| root == tree.root())
-        };
-        if let Some((_, tree)) = opened.as_ref().filter(is_current) {
-            return Ok(tree.clone());
-        }
-        let mut tree = Tree::open(root)?;
-        [index, vector_cache, forgotten].into_iter().for_each(|ours| tree.exclude(ours));
-        Ok(opened.insert((folder, tree)).1.clone())
+    /// The time since the index was last known to match its source. Asking sets off no check.
+    pub fn age(&self) -> Result<Duration> {
+        let (known, checked_at) = (self.freshness.now(), self.store().checked_at());
+        Ok(known.condition(&self.store().snapshot()?.manifest, checked_at, || false).age)
+    }
+
+    pub(crate) fn store(&self) -> &Arc<Store> {
+        &self.index.store
     }
 }
 
-/// The root of the tree whose index lies in `folder`, or `None` if no index does.
-pub fn indexed_root(folder: &Path) -> Result<Option<PathBuf>> {
-    Ok(Manifest::read(folder)?.map(|(manifest, _)| manifest.root.into()))
+/// Drops the vectors that no index uses from the cache that [`Settings::vector_cache`] names.
+pub fn prune_vectors(cache: &Path) -> Result<()> {
+    let cache = Folder { storage: Arc::new(FileSystem), path: cache.into() };
+    trim_vector_cache(&cache, false, &Budget::unlimited())
 }

@@ -2,33 +2,24 @@
 
 use std::sync::Arc;
 
-use roaring::RoaringBitmap;
+use winze_base::Result;
+use winze_source::ScanScope;
+use winze_store::Snapshot;
+use winze_store::access::{Coverage, Grant, PathPattern, Policy, Verdict};
 
 use super::Repository;
-use crate::Result;
-use crate::access::{Coverage, Files, Grant, PathPattern, Policy, Verdict};
-use crate::index::Snapshot;
-use crate::segment::Segment;
-use crate::source::Scope;
-
-impl Files for Snapshot {
-    fn segments(&self) -> impl Iterator<Item = (&Arc<Segment>, &RoaringBitmap)> {
-        let parts = self.parts.iter().filter(|part| !part.segment.is_history());
-        parts.map(|part| (&part.segment, &part.entry.deleted))
-    }
-}
 
 impl Repository {
     /// The rules that match no file. `None` while the index is incomplete: a rule that has matched
     /// nothing so far narrows it all the same, but may not be at fault. For the owner only.
     pub fn verdict(&self, policy: &Policy) -> Result<Option<Arc<Verdict>>> {
-        let snapshot = self.store.snapshot()?;
+        let snapshot = self.store().snapshot()?;
         snapshot.manifest.is_whole().then(|| self.judge(policy, &snapshot)).transpose()
     }
 
     /// What the repository's own readers cover, and then each rule. For the owner only.
     pub fn coverage(&self, policy: &Policy) -> Result<Vec<Coverage>> {
-        policy.coverage(&*self.store.snapshot()?).map_err(|error| self.store.noting(error))
+        self.store().snapshot()?.coverage(policy).map_err(|error| self.store().noting(error))
     }
 
     /// What is left of `grant` in `snapshot`.
@@ -43,7 +34,7 @@ impl Repository {
     fn judge(&self, policy: &Policy, snapshot: &Arc<Snapshot>) -> Result<Arc<Verdict>> {
         // If they cannot be listed, they vouch for no rule.
         let forgotten = || self.forgotten_files().unwrap_or_default();
-        policy.verdict(snapshot, forgotten).map_err(|error| self.store.noting(error))
+        snapshot.verdict(policy, forgotten).map_err(|error| self.store().noting(error))
     }
 
     /// The disk is asked, since a pattern stays on the list after its files have moved.
@@ -54,9 +45,12 @@ impl Repository {
         if starts.is_empty() {
             return Ok(starts);
         }
-        let scope =
-            if starts.iter().any(String::is_empty) { Scope::All } else { Scope::Paths(starts) };
-        let paths = self.tree()?.scan(&scope)?.entries.into_iter().map(|entry| entry.path);
+        let scope = if starts.iter().any(String::is_empty) {
+            ScanScope::All
+        } else {
+            ScanScope::Paths(starts)
+        };
+        let paths = self.source.scan(&scope)?.entries.into_iter().map(|entry| entry.path);
         Ok(paths.filter(|path| forgotten.matching(path).is_some()).collect())
     }
 }

@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
+use winze_base::Result;
+use winze_document::Kind;
+use winze_store::SegmentView;
+use winze_store::access::{Allowed, Narrowing};
+use winze_store::segment::{Collection, FileId, FileRecord, Segment};
+
 use super::Filter;
-use crate::Result;
-use crate::access::{Allowed, Narrowing};
-use crate::index::{Part, Sight, View};
-use crate::segment::{FileId, FileRecord, Segment};
-use crate::text::Kind;
+use crate::{Note, View};
 
 /// One segment of one repository.
 pub(super) struct Target<'a> {
     pub view: &'a View,
-    pub part: &'a Part,
     pub segment: &'a Segment,
     /// What the caller may read. Term statistics come from this, so a filter changes no score.
-    pub sight: &'a Sight,
+    pub visible: &'a SegmentView,
     /// What the caller may read and the filters let through.
     pub allowed: Arc<Allowed>,
 }
@@ -39,26 +40,27 @@ pub(super) struct File<'a> {
 
 pub(super) struct Corpus<'a> {
     pub targets: Vec<Target<'a>>,
-    pub is_history: bool,
+    pub collection: Collection,
     pub narrowing: Narrowing,
 }
 
 impl<'a> Corpus<'a> {
     pub fn new(views: &'a [View], filter: &Filter) -> Result<Self> {
-        let is_history = filter.kind == Some(Kind::Commit);
-        let kind = filter.kind.filter(|_| !is_history);
-        let narrowing = Narrowing::new(&filter.paths, filter.language.as_deref(), kind)?;
+        let (collection, kind) = match filter.kind {
+            Some(Kind::Commit) => (Collection::Commits, None),
+            kind => (Collection::Files, kind),
+        };
+        let narrowing = Narrowing::new(&filter.paths, filter.language.as_deref(), kind)?
+            .with_tags(&filter.tags);
         let mut targets = Vec::new();
         for view in views {
-            for (part, sight) in view.parts() {
-                let segment = &*part.segment;
-                if segment.is_history() == is_history && sight.allowed.files().count() > 0 {
-                    let allowed = sight.allowed.narrow(segment, &narrowing)?;
-                    targets.push(Target { view, part, segment, sight, allowed });
-                }
+            for visible in view.segments(collection).filter(|it| it.allowed.files().count() > 0) {
+                let segment = visible.segment();
+                let allowed = visible.allowed.narrow(segment, &narrowing)?;
+                targets.push(Target { view, segment, visible, allowed });
             }
         }
-        Ok(Self { targets, is_history, narrowing })
+        Ok(Self { targets, collection, narrowing })
     }
 
     /// The targets in which anything is allowed, with their numbers.
@@ -73,15 +75,24 @@ impl<'a> Corpus<'a> {
     }
 
     /// Why there is nothing to search, if that is so.
-    pub fn emptiness(&self) -> Option<String> {
-        let why = match (!self.narrowing.is_empty(), self.is_history) {
-            (true, false) => {
-                "No indexed file passes the filters (paths, language, kind), so nothing was searched."
+    pub fn emptiness(&self) -> Option<Note> {
+        self.searched().next().is_none().then(|| {
+            match (self.collection, self.narrowing.is_empty()) {
+                (Collection::Files, true) => Note::NoFiles,
+                (Collection::Files, false) => Note::NoFilePasses,
+                (Collection::Commits, true) => Note::NoCommits,
+                (Collection::Commits, false) => Note::NoCommitPasses,
             }
-            (true, true) => "No commit passes the filters, so nothing was searched.",
-            (false, true) => "No commits are indexed.",
-            (false, false) => "No files are indexed, so nothing was searched.",
-        };
-        self.searched().next().is_none().then(|| why.to_owned())
+        })
+    }
+}
+
+impl<'a> File<'a> {
+    /// The order of files that are otherwise equal: commits from the newest, and files by path.
+    pub fn tie(&self) -> (u64, &'a str, &'a str) {
+        match self.segment.collection() {
+            Collection::Files => (0, self.repo, self.path),
+            Collection::Commits => (self.record.order, self.repo, self.path),
+        }
     }
 }

@@ -1,15 +1,17 @@
 //! Exact and regex search: every match is found and counted.
 
 use foldhash::HashSet;
+use winze_base::{Budget, Error, Result};
+use winze_document::Kind;
+use winze_lexical::Field;
+use winze_store::segment::UnitId;
+use winze_tokens as tokens;
+use winze_trigram::Pattern;
 
 use super::corpus::{Corpus, File, FileKey};
 use super::scan::{self, Found, Suspect};
-use super::{Budget, Hit, Line, Mode, Query, Ran, Response, Scores, Strength, Total, snippet};
-use crate::lexical::Field;
-use crate::segment::UnitId;
-use crate::text::{Kind, tokens};
-use crate::trigram::Pattern;
-use crate::{Error, Result};
+use super::{Hit, Line, Mode, Query, Ran, Response, Scores, Strength, Total, snippet};
+use crate::Note;
 
 const SNIPPET_LINES: usize = 5;
 const ALSO_LINES: usize = 8;
@@ -27,8 +29,7 @@ pub(super) fn search(corpus: &Corpus<'_>, query: &Query, budget: &Budget) -> Res
         Kind::Code | Kind::Commit => 2,
         Kind::Test | Kind::Document | Kind::Config => 3,
     };
-    let age = |file: &File<'_>| if corpus.is_history { file.record.order } else { 0 };
-    files.sort_by_cached_key(|(file, _)| (standing(file), age(file), file.repo, file.path));
+    files.sort_by_cached_key(|(file, _)| (standing(file), file.tie()));
 
     let (page, next_offset) = query.page(&files);
     let hit = |(file, blocks): &Matched<'_, '_>| {
@@ -43,8 +44,6 @@ pub(super) fn search(corpus: &Corpus<'_>, query: &Query, budget: &Budget) -> Res
 
 /// A response with all but the hits.
 fn summary(corpus: &Corpus<'_>, query: &Query, total: Total) -> Response {
-    let cut_short = "The deadline passed before all text was searched, so results and totals are \
-                     incomplete. Narrow the paths, or put more literal text in the pattern.";
     Response {
         strength: match (total.files, total.cut_short) {
             (0, true) => Strength::Weak,
@@ -59,7 +58,7 @@ fn summary(corpus: &Corpus<'_>, query: &Query, total: Total) -> Response {
         notes: corpus
             .emptiness()
             .into_iter()
-            .chain(total.cut_short.then(|| cut_short.into()))
+            .chain(total.cut_short.then_some(Note::ScanCutShort))
             .collect(),
     }
 }

@@ -9,18 +9,18 @@ mod scan;
 mod snippet;
 mod unseen;
 
+use corpus::Corpus;
+#[doc(hidden)]
 pub use rank::{DiagnosedFile, Diagnosis, Shape, Signal};
 pub use request::{Filter, MAX_QUERY_BYTES, Mode, Query};
 pub use response::{Hit, Ran, Response, Scores, Strength, Total};
-
-pub use crate::budget::Budget;
-pub use crate::excerpt::{Excerpt, Line};
-pub use crate::index::{Cause, Gap};
-use crate::index::{State, View};
-use crate::model::Models;
-use crate::{Error, Result};
-use corpus::Corpus;
 use unseen::with_gaps;
+use winze_base::{Budget, Error, Result};
+use winze_model::Models;
+pub use winze_store::Cause;
+
+use crate::view::View;
+pub use crate::view::{Excerpt, Gap, Line};
 
 /// Searches `views` as one corpus.
 ///
@@ -45,6 +45,7 @@ pub fn each_match(
 }
 
 /// Every file that a ranked search considers, with the value of each signal: for fitting weights.
+#[doc(hidden)]
 pub fn diagnose(views: &[View], query: &Query, models: &Models) -> Result<Diagnosis> {
     let budget = Budget::unlimited();
     with_corpus(views, query, &budget, |corpus| rank::diagnose(corpus, query, models, &budget))
@@ -56,7 +57,7 @@ fn with_corpus<T>(
     budget: &Budget,
     work: impl FnOnce(&Corpus<'_>) -> Result<T>,
 ) -> Result<T> {
-    query.validate()?;
+    query.check()?;
     let result = Corpus::new(views, &query.filter).and_then(|corpus| work(&corpus));
     if budget.is_cancelled() {
         return Err(Error::Cancelled);
@@ -73,30 +74,6 @@ fn answer(
 ) -> Result<Response> {
     let mut response =
         with_corpus(views, query, budget, |corpus| with_gaps(work(corpus)?, views, corpus, query))?;
-    response.notes.extend(views.iter().flat_map(caveats));
+    response.notes.extend(views.iter().flat_map(View::notes));
     Ok(response)
-}
-
-/// What a caller should know about a repository before trusting its results.
-fn caveats(view: &View) -> impl Iterator<Item = String> {
-    let (name, condition) = (view.name(), view.condition());
-    let state = match condition.state {
-        State::Ready => None,
-        State::Building => Some(format!(
-            "{name} is still being indexed, so results may be missing or out of date."
-        )),
-        State::Unindexed => Some(format!(
-            "{name} has not been fully indexed, so results may be missing; `winze index` does that."
-        )),
-        State::Failed => {
-            Some(format!("{name} cannot be updated; these results are from its last good index."))
-        }
-    };
-    let polled =
-        || format!("{name} is polled rather than watched, so an edit shows after some seconds.");
-    let lagging = (!condition.lagging.is_empty()).then(|| {
-        let paths = condition.lagging[..condition.lagging.len().min(3)].join(", ");
-        format!("The newest lines of large files that keep changing are not indexed yet: {paths}.")
-    });
-    state.into_iter().chain(condition.is_polled.then(polled)).chain(lagging)
 }

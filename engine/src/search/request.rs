@@ -1,18 +1,22 @@
 //! What a caller asks for.
 
-use crate::text::Kind;
-use crate::{Error, Result};
+use winze_base::{Error, Result};
+use winze_document::Kind;
+use winze_vector::check as check_vector;
 
 /// The longest query, which leaves room for a whole bug report.
 pub const MAX_QUERY_BYTES: usize = 64 * 1024;
 
 /// How a query is matched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Mode {
     /// Keywords and meaning together, with verbatim matches first where the query is a literal.
     #[default]
     Auto,
+    /// Words and identifiers, by BM25.
     Keyword,
+    /// The nearest vectors alone.
     Semantic,
     /// A substring.
     Exact,
@@ -25,18 +29,28 @@ pub enum Mode {
 pub struct Filter {
     /// Folders, files or globs; a leading `!` excludes.
     pub paths: Vec<String>,
+    /// A name such as `rust`, or an extension.
     pub language: Option<String>,
     /// `None` is every kind but [`Kind::Commit`].
     pub kind: Option<Kind>,
+    /// A document must have all of these.
+    pub tags: Vec<String>,
 }
 
 /// One search.
 #[derive(Clone, Debug)]
 pub struct Query {
+    /// Words, a name, a question, a piece of text or a pattern, as the mode has it.
     pub text: String,
+    /// The caller's own vector for it, which takes the place of the embedder's.
+    pub vector: Option<Vec<f32>>,
+    /// How it is matched.
     pub mode: Mode,
+    /// Where to look.
     pub filter: Filter,
+    /// How many results to give.
     pub limit: usize,
+    /// How many to pass over first.
     pub offset: usize,
     /// For exact and regex search; ranked search always ignores case.
     pub ignore_case: bool,
@@ -49,6 +63,7 @@ impl Query {
     pub fn new(text: impl Into<String>) -> Self {
         Self {
             text: text.into(),
+            vector: None,
             mode: Mode::Auto,
             filter: Filter::default(),
             limit: 8,
@@ -58,15 +73,47 @@ impl Query {
         }
     }
 
-    pub(super) fn validate(&self) -> Result<()> {
-        let is_literal = matches!(self.mode, Mode::Exact | Mode::Regex);
-        if self.text.is_empty() || !is_literal && self.text.trim().is_empty() {
+    /// The eight documents whose vectors are nearest to `vector`.
+    pub fn nearest(vector: impl Into<Vec<f32>>) -> Self {
+        Self::new("").mode(Mode::Semantic).vector(vector)
+    }
+
+    /// The same in another mode.
+    pub fn mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// The same with the caller's own vector.
+    pub fn vector(self, vector: impl Into<Vec<f32>>) -> Self {
+        Self { vector: Some(vector.into()), ..self }
+    }
+
+    /// The same among the documents that have `tag` too.
+    pub fn tag(mut self, tag: impl Into<String>) -> Self {
+        self.filter.tags.push(tag.into());
+        self
+    }
+
+    /// The same for up to `limit` results.
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
+    /// Finds the mistakes that need no index. A search does this first.
+    pub fn check(&self) -> Result<()> {
+        let is_empty = match self.mode {
+            Mode::Exact | Mode::Regex => self.text.is_empty(),
+            Mode::Semantic if self.vector.is_some() => false,
+            _ => self.text.trim().is_empty(),
+        };
+        if is_empty {
             let why = "the query is empty; give a name, a question or a piece of text to look for";
             return Err(Error::Invalid(why.into()));
         }
+        self.vector.as_deref().map_or(Ok(()), check_vector)?;
         if self.text.len() > MAX_QUERY_BYTES {
             return Err(Error::Invalid(format!(
-                "the query has {} bytes, over the limit of {} KB; keep the part that matters",
+                "the query has {} bytes, and the limit is {} KB; keep its most telling part",
                 self.text.len(),
                 MAX_QUERY_BYTES / 1024
             )));

@@ -2,22 +2,27 @@
 
 use std::ops::RangeInclusive;
 
-use crate::excerpt::Line;
-use crate::index::Gap;
-use crate::text::Kind;
+use winze_document::Kind;
+
+use crate::Note;
+use crate::view::{Gap, Line};
 
 /// One page of results.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Response {
+    /// Whether the hits are likely to answer the query.
     pub strength: Strength,
+    /// How it was searched.
     pub ran: Ran,
     /// One for each file, best first.
     pub hits: Vec<Hit>,
     /// In exact and regex search, every match that the caller may read.
     pub total: Option<Total>,
+    /// The offset of the next page, if there is one.
     pub next_offset: Option<usize>,
-    /// Sentences on what was cut, is missing or could be tried next.
-    pub notes: Vec<String>,
+    /// What was cut, is missing or could be tried next.
+    pub notes: Vec<Note>,
     /// What the caller may read and asked for, and the search could not see, where that bears on
     /// the query. With any, the strength is never [`Strength::None`].
     pub gaps: Vec<Gap>,
@@ -26,25 +31,37 @@ pub struct Response {
 /// How likely it is that the results answer the query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strength {
+    /// They very likely do.
     Strong,
+    /// They only resemble it, or something could not be searched.
     Weak,
+    /// Everything was searched, and nothing matches.
     None,
 }
 
 /// The channels that took part, which are fewer than those asked for while vectors are missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Ran {
+    /// Keywords and vectors.
     Hybrid,
+    /// Keywords alone.
     Keyword,
+    /// Vectors alone.
     Semantic,
+    /// A scan for a substring.
     Exact,
+    /// A scan for a pattern.
     Regex,
 }
 
 /// The matches of an exact or regex search.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Total {
+    /// The files that match.
     pub files: u64,
+    /// The lines that match.
     pub lines: u64,
     /// The deadline passed, so these are lower bounds.
     pub cut_short: bool,
@@ -52,16 +69,23 @@ pub struct Total {
 
 /// A file, and its best unit.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Hit {
+    /// The name of the view that it is from.
     pub repo: String,
+    /// The path of a file, or the id of a document or a commit.
     pub path: String,
+    /// Those of the unit.
     pub lines: RangeInclusive<u32>,
+    /// What the file is for.
     pub kind: Kind,
+    /// The unit's name, with what encloses it.
     pub symbol: Option<String>,
     /// The unit's heading and the lines that matched, ascending.
     pub snippet: Vec<Line>,
     /// From 0 to 1; comparable only within one query.
     pub score: f32,
+    /// What each channel made of it.
     pub scores: Scores,
     /// Other matching ranges in the file.
     pub also: Vec<RangeInclusive<u32>>,
@@ -69,6 +93,7 @@ pub struct Hit {
 
 /// The score of each channel that took part.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Scores {
     /// BM25.
     pub keyword: Option<f32>,

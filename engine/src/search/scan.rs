@@ -2,11 +2,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use winze_base::{Budget, Result, threads};
+use winze_store::segment::{Block, Segment};
+use winze_trigram::Pattern;
+
+use super::Line;
 use super::corpus::{Corpus, FileKey};
-use super::{Budget, Line};
-use crate::segment::{Block, Segment};
-use crate::trigram::Pattern;
-use crate::{Result, threads};
 
 /// Another thread is worth starting for each this many blocks.
 const BLOCKS_A_THREAD: usize = 24;

@@ -1,11 +1,12 @@
 //! Chooses the lines that show why a unit matched.
 
 use foldhash::HashMap;
+use winze_base::Result;
+use winze_document::Role;
+use winze_store::segment::{Names, Segment, UnitRecord};
+use winze_tokens as tokens;
 
 use super::Line;
-use crate::Result;
-use crate::segment::{Names, Segment, UnitRecord};
-use crate::text::{Role, tokens};
 
 /// A longer line is clipped around its first match.
 const LINE_BYTES: usize = 180;

@@ -4,12 +4,14 @@
 use std::cell::LazyCell;
 
 use regex_syntax::hir::{Class, Hir, HirKind};
+use winze_base::Result;
+use winze_document::Skip;
+use winze_secrets::resembles_secret;
+use winze_store::Cause;
 
 use super::corpus::Corpus;
 use super::{Mode, Query, Response, Strength};
-use crate::Result;
-use crate::index::{Cause, View, gaps};
-use crate::text::{Skip, resembles_secret};
+use crate::view::{View, gaps};
 
 /// Adds the gaps to `response`, which then no longer says that there is nothing to find.
 pub(super) fn with_gaps(
@@ -42,9 +44,9 @@ pub(super) fn with_gaps(
             | Skip::Bare
             | Skip::ScannedPdf,
         ) => is_in_doubt(),
-        Cause::Skipped(_) => is_literal || is_in_doubt(),
+        _ => is_literal || is_in_doubt(),
     };
-    response.gaps = gaps(views, corpus.is_history, &corpus.narrowing, bears)?;
+    response.gaps = gaps(views, corpus.collection, &corpus.narrowing, bears)?;
     if response.strength == Strength::None && !response.gaps.is_empty() {
         response.strength = Strength::Weak;
     }

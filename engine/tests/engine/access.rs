@@ -188,7 +188,7 @@ fn forbidden_files_are_never_returned_and_change_no_reply() {
             let only = Fixture::indexed(files.iter().filter(|(path, _)| may_read(path)));
             let (restricted, alone) = (all.repo.view(&grant).unwrap(), view(&only.repo));
             let figures = |view: &winze_engine::View| {
-                view.status().map(|it| (it.files, it.chunks, it.languages)).unwrap()
+                view.status().map(|it| (it.files, it.units, it.languages)).unwrap()
             };
             assert_eq!(figures(&restricted), figures(&alone));
 

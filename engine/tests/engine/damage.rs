@@ -26,6 +26,22 @@ fn targets(bytes: &[u8]) -> Vec<usize> {
     inside.chain([0, 8, body, bytes.len() - 17, bytes.len() - 1]).collect()
 }
 
+/// The files that only spare a refresh some work.
+fn is_hint(path: &std::path::Path) -> bool {
+    path.ends_with("owner") || path.extension() == Some("stamps".as_ref())
+}
+
+#[test]
+fn damaged_stamps_and_owner_cost_no_analysis() {
+    let fixture = fixture();
+    let (before, mut hints) = (count(&fixture.repo, "account"), fixture.index_files(""));
+    hints.retain(|path| is_hint(path));
+    assert!(hints.len() >= 2 && before > 0);
+    hints.iter().for_each(|path| fs::write(path, "garbage").unwrap());
+    let repo = fixture.reopen();
+    assert_eq!((refresh(&repo).indexed, count(&repo, "account")), (0, before));
+}
+
 #[test]
 fn a_flipped_byte_in_any_section_of_any_file_is_caught_and_repaired() {
     let fixture = fixture();
@@ -34,7 +50,9 @@ fn a_flipped_byte_in_any_section_of_any_file_is_caught_and_repaired() {
     let originals: Vec<_> =
         fixture.index_files("").into_iter().map(|path| (fs::read(&path).unwrap(), path)).collect();
     let mut flips = 0;
-    for (bytes, path) in originals.iter().filter(|(bytes, _)| !bytes.is_empty()) {
+    for (bytes, path) in
+        originals.iter().filter(|(bytes, path)| !bytes.is_empty() && !is_hint(path))
+    {
         for at in targets(bytes) {
             fixture.index_files("").iter().for_each(|path| fs::remove_file(path).unwrap());
             originals.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());

@@ -1,114 +1,47 @@
 //! Whichever step of a commit fails, and whatever unsynced data is lost with it, a whole commit is left.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
-use std::{fs, io};
+use std::path::Path;
+use std::sync::Arc;
 
-use winze_engine::storage::{Disk, RealDisk};
-use winze_engine::{Budget, Repository, Settings};
+use winze_engine::access::Grant;
+use winze_engine::search::Query;
+use winze_engine::{Budget, Document, Index, Repository, Settings};
 
+use crate::faulty::{Fault, Faulty};
 use crate::fixture::*;
 
-/// What a power cut would leave of a folder, tracked beside the real one.
-#[derive(Default)]
-struct Model {
-    /// Each file's content as of its last sync.
-    synced: Vec<Vec<u8>>,
-    names: BTreeMap<PathBuf, usize>,
-    /// The names as of the folder's last sync, and each change to them since.
-    durable_names: BTreeMap<PathBuf, usize>,
-    pending: Vec<Vec<(PathBuf, Option<usize>)>>,
-    steps: Vec<&'static str>,
+/// Runs `change` on copies of `before`: once whole, and then with each of its steps failing. `check` is
+/// given each state that may be left, and what `change` reported. Returns the whole run's storage.
+fn with_each_fault<T: Copy>(
+    before: &Faulty,
+    change: impl Fn(Arc<Faulty>) -> T,
+    check: impl Fn(Arc<Faulty>, T, Option<Fault>),
+) -> Arc<Faulty> {
+    let run = |fault| {
+        let storage = before.copy(fault);
+        let reported = change(storage.clone());
+        storage.survivors().into_iter().for_each(|left| check(left, reported, fault));
+        storage
+    };
+    let whole = run(None);
+    for step in 0..whole.steps().len() {
+        run(Some(Fault::Once(step)));
+        run(Some(Fault::From(step)));
+    }
+    whole
 }
 
-/// Fails its `fail_at`th step and, if `dies`, every step after it.
-struct FaultyDisk {
-    model: Mutex<Model>,
-    fail_at: usize,
-    dies: bool,
+fn open_on(storage: Arc<Faulty>, files: &Arc<Files>) -> Repository {
+    let settings = Settings::within(Path::new("/store"), Path::new("/tree"));
+    Repository::open_on(storage, files.clone(), settings, word_models()).unwrap()
 }
 
-impl FaultyDisk {
-    fn new(folder: &Path, fail_at: usize, dies: bool) -> Self {
-        let mut model = Model::default();
-        for path in files_under(folder) {
-            model.synced.push(fs::read(&path).unwrap());
-            model.names.insert(path, model.synced.len() - 1);
-        }
-        model.durable_names = model.names.clone();
-        Self { model: Mutex::new(model), fail_at, dies }
-    }
-
-    fn step(
-        &self,
-        name: &'static str,
-        work: impl FnOnce(&mut Model) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let mut model = self.model.lock().unwrap();
-        let step = model.steps.len();
-        model.steps.push(name);
-        if step == self.fail_at || self.dies && step > self.fail_at {
-            return Err(io::ErrorKind::StorageFull.into());
-        }
-        work(&mut model)
-    }
-
-    /// Writes to `into` what survives if only those pending changes of name that `kept` picks do.
-    fn power_cut(&self, into: &Path, kept: impl Fn(usize) -> bool) {
-        let model = self.model.lock().unwrap();
-        let mut names = model.durable_names.clone();
-        for (_, change) in model.pending.iter().enumerate().filter(|(number, _)| kept(*number)) {
-            for (path, file) in change {
-                names.remove(path);
-                names.extend(file.map(|file| (path.clone(), file)));
-            }
-        }
-        for (path, file) in names {
-            fs::write(into.join(path.file_name().unwrap()), &model.synced[file]).unwrap();
-        }
-    }
-}
-
-impl Disk for FaultyDisk {
-    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        // Even a write that fails leaves part of its bytes.
-        RealDisk.write(path, &bytes[..bytes.len() / 2])?;
-        self.step("write", |model| {
-            model.synced.push(bytes[..bytes.len() / 2].to_vec());
-            let file = model.synced.len() - 1;
-            model.names.insert(path.into(), file);
-            model.pending.push(vec![(path.into(), Some(file))]);
-            fs::write(path, bytes)
-        })
-    }
-
-    fn sync(&self, path: &Path) -> io::Result<()> {
-        self.step("sync", |model| {
-            match model.names.get(path) {
-                Some(&file) => model.synced[file] = fs::read(path)?,
-                None => (model.durable_names, model.pending) = (model.names.clone(), Vec::new()),
-            }
-            Ok(())
-        })
-    }
-
-    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        self.step("rename", |model| {
-            let file = model.names.remove(from);
-            model.names.extend(file.map(|file| (to.into(), file)));
-            model.pending.push(vec![(from.into(), None), (to.into(), file)]);
-            fs::rename(from, to)
-        })
-    }
-
-    fn remove(&self, path: &Path) -> io::Result<()> {
-        self.step("remove", |model| {
-            model.names.remove(path);
-            model.pending.push(vec![(path.into(), None)]);
-            fs::remove_file(path)
-        })
-    }
+fn indexed(files: &Arc<Files>) -> Arc<Faulty> {
+    let storage = Arc::<Faulty>::default();
+    let repo = open_on(storage.clone(), files);
+    refresh(&repo);
+    embed(&repo);
+    storage
 }
 
 /// Whether the index shows the edit. It must show all of it or none.
@@ -123,44 +56,69 @@ fn is_updated(repo: &Repository) -> bool {
 
 #[test]
 fn a_failure_at_any_step_of_updating_embedding_or_merging_leaves_a_whole_commit() {
-    let fixture = Fixture::indexed([("a.txt", "kept"), ("b.txt", "old"), ("c.txt", "doomed")]);
-    embed(&fixture.repo);
-    fixture.write("b.txt", "new");
-    fixture.write("d.txt", "new");
-    fs::remove_file(fixture.path("c.txt")).unwrap();
-    let settings =
-        |index: &Path| Settings { index: index.into(), ..fixture.repo.settings().clone() };
-    let original = FaultyDisk::new(&fixture.repo.settings().index, 0, false);
-
-    let run = |fail_at: usize, dies: bool| {
-        let folder = tempfile::tempdir().unwrap();
-        original.power_cut(folder.path(), |_| true);
-        let disk = Arc::new(FaultyDisk::new(folder.path(), fail_at, dies));
-        let repo =
-            Repository::open_on(disk.clone(), settings(folder.path()), MODELS.clone()).unwrap();
-        let budget = Budget::unlimited();
+    let before = indexed(&Files::new([("a.txt", "kept"), ("b.txt", "old"), ("c.txt", "doomed")]));
+    let files = Files::new([("a.txt", "kept"), ("b.txt", "new"), ("d.txt", "new")]);
+    let update = |storage| {
+        let (repo, budget) = (open_on(storage, &files), Budget::unlimited());
         let refreshed = repo.refresh(&budget, &|_| {}).is_ok();
         drop(repo.embed(&budget, &|_| {}).and_then(|_| repo.compact(&budget)));
-
-        let pending = disk.model.lock().unwrap().pending.len();
-        let survivors = (0..=pending).map(|only| {
-            let folder = tempfile::tempdir().unwrap();
-            disk.power_cut(folder.path(), |change| change == only);
-            folder
-        });
-        for folder in survivors.chain([folder]) {
-            let repo = open(settings(folder.path()));
-            assert!(is_updated(&repo) || !refreshed, "step {fail_at}: a reported commit was lost");
-            refresh(&repo);
-            embed(&repo);
-            assert!(is_updated(&repo) && view(&repo).status().unwrap().embedded == 1.0);
-        }
-        disk.model.lock().unwrap().steps.clone()
+        refreshed
     };
-    let steps = run(usize::MAX, false);
-    assert!(["write", "sync", "rename", "remove"].iter().all(|step| steps.contains(step)));
-    for fail_at in 0..steps.len() {
-        run(fail_at, true);
-        run(fail_at, false);
-    }
+    let whole = with_each_fault(&before, update, |left, refreshed, fault| {
+        let repo = open_on(left, &files);
+        assert!(is_updated(&repo) || !refreshed, "{fault:?}: a reported commit was lost");
+        refresh(&repo);
+        embed(&repo);
+        assert!(is_updated(&repo) && view(&repo).status().unwrap().embedded == 1.0);
+    });
+    let steps = whole.steps();
+    assert!(
+        ["write", "sync", "rename", "remove"]
+            .iter()
+            .all(|name| steps.iter().any(|it| it.0 == *name))
+    );
+    assert!(steps.iter().any(|(_, path)| path.starts_with("/store/vectors")));
+}
+
+#[test]
+fn a_failure_at_any_step_of_forgetting_loses_no_pattern_and_no_other_file() {
+    let files = Files::new([("a.txt", "kept"), ("b.txt", "earlier"), ("c.txt", "later")]);
+    let before = indexed(&files);
+    open_on(before.clone(), &files).forget("b.txt").unwrap();
+    let forget = |storage| open_on(storage, &files).forget("c.txt").is_ok();
+    let whole = with_each_fault(&before, forget, |left, forgot, fault| {
+        let repo = open_on(left, &files);
+        let is_listed = repo.forgotten().unwrap().contains(&"c.txt".to_owned());
+        assert!(is_listed || !forgot, "{fault:?}: a forgotten file is back");
+        for _ in ["as it was left", "after a refresh"] {
+            let counts = ["kept", "earlier", "later"].map(|word| count(&repo, word));
+            assert_eq!(counts, [1, 0, u64::from(!is_listed)], "{fault:?}");
+            refresh(&repo);
+        }
+    });
+    assert!(whole.steps().contains(&("rename", "/store/forgotten".into())));
+}
+
+#[test]
+fn a_failure_at_any_step_of_a_commit_of_documents_keeps_all_of_it_or_none() {
+    let open = |storage: Arc<Faulty>| Index::options().storage(storage).open("/docs").unwrap();
+    let write = |storage, ids: [&str; 2], gone: &str| {
+        let index = open(storage);
+        let mut writer = index.writer()?;
+        ids.iter().try_for_each(|id| writer.add(Document::new(*id, "text").vector([1.0, 0.5])))?;
+        writer.delete(gone)?;
+        writer.commit()
+    };
+    let before = Arc::<Faulty>::default();
+    write(before.clone(), ["a", "b"], "none").unwrap();
+    let change = |storage| write(storage, ["c", "d"], "a").is_ok();
+    with_each_fault(&before, change, |left, committed, fault| {
+        let index = open(left);
+        assert!(index.verify().unwrap().is_empty());
+        let searcher = index.searcher(&Grant::everything()).unwrap();
+        let found = searcher.search(&Query::nearest([1.0, 0.5])).unwrap();
+        let mut ids = paths(&found);
+        ids.sort_unstable();
+        assert!(ids == ["b", "c", "d"] || ids == ["a", "b"] && !committed, "{fault:?}: {ids:?}");
+    });
 }

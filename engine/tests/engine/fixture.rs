@@ -1,15 +1,18 @@
 //! A tree in a temporary folder, and random things to put in it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 use tempfile::TempDir;
 use winze_engine::access::Grant;
-use winze_engine::model::{ModelSettings, Models, default_cache};
+use winze_engine::model::{Embedder, ModelSettings, Models, default_cache};
 use winze_engine::search::{Mode, Query, Response, search};
-use winze_engine::{Budget, Repository, Settings, Summary, View};
+use winze_engine::source::{ListedFile, Listing, ScanScope, Source};
+use winze_engine::{Budget, Repository, Result, Settings, Summary, View};
 
 /// The real default models, from the user's cache.
 pub static MODELS: LazyLock<Arc<Models>> =
@@ -19,6 +22,69 @@ pub static MODELS: LazyLock<Arc<Models>> =
 pub fn no_models() -> Arc<Models> {
     let settings = ModelSettings::new("/nowhere".into());
     Arc::new(Models::new(ModelSettings { embedder: "/nowhere".into(), ..settings }, |_| {}))
+}
+
+/// Embeds a text as the bag of its words, which is quick and easy to reason about.
+struct Words;
+
+impl Embedder for Words {
+    fn name(&self) -> &str {
+        "words"
+    }
+
+    fn identity(&self) -> u64 {
+        1
+    }
+
+    fn dimension(&self) -> usize {
+        256
+    }
+
+    fn embed_card(&self, card: &str) -> Result<Vec<f32>> {
+        let mut vector = vec![0.001; self.dimension()];
+        for word in card.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()) {
+            vector[crc32fast::hash(word.to_lowercase().as_bytes()) as usize % 256] = 1.0;
+        }
+        Ok(vector)
+    }
+}
+
+pub fn word_models() -> Arc<Models> {
+    Arc::new(Models::none().with_embedder(Words))
+}
+
+/// A source that is no folder.
+pub struct Files {
+    texts: BTreeMap<&'static str, &'static str>,
+    /// While it is set, every read fails.
+    pub is_down: AtomicBool,
+}
+
+impl Files {
+    pub fn new(texts: impl Into<BTreeMap<&'static str, &'static str>>) -> Arc<Self> {
+        Arc::new(Self { texts: texts.into(), is_down: false.into() })
+    }
+}
+
+impl Source for Files {
+    fn scan(&self, scope: &ScanScope) -> Result<Listing> {
+        let wanted = self.texts.iter().filter(|(path, _)| match scope {
+            ScanScope::All => true,
+            ScanScope::Paths(paths) => paths.iter().any(|it| Path::new(path).starts_with(it)),
+        });
+        let entries = wanted.map(|(path, text)| {
+            let stamp = crc32fast::hash(text.as_bytes()).into();
+            ListedFile::new(path.to_string(), text.len() as u64, stamp)
+        });
+        Ok(Listing { entries: entries.collect(), ..Listing::default() })
+    }
+
+    fn read(&self, path: &str) -> std::io::Result<Vec<u8>> {
+        match self.is_down.load(Relaxed) {
+            true => Err(std::io::ErrorKind::TimedOut.into()),
+            false => Ok(self.texts[path].into()),
+        }
+    }
 }
 
 pub struct Fixture {

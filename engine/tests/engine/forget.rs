@@ -2,15 +2,15 @@
 
 use std::fs;
 
-use winze_engine::index::{PACK_LAYOUT, Pack};
-use winze_engine::segment::{CardKey, FileId, SEGMENT_LAYOUT, Segment, Tier};
-use winze_engine::storage::Container;
+use winze_storage::{Container, FileSystem};
+use winze_store::segment::{CardKey, FileId, SEGMENT_LAYOUT, Segment, Tier};
+use winze_store::{PACK_LAYOUT, Pack};
 
 use crate::fixture::*;
 
 fn segments(fixture: &Fixture) -> Vec<Segment> {
     let open = |path: &std::path::PathBuf| {
-        Segment::open(Container::open(path, SEGMENT_LAYOUT).unwrap()).unwrap()
+        Segment::open(Container::open(&FileSystem, path, SEGMENT_LAYOUT).unwrap()).unwrap()
     };
     fixture.index_files(".segment").iter().map(open).collect()
 }
@@ -24,12 +24,8 @@ fn traces(fixture: &Fixture, word: &str) -> usize {
     let plain = files
         .filter(|path| memchr::memmem::find(&fs::read(path).unwrap(), word.as_bytes()).is_some());
     let stored = segments(fixture).into_iter().filter(|segment| {
-        let term = segment
-            .lexical()
-            .unwrap()
-            .entry(word)
-            .unwrap()
-            .postings(winze_engine::lexical::Field::File);
+        let term =
+            segment.lexical().unwrap().entry(word).unwrap().postings(winze_lexical::Field::File);
         !term.is_empty()
             || segment
                 .files()
@@ -43,7 +39,9 @@ fn traces(fixture: &Fixture, word: &str) -> usize {
 fn is_cached(fixture: &Fixture, key: CardKey) -> bool {
     let files = files_under(&fixture.repo.settings().vector_cache);
     let mut packs = files.iter().filter(|path| path.extension() == Some("pack".as_ref()));
-    packs.any(|path| Pack(Container::open(path, PACK_LAYOUT).unwrap()).get(key).unwrap().is_some())
+    packs.any(|path| {
+        Pack(Container::open(&FileSystem, path, PACK_LAYOUT).unwrap()).get(key).unwrap().is_some()
+    })
 }
 
 #[test]

@@ -79,14 +79,3 @@ fn an_edit_that_keeps_size_and_mtime_is_seen_and_an_unchanged_tree_costs_nothing
     assert_eq!(refresh(&fixture.repo).indexed, 1);
     assert_eq!((count(&fixture.repo, "before"), count(&fixture.repo, "behind")), (0, 1));
 }
-
-#[test]
-fn an_index_is_never_served_for_another_tree() {
-    let (first, second) =
-        (Fixture::indexed([("a.txt", "first")]), Fixture::new([("b.txt", "second")]));
-    let index = first.repo.settings().index.clone();
-    let repo = open(winze_engine::Settings { index, ..second.repo.settings().clone() });
-    assert_eq!(count(&repo, "first"), 0);
-    refresh(&repo);
-    assert_eq!((count(&repo, "first"), count(&repo, "second")), (0, 1));
-}

@@ -2,10 +2,11 @@
 
 use std::fs;
 
+use winze_document::MAX_FILE_BYTES;
 use winze_engine::View;
 use winze_engine::access::{Policy, Principal, Rule};
 use winze_engine::search::{Cause, Mode, Query, Strength};
-use winze_engine::text::{Kind, MAX_FILE_BYTES, Skip};
+use winze_engine::{Kind, Skip};
 
 use crate::fixture::*;
 
@@ -45,7 +46,9 @@ fn a_token_that_is_masked_or_withheld_is_never_reported_absent() {
         assert_eq!(unseen(&view, &query), ["a.py", "cache.db", "ops/.env"], "{mode:?}");
         assert_ne!(ask(&view, &query).strength, Strength::None);
         query.filter.kind = Some(Kind::Commit);
-        assert!(matches!(&unseen(&view, &query)[..], [only] if only.starts_with("commit:")));
+        assert!(
+            matches!(&ask(&view, &query).gaps[..], [only] if only.of_commits && only.count == 1)
+        );
         assert_ne!(ask(&view, &query).strength, Strength::None);
     }
     assert_eq!(unseen(&view, &query(Mode::Exact, "login")), ["ops/.env"]);

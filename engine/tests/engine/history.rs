@@ -1,8 +1,8 @@
 //! Commits are searched only when asked for, and only by those who may read all that they touch.
 
+use winze_engine::Kind;
 use winze_engine::access::{Policy, Principal, Rule};
 use winze_engine::search::{Filter, Mode, Query};
-use winze_engine::text::Kind;
 use winze_engine::{Budget, View};
 
 use crate::fixture::*;
@@ -10,7 +10,7 @@ use crate::fixture::*;
 fn subjects(view: &View, mode: Mode, text: &str, paths: &[&str]) -> Vec<String> {
     let paths = paths.iter().map(|path| path.to_string()).collect();
     let query = Query {
-        filter: Filter { paths, language: None, kind: Some(Kind::Commit) },
+        filter: Filter { paths, kind: Some(Kind::Commit), ..Filter::default() },
         ..query(mode, text)
     };
     ask(view, &query).hits.into_iter().map(|hit| hit.symbol.unwrap()).collect()
@@ -56,19 +56,21 @@ fn commits_are_found_filtered_ordered_read_and_hidden() {
         filter: Filter { kind: Some(Kind::Commit), ..Filter::default() },
         ..query(Mode::Keyword, "both")
     };
-    let path = &ask(&all, &query).hits[0].path;
-    let lines = all.read(path, 1..=u32::MAX, usize::MAX).unwrap().lines;
+    let id = &ask(&all, &query).hits[0].path;
+    assert!(all.read(id, 1..=1, 100).is_err(), "a commit is no file");
+    let lines = all.read_commit(id, 1..=u32::MAX, usize::MAX).unwrap().lines;
     assert!(
         lines.iter().any(|line| line.text.starts_with("Author: Fixture"))
             && lines.iter().any(|line| line.text == "pay/c")
     );
-    assert_eq!(all.read(&path[..14], 1..=u32::MAX, usize::MAX).unwrap().lines, lines);
-    assert!([path, &path[..14]].iter().all(|path| restricted.read(path, 1..=1, 100).is_err()));
+    assert_eq!(all.read_commit(&id[..7], 1..=u32::MAX, usize::MAX).unwrap().lines, lines);
+    assert!([id, &id[..7]].iter().all(|id| restricted.read_commit(id, 1..=1, 100).is_err()));
 
+    let path = &format!("commit:{id}");
     assert_eq!(fixture.repo.forget(path).unwrap(), 1);
     fixture.repo.remember(path).unwrap();
     refresh(&fixture.repo);
-    assert!(view(&fixture.repo).read(path, 1..=1, 100).is_ok());
+    assert!(view(&fixture.repo).read_commit(id, 1..=1, 100).is_ok());
 
     fixture.git(&["reset", "--hard", "HEAD~2"]);
     refresh(&fixture.repo);
@@ -142,7 +144,7 @@ fn an_old_folder_keeps_the_rules_of_what_it_became() {
     for subject in ["first", "second"] {
         let filter = Filter { kind: Some(Kind::Commit), ..Filter::default() };
         let found = ask(&all, &Query { filter, ..query(Mode::Exact, subject) });
-        assert_eq!(fixture.repo.forget(&found.hits[0].path).unwrap(), 1);
+        assert_eq!(fixture.repo.forget(&format!("commit:{}", found.hits[0].path)).unwrap(), 1);
     }
     commit(&fixture, "later", "README");
     assert_eq!(seen(&fixture, "money/**", "pay", "eng"), "later reused start");

@@ -3,15 +3,15 @@
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::symlink;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use winze_engine::access::{Policy, Principal, Rule};
 use winze_engine::search::Mode;
-use winze_engine::storage::{Disk, RealDisk};
-use winze_engine::{Keeper, Repository, Settings, State};
+use winze_engine::source::WorkTree;
+use winze_engine::{Keeper, Note, Repository, Settings, State};
 
+use crate::faulty::{Fault, Faulty};
 use crate::fixture::*;
 
 /// It only ends a test that has failed.
@@ -147,7 +147,12 @@ fn a_growing_log_rests_and_only_its_readers_hear_that_it_lags() {
     let fixture = Fixture::new([("logs/app.log", &*log), ("a.txt", "start")]);
     let (repo, keeper) = keep(fixture.repo.settings().clone());
     let search = |view: &_| ask(view, &query(Mode::Exact, "appended"));
-    let lags = || search(&view(&repo)).notes.iter().any(|note| note.contains("logs/app.log"));
+    let lags = || {
+        search(&view(&repo))
+            .notes
+            .iter()
+            .any(|note| *note == Note::Lagging(vec!["logs/app.log".into()]))
+    };
     let mut file = fs::File::options().append(true).open(fixture.path("logs/app.log")).unwrap();
     for appended in 1..100 {
         writeln!(file, "appended").unwrap();
@@ -167,32 +172,13 @@ fn a_growing_log_rests_and_only_its_readers_hear_that_it_lags() {
     assert!(keeper.wait_until_current(LONG) && count(&repo, "edited") == 1);
 }
 
-struct PanicsOnce(AtomicBool);
-
-impl Disk for PanicsOnce {
-    fn write(&self, path: &std::path::Path, bytes: &[u8]) -> std::io::Result<()> {
-        assert!(self.0.swap(true, Relaxed), "a planned panic");
-        RealDisk.write(path, bytes)
-    }
-
-    fn sync(&self, path: &std::path::Path) -> std::io::Result<()> {
-        RealDisk.sync(path)
-    }
-
-    fn rename(&self, from: &std::path::Path, to: &std::path::Path) -> std::io::Result<()> {
-        RealDisk.rename(from, to)
-    }
-
-    fn remove(&self, path: &std::path::Path) -> std::io::Result<()> {
-        RealDisk.remove(path)
-    }
-}
-
 #[test]
 fn a_panic_is_reported_and_the_keeper_goes_on() {
     let fixture = Fixture::new([("a.txt", "start")]);
-    let (disk, settings) = (Arc::new(PanicsOnce(false.into())), fixture.repo.settings().clone());
-    let repo = Arc::new(Repository::open_on(disk, settings, no_models()).unwrap());
+    let settings = fixture.repo.settings().clone();
+    let (storage, tree) =
+        (Faulty::new(Fault::Panic(0)), Arc::new(WorkTree::new(&settings.root, &[])));
+    let repo = Arc::new(Repository::open_on(storage, tree, settings, no_models()).unwrap());
     let (log, logged) = mpsc::channel();
     let keeper = Keeper::start(repo.clone(), move |line| drop(log.send(line.to_owned())));
     assert!(logged.recv_timeout(LONG).unwrap().contains("a planned panic"));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use winze_engine::search::{MAX_QUERY_BYTES, Mode, Query, Strength, each_match, search};
-use winze_engine::{Budget, Error};
+use winze_engine::{Budget, Error, Note};
 
 use crate::fixture::*;
 
@@ -94,7 +94,7 @@ fn a_search_that_is_cut_short_says_so_and_bad_input_is_named() {
     assert!(
         cut.total.unwrap().cut_short
             && cut.strength != Strength::None
-            && cut.notes[0].contains("incomplete")
+            && cut.notes[0] == Note::ScanCutShort
     );
 
     let too_long = "x".repeat(MAX_QUERY_BYTES + 1);

@@ -2,7 +2,9 @@
 
 mod access;
 mod damage;
+mod documents;
 mod faults;
+mod faulty;
 mod fixture;
 mod forget;
 mod fresh;
@@ -11,6 +13,7 @@ mod history;
 mod keeper;
 mod literal;
 mod ranking;
+mod seams;
 mod upgrade;
 mod vectors;
 mod waits;

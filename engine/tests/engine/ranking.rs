@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use winze_engine::search::{Mode, Query, Response, Strength};
-use winze_engine::text::Kind;
+use winze_engine::{Kind, Note};
 
 use crate::fixture::*;
 
@@ -111,7 +111,7 @@ fn pages_do_not_overlap_and_a_filter_that_matches_nothing_returns_nothing() {
     assert!(
         reply.hits.is_empty()
             && reply.strength == Strength::None
-            && reply.notes[0].contains("filters")
+            && reply.notes[0] == Note::NoFilePasses
     );
 }
 

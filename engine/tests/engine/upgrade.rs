@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use winze_engine::Kind;
 use winze_engine::search::{Mode, Query, Ran};
-use winze_engine::text::Kind;
 use winze_engine::{Budget, Repository, State};
 
 use crate::fixture::*;

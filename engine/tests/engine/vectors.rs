@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
+use winze_analysis::analyze;
+use winze_analysis::card::unit_card;
 use winze_engine::model::{ModelSettings, Models, default_cache};
 use winze_engine::search::{Mode, Ran, search};
-use winze_engine::storage::{Mask, Region};
-use winze_engine::text::{analyze, card::unit_card};
-use winze_engine::vector::{Plan, Probe, Quantized, VectorIndex, VectorWriter};
-use winze_engine::{Budget, Repository, Settings};
+use winze_engine::{Budget, Note, Repository, Settings};
+use winze_storage::{Mask, Region};
+use winze_vector::{Probe, Quantized, Strategy, VectorIndex, VectorWriter};
 
 use crate::fixture::*;
 
@@ -79,7 +80,7 @@ fn text_answers_and_says_why_until_there_are_vectors() {
     assert!(
         reply.ran == Ran::Keyword
             && reply.hits.len() == 1
-            && reply.notes[0].contains("winze index")
+            && matches!(reply.notes[0], Note::NoVectors | Note::EmbedderNotLoaded)
     );
     embed(&fixture.repo);
     assert_eq!(ask(&view(&fixture.repo), &query(Mode::Auto, "charge")).ran, Ran::Hybrid);
@@ -93,7 +94,11 @@ fn text_answers_and_says_why_until_there_are_vectors() {
     let reply =
         search(&[view(&fixture.repo)], &query(Mode::Auto, "charge"), &broken, &Budget::unlimited())
             .unwrap();
-    assert!(reply.ran == Ran::Keyword && reply.hits.len() == 1 && reply.notes[0].contains(&why));
+    assert!(
+        reply.ran == Ran::Keyword
+            && reply.hits.len() == 1
+            && reply.notes[0] == Note::EmbedderFailed(why)
+    );
 }
 
 #[test]
@@ -133,7 +138,10 @@ fn the_graph_recalls_the_nearest_real_cards() {
     let embedder = MODELS.embedder().unwrap();
     let (mut writer, mut rows, mut questions) =
         (VectorWriter::new(embedder.dimension()).graph_from(1), 0, Vec::new());
-    for path in files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")) {
+    for path in files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("crates"))
+        .into_iter()
+        .filter(|path| path.extension() == Some("rs".as_ref()))
+    {
         let document =
             analyze(path.file_name().unwrap().to_str().unwrap(), &fs::read(&path).unwrap(), None)
                 .unwrap();
@@ -157,7 +165,7 @@ fn the_graph_recalls_the_nearest_real_cards() {
     let recalled = questions.iter().map(|question| {
         let probe = Probe::new(&embedder.embed_query(question).unwrap());
         let tenth = index.exact(&probe, 10, &all).unwrap()[9].1;
-        let found = index.search_with(Plan::graph(10, index.len()), &probe, 10, &all).unwrap();
+        let found = index.search_with(Strategy::graph(10, index.len()), &probe, 10, &all).unwrap();
         found.iter().filter(|&&(_, cosine)| cosine >= tenth).count()
     });
     assert!(recalled.sum::<usize>() as f32 >= 9.5 * questions.len() as f32);

@@ -3,21 +3,21 @@
 //! Scores cannot: they are relative to the pool, so something always scores well. Rules settle
 //! literals and names, and a logistic model over absolute measures settles the rest.
 
-use super::plan::{Shape, ids};
+use winze_base::{Budget, Result};
+use winze_tokens as tokens;
+
+use super::parse::{Shape, ids};
+use super::ranking::{Ranking, Scored};
 use super::verbatim::is_absent;
-use super::{Ranking, Scored, weights};
-use crate::Result;
-use crate::search::{Budget, Strength};
-use crate::text::tokens;
+use super::weights::{self, Measures};
+use crate::Note;
+use crate::search::Strength;
 
 /// How many of the best files are looked at.
 const BEST: usize = 3;
 const MAX_NAMES: usize = 8;
 /// The model was fitted on corpora of at least this many units.
 const LEAST_UNITS: u32 = 150;
-
-/// What the model reads, in the order of [`weights::confidence`].
-pub type Measures = [f32; 8];
 
 /// How a ranking is to be judged.
 pub(super) enum Case<'q> {
@@ -32,14 +32,15 @@ pub(super) enum Case<'q> {
 impl<'q> Case<'q> {
     pub fn of(ranking: &Ranking<'q, '_>, budget: &Budget) -> Result<Self> {
         let Some(best) = ranking.order.first() else { return Ok(Self::Empty) };
-        let plan = ranking.plan;
+        let parsed = ranking.parsed;
         // A pasted line may be cut in the middle of an identifier.
-        let identifiers = plan.identifiers().filter(|_| !best.leads || plan.shape == Shape::Symbol);
+        let identifiers =
+            parsed.identifiers().filter(|_| !best.leads || parsed.shape == Shape::Symbol);
         // A report is let off, since it quotes its author's own code.
-        let names = ids(plan.title).chain(identifiers).filter(|_| plan.shape != Shape::Report);
+        let names = ids(parsed.title).chain(identifiers).filter(|_| parsed.shape != Shape::Report);
         for name in names.take(MAX_NAMES) {
             if !is_outside_the_text(ranking, name)
-                && is_absent(ranking.corpus, name, plan.asks_for_a_name(), budget)?
+                && is_absent(ranking.corpus, name, parsed.asks_for_a_name(), budget)?
             {
                 return Ok(Self::Absent(name));
             }
@@ -48,16 +49,16 @@ impl<'q> Case<'q> {
             return Ok(Self::Certain);
         }
         let holds_all = ranking.pool[best.at].coverage > 0.99;
-        let is_one_word = tokens::words(plan.text).nth(1).is_none();
+        let is_one_word = tokens::words(parsed.text).nth(1).is_none();
         let is_defined = ranking.pool[best.at].units.iter().any(|unit| unit.defines.title > 0.0);
-        match plan.shape == Shape::Symbol && holds_all && (is_one_word || is_defined) {
+        match parsed.shape == Shape::Symbol && holds_all && (is_one_word || is_defined) {
             true => Ok(Self::Certain),
             false => Ok(Self::Open(measures(ranking))),
         }
     }
 
     /// The strength and, unless that is strong, what to try next.
-    pub fn verdict(&self, ranking: &Ranking<'_, '_>) -> (Strength, Option<String>) {
+    pub fn verdict(&self, ranking: &Ranking<'_, '_>) -> (Strength, Option<Note>) {
         let has_cards = ranking.pool.iter().any(|file| file.has_unit_vectors);
         let weights = weights::confidence(ranking.terms.is_some(), has_cards);
         let (strength, advice) = match self {
@@ -67,23 +68,16 @@ impl<'q> Case<'q> {
             {
                 return (Strength::Strong, None);
             }
-            Self::Open(_) => (Strength::Weak, WEAK.to_owned()),
-            Self::Empty => (Strength::None, NOTHING.to_owned()),
+            Self::Open(_) => (Strength::Weak, Note::WeakMatch),
+            Self::Empty => (Strength::None, Note::NoWordOccurs),
             Self::Absent(name) => {
                 let name = &name[..name.floor_char_boundary(80)];
-                (Strength::Weak, format!("{name:?} {ABSENT}"))
+                (Strength::Weak, Note::NameAbsent(name.to_owned()))
             }
         };
         (strength, Some(advice))
     }
 }
-
-const WEAK: &str = "Nothing matches this well, so there may be no answer here. Try other words, an \
-                    identifier that the code might use, or an exact search.";
-const NOTHING: &str =
-    "No file holds any of these words. Try other words, or an exact search for part of one.";
-const ABSENT: &str = "is no whole name in the searched files, so these results only resemble it. Check the \
-                      spelling, or search for a part of it.";
 
 /// Whether a name is found where a scan of the text does not look: in a path or, for a plain word, in
 /// any form that is indexed. That spares most scans, too.

@@ -1,12 +1,14 @@
 //! Lays a ranking open, so that its weights can be fitted to labelled queries.
 
-use super::confidence::{Case, Measures};
-use super::plan::{Plan, Shape};
-use super::{Ranking, Scored, weights};
-use crate::Result;
-use crate::model::Models;
+use winze_base::{Budget, Result};
+use winze_model::Models;
+
+use super::confidence::Case;
+use super::parse::{ParsedQuery, Shape};
+use super::ranking::{Ranking, Scored};
+use super::weights::{self, Measures};
 use crate::search::corpus::Corpus;
-use crate::search::{Budget, Query, Strength};
+use crate::search::{Query, Strength};
 
 /// What a ranking was made from.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -38,17 +40,17 @@ pub fn diagnose(
     models: &Models,
     budget: &Budget,
 ) -> Result<Diagnosis> {
-    let plan = Plan::new(&query.text);
-    let mut ranking = Ranking::new(corpus, &plan, query.mode, models, budget)?;
+    let parsed = ParsedQuery::new(&query.text);
+    let mut ranking = Ranking::new(corpus, &parsed, query, models, budget)?;
     let case = Case::of(&ranking, budget)?;
     let is_strong = case.verdict(&ranking).0 == Strength::Strong;
     ranking.rerank(query.rerank_depth, models, budget)?;
     let files = ranking.order.iter().map(|&Scored { at, leads, rerank, .. }| {
         let file = &ranking.pool[at].file;
         let (prior, signals) =
-            (weights::prior(&plan, file.record.kind()), ranking.signals[at].to_vec());
+            (weights::prior(&parsed, file.record.kind()), ranking.signals[at].to_vec());
         DiagnosedFile { path: file.path.to_owned(), prior, leads, signals, rerank }
     });
     let measures = if let Case::Open(measures) = case { Some(measures) } else { None };
-    Ok(Diagnosis { shape: plan.shape, is_strong, measures, files: files.collect() })
+    Ok(Diagnosis { shape: parsed.shape, is_strong, measures, files: files.collect() })
 }

@@ -1,13 +1,14 @@
 //! The second stage: every channel's exact score for every file in the pool, and for its units.
 
+use winze_base::{Result, threads};
+use winze_lexical::{Field, SCALE};
+use winze_store::segment::Tier;
+use winze_tokens as tokens;
+
 use super::meaning::Meaning;
 use super::terms::{Known, Terms};
 use super::weights::OTHER_CASE;
-use crate::lexical::{Field, SCALE};
 use crate::search::corpus::{Corpus, File, FileKey};
-use crate::segment::Tier;
-use crate::text::tokens;
-use crate::{Result, threads};
 
 /// Another thread is worth starting for each this many files.
 const FILES_A_THREAD: usize = 50;
@@ -38,6 +39,13 @@ pub(super) struct Evidence<'a> {
     /// Whether its segment has unit vectors yet.
     pub has_unit_vectors: bool,
     pub units: Vec<UnitEvidence>,
+}
+
+impl Evidence<'_> {
+    /// The highest cosine of its own card and its units'.
+    pub fn best_cosine(&self) -> Option<f32> {
+        self.units.iter().filter_map(|unit| unit.cosine).chain(self.cosine).reduce(f32::max)
+    }
 }
 
 /// `pool` is in order. Terms are always added in the same order, so sums do not depend on segments.

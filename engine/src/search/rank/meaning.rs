@@ -1,11 +1,14 @@
 //! The query as a vector, and the vectors that it can be compared with.
 
-use super::plan::Plan;
-use crate::Result;
-use crate::model::Models;
+use winze_base::{Error, Result};
+use winze_model::Models;
+use winze_store::ModelStamp;
+use winze_store::segment::Tier;
+use winze_vector::{Probe, VectorIndex};
+
+use super::parse::ParsedQuery;
+use crate::Note;
 use crate::search::corpus::{Corpus, Target};
-use crate::segment::Tier;
-use crate::vector::{Probe, VectorIndex};
 
 pub(super) struct Meaning {
     pub probe: Probe,
@@ -20,54 +23,72 @@ impl Meaning {
     /// Embeds the query. If vectors are missing, `notes` is told why.
     pub fn of(
         corpus: &Corpus<'_>,
-        plan: &Plan<'_>,
+        parsed: &ParsedQuery<'_>,
+        vector: Option<&[f32]>,
         models: &Models,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
     ) -> Option<Self> {
-        let meaning = Self::new(corpus, plan, models);
+        let meaning = Self::new(corpus, parsed, vector, models);
         match &meaning {
             Ok(Self { coverage: 1.0, .. }) => {}
-            Ok(Self { coverage, .. }) => notes.push(format!(
-                "{:.0}% of the vectors are built, so search by meaning is partial; `winze index` or a running server builds the rest.",
-                (coverage * 100.0).floor()
-            )),
-            Err(why) => notes.push(format!("Searched by keywords alone: {why}.")),
+            Ok(Self { coverage, .. }) => notes.push(Note::SomeVectors(*coverage)),
+            Err(why) => notes.push(why.clone()),
         }
         meaning.ok()
     }
 
-    fn new(corpus: &Corpus<'_>, plan: &Plan<'_>, models: &Models) -> Result<Self, String> {
+    fn new(
+        corpus: &Corpus<'_>,
+        parsed: &ParsedQuery<'_>,
+        vector: Option<&[f32]>,
+        models: &Models,
+    ) -> Result<Self, Note> {
+        let failed = |error: Error| Note::EmbedderFailed(error.to_string());
         let embedder =
-            models.embedder_if_loaded().ok_or("the embedding model is not loaded yet")?;
-        let embedder = embedder.map_err(|error| error.to_string())?;
-        let model = embedder.identity();
+            || models.embedder_if_loaded().ok_or(Note::EmbedderNotLoaded)?.map_err(failed);
+        let model = match vector {
+            Some(_) => {
+                corpus
+                    .targets
+                    .iter()
+                    .find_map(|it| it.view.model())
+                    .ok_or(Note::NoVectors)?
+                    .identity
+            }
+            None => ModelStamp::identity_of(embedder()?.identity()),
+        };
         let (mut cards, mut embedded, mut floor) = (0, 0, None);
         for target in &corpus.targets {
             let stamp = target.view.model().filter(|stamp| stamp.identity == model);
             for tier in Tier::ALL {
-                cards += target.sight.totals.cards[tier as usize];
-                if let Some(stamp) = stamp.filter(|_| target.part.vectors(tier).is_some()) {
-                    embedded += target.sight.totals.cards[tier as usize];
+                cards += target.visible.totals.cards[tier as usize];
+                if let Some(stamp) = stamp.filter(|_| target.visible.vectors(tier).is_some()) {
+                    embedded += target.visible.totals.cards[tier as usize];
                     floor = Some(stamp.floor);
                 }
             }
         }
         let floor = floor
-            .filter(|_| embedded > 0)
-            .ok_or("no vectors are built yet; `winze index` or a running server builds them")?;
-        let vector = embedder.embed_query(plan.title).map_err(|error| error.to_string())?;
+            .filter(|_| embedded > 0 || model == ModelStamp::CALLERS)
+            .ok_or(Note::NoVectors)?;
+        let embedded_query = || embedder()?.embed_query(parsed.title).map_err(failed);
         Ok(Self {
-            probe: Probe::new(&vector),
+            probe: Probe::new(&vector.map_or_else(embedded_query, |vector| Ok(vector.to_vec()))?),
             model,
             floor,
-            coverage: embedded as f32 / cards as f32,
+            // Nothing will add to the vectors that a caller brought.
+            coverage: if model == ModelStamp::CALLERS {
+                1.0
+            } else {
+                embedded as f32 / cards as f32
+            },
         })
     }
 
     /// A target's vectors, if it has them from the same model.
     pub fn index<'a>(&self, target: &Target<'a>, tier: Tier) -> Result<Option<VectorIndex<'a>>> {
         let is_ours = target.view.model().is_some_and(|stamp| stamp.identity == self.model);
-        target.part.vectors(tier).filter(|_| is_ours).map(|file| file.index()).transpose()
+        target.visible.vectors(tier).filter(|_| is_ours).map(|file| file.index()).transpose()
     }
 
     /// A cosine on a scale that means the same for every model: 0 for unrelated, 1 for equal.

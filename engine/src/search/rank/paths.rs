@@ -1,6 +1,6 @@
 //! What a file's path says about a query, beyond the terms that they share.
 
-use super::plan::Plan;
+use super::parse::ParsedQuery;
 
 /// Files with these names stand for their folder.
 const ENTRY_POINTS: [&str; 7] = ["__init__", "index", "mod", "lib", "main", "core", "base"];
@@ -24,11 +24,11 @@ impl Steps {
     }
 
     /// How much of the file's name the query's words spell out, and how much of its folder's.
-    pub fn spelled_out(&self, plan: &Plan<'_>) -> (f32, f32) {
+    pub fn spelled_out(&self, parsed: &ParsedQuery<'_>) -> (f32, f32) {
         let mut steps = self.steps.iter().rev();
         let (name, folder) =
             (steps.next().map_or("", String::as_str), steps.next().map_or("", String::as_str));
-        let (of_name, of_folder) = (covered(name, plan), covered(folder, plan));
+        let (of_name, of_folder) = (covered(name, parsed), covered(folder, parsed));
         (
             if ENTRY_POINTS.contains(&name) { of_name.max(0.7 * of_folder) } else { of_name },
             of_folder,
@@ -36,11 +36,11 @@ impl Steps {
     }
 
     /// How surely the query names this file, as a traceback or an import does, from 0 to 1.
-    pub fn mentioned(&self, plan: &Plan<'_>) -> f32 {
+    pub fn mentioned(&self, parsed: &ParsedQuery<'_>) -> f32 {
         let is_package = self.steps.last().is_some_and(|name| name == "__init__");
         let steps = &self.steps[..self.steps.len() - usize::from(is_package)];
         let mut surest = 0.0f32;
-        for mention in &plan.mentions {
+        for mention in &parsed.mentions {
             for end in (0..mention.len()).filter(|&end| Some(&mention[end]) == steps.last()) {
                 let shared = mention[..=end]
                     .iter()
@@ -62,7 +62,7 @@ impl Steps {
 
 /// The share of the letters of `name` that the query's words account for. Working on letters finds
 /// words that are run together (`cpuhotplug`) and abbreviated (`auth` for authentication).
-fn covered(name: &str, plan: &Plan<'_>) -> f32 {
+fn covered(name: &str, parsed: &ParsedQuery<'_>) -> f32 {
     let name = name.as_bytes();
     let is_letter = |at: usize| {
         name.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
@@ -71,7 +71,7 @@ fn covered(name: &str, plan: &Plan<'_>) -> f32 {
     while at < name.len() {
         let starts_part = at == 0 || !is_letter(at - 1) || follows_match;
         let part = (at..).take_while(|&at| is_letter(at)).count();
-        let matched = plan.words.iter().filter_map(|(word, stem)| {
+        let matched = parsed.words.iter().filter_map(|(word, stem)| {
             let shared = word.bytes().zip(&name[at..]).take_while(|(a, b)| a == *b).count();
             let ends_part = shared == part;
             let is_word = shared == word.len()

@@ -3,18 +3,20 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use winze_base::{Result, threads};
+use winze_lexical::{Collector, Field, SegmentQuery, collect};
+use winze_model::Models;
+use winze_store::segment::{FileId, Tier, UnitId};
+
 use super::meaning::Meaning;
-use super::plan::{Plan, Shape, Weight};
+use super::parse::{ParsedQuery, Shape, Weight};
 use super::terms::Terms;
 use super::weights;
-use crate::lexical::{Collector, Field, Scope, collect};
-use crate::model::Models;
-use crate::search::Mode;
+use crate::Note;
 use crate::search::corpus::{Corpus, FileKey, Target};
-use crate::segment::{FileId, Tier, UnitId};
-use crate::{Result, threads};
+use crate::search::{Mode, Query};
 
-/// How many documents a channel names. It does not depend on the page, so pages never overlap.
+/// How many documents a channel names. It does not depend on the offset, so pages never overlap.
 const FILE_DEPTH: usize = 100;
 const UNIT_DEPTH: usize = 60;
 const NARROW_DEPTH: usize = 30;
@@ -28,26 +30,27 @@ pub(super) struct Channels<'a> {
     /// The files that they named, in order and without repeats.
     pub pool: Vec<FileKey>,
     /// Why meaning took no part, or only some.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 impl<'a> Channels<'a> {
     pub fn run(
         corpus: &Corpus<'a>,
-        plan: &'a Plan<'_>,
-        mode: Mode,
+        parsed: &'a ParsedQuery<'_>,
+        query: &Query,
         models: &Models,
     ) -> Result<Self> {
-        let mut notes = Vec::new();
+        let (mode, mut notes) = (query.mode, Vec::new());
         let lexical = || {
-            let terms = Terms::look_up(corpus, plan)?;
-            by_terms(corpus, plan, &terms).map(|files| (Some(terms), files))
+            let terms = Terms::look_up(corpus, parsed)?;
+            by_terms(corpus, parsed, &terms, query.limit).map(|files| (Some(terms), files))
         };
-        let mut semantic = || match Meaning::of(corpus, plan, models, &mut notes) {
-            Some(meaning) => by_meaning(corpus, &meaning, mode == Mode::Semantic)
-                .map(|files| (Some(meaning), files)),
-            None => Ok((None, Vec::new())),
-        };
+        let mut semantic =
+            || match Meaning::of(corpus, parsed, query.vector.as_deref(), models, &mut notes) {
+                Some(meaning) => by_meaning(corpus, &meaning, mode == Mode::Semantic, query.limit)
+                    .map(|files| (Some(meaning), files)),
+                None => Ok((None, Vec::new())),
+            };
         let ((terms, by_terms), (meaning, by_meaning)) = match mode {
             _ if corpus.emptiness().is_some() => (lexical()?, Default::default()),
             Mode::Keyword => (lexical()?, Default::default()),
@@ -70,33 +73,44 @@ impl<'a> Channels<'a> {
 }
 
 /// The best files of each keyword channel.
-fn by_terms(corpus: &Corpus<'_>, plan: &Plan<'_>, terms: &Terms<'_>) -> Result<Vec<FileKey>> {
+fn by_terms(
+    corpus: &Corpus<'_>,
+    parsed: &ParsedQuery<'_>,
+    terms: &Terms<'_>,
+    limit: usize,
+) -> Result<Vec<FileKey>> {
     let mut pool = Vec::new();
     let mut channel = |fields: &[Field], weigh: fn(Weight) -> f32, depth| -> Result<()> {
         let field = fields[0];
-        let scopes = corpus.targets.iter().enumerate().map(|(number, target)| Scope {
+        let scopes = corpus.targets.iter().enumerate().map(|(number, target)| SegmentQuery {
             clauses: fields.iter().flat_map(|&field| terms.clauses(number, field, weigh)).collect(),
             allowed: target.allowed.documents(field),
         });
-        let mut collector = Best { best: BinaryHeap::new(), depth, plan, corpus, field };
+        let mut collector = Best { best: BinaryHeap::new(), depth, parsed, corpus, field };
         collect(&scopes.collect::<Vec<_>>(), &mut collector)?;
         pool.extend(collector.best.into_iter().map(|(.., file)| file));
         Ok(())
     };
-    channel(&[Field::File, Field::Path], |weight| weight.title, FILE_DEPTH)?;
+    channel(&[Field::File, Field::Path], |weight| weight.title, FILE_DEPTH.max(limit))?;
     channel(&[Field::Unit], |weight| weight.title, UNIT_DEPTH)?;
     channel(&[Field::Path], |weight| weight.title, NARROW_DEPTH)?;
     channel(&[Field::Defines], |weight| weight.title + weight.body / 4.0, NARROW_DEPTH)?;
-    if plan.shape == Shape::Report {
+    if parsed.shape == Shape::Report {
         channel(&[Field::File, Field::Path], |weight| weight.body, FILE_DEPTH)?;
     }
     Ok(pool)
 }
 
 /// The files with the nearest cards. If this is the only channel, it fills the pool by itself.
-fn by_meaning(corpus: &Corpus<'_>, meaning: &Meaning, is_alone: bool) -> Result<Vec<FileKey>> {
-    let file_depth = if is_alone { FILE_DEPTH } else { NARROW_DEPTH };
-    let tiers = [(Tier::Files, Field::File, file_depth), (Tier::Units, Field::Unit, UNIT_DEPTH)];
+fn by_meaning(
+    corpus: &Corpus<'_>,
+    meaning: &Meaning,
+    is_alone: bool,
+    limit: usize,
+) -> Result<Vec<FileKey>> {
+    let file_depth = if is_alone { FILE_DEPTH.max(limit) } else { NARROW_DEPTH };
+    let tiers =
+        [(Tier::Files, Field::File, file_depth), (Tier::Units, Field::Unit, UNIT_DEPTH.max(limit))];
     let targets: Vec<_> = corpus.searched().collect();
     let units: usize =
         targets.iter().map(|(_, target)| target.allowed.units().count() as usize).sum();
@@ -138,7 +152,7 @@ type Standing<'a> = (Reverse<u32>, u64, &'a str, u32, FileKey);
 struct Best<'b, 'a> {
     best: BinaryHeap<Standing<'a>>,
     depth: usize,
-    plan: &'b Plan<'b>,
+    parsed: &'b ParsedQuery<'b>,
     corpus: &'b Corpus<'a>,
     field: Field,
 }
@@ -152,7 +166,7 @@ impl Collector for Best<'_, '_> {
         let target = &self.corpus.targets[number];
         let (id, line) = owner(target, self.field, doc)?;
         let file = target.segment.file(id)?;
-        let score = (f64::from(score) * f64::from(weights::prior(self.plan, file.kind()))) as u32;
+        let score = (f64::from(score) * f64::from(weights::prior(self.parsed, file.kind()))) as u32;
         if score >= self.threshold() {
             let key = FileKey { target: number, id };
             self.best.push((Reverse(score), file.order, target.view.name(), line, key));

@@ -1,14 +1,17 @@
 //! Turns a ranked file into a result: its best unit, a snippet, and where else it matches.
 
+use winze_analysis::card::unit_card;
+use winze_base::Result;
+use winze_document::Role;
+use winze_lexical::Field;
+use winze_tokens as tokens;
+
 use super::evidence::{Evidence, UnitEvidence};
+use super::ranking::{Ranking, Scored};
 use super::verbatim::Verbatim;
-use super::{Ranking, Scored};
-use crate::Result;
-use crate::lexical::Field;
+use super::weights;
 use crate::search::snippet::{self, Highlighter};
 use crate::search::{Hit, Scores, grep};
-use crate::text::card::unit_card;
-use crate::text::{Role, tokens};
 
 /// The first results show this many lines besides their heading. Later ones, seldom read, show one.
 const EXTRA_LINES: [usize; 4] = [4, 3, 2, 2];
@@ -47,12 +50,11 @@ pub(super) fn hits(ranking: &Ranking<'_, '_>, page: &[Scored], offset: usize) ->
         };
         let score = scored.score.min(1.0);
         hit.score = if has_leaders { score.midpoint(f32::from(scored.leads)) } else { score };
-        let cosines = evidence.units.iter().filter_map(|unit| unit.cosine).chain(evidence.cosine);
         let keyword =
             evidence.units.iter().map(|unit| unit.text.title).fold(evidence.path.title, f32::max);
         hit.scores = Scores {
             keyword: ranking.terms.as_ref().map(|_| keyword),
-            semantic: cosines.reduce(f32::max),
+            semantic: evidence.best_cosine(),
             rerank: scored.rerank,
         };
         Ok(hit)
@@ -71,7 +73,7 @@ enum Showing<'r> {
 fn showing<'r>(ranking: &'r Ranking<'_, '_>, scored: &Scored) -> Result<Showing<'r>> {
     let Evidence { file, units, .. } = &ranking.pool[scored.at];
     let is_defined =
-        ranking.plan.asks_for_a_name() && units.iter().any(|unit| unit.defines.title > 0.0);
+        ranking.parsed.asks_for_a_name() && units.iter().any(|unit| unit.defines.title > 0.0);
     let Some(verbatim) = ranking.verbatim.as_ref().filter(|_| scored.leads && !is_defined) else {
         return Ok(Showing::Unit(None));
     };
@@ -109,16 +111,16 @@ fn best_units(ranking: &Ranking<'_, '_>, evidence: &Evidence<'_>) -> Vec<(usize,
             .map_or(0.0, |(meaning, cosine)| meaning.relatedness(cosine))
     };
     type Measure<'m> = &'m dyn Fn(&UnitEvidence) -> f32;
-    let measures: [(f32, Measure<'_>); 5] = [
-        (1.0, &|unit| unit.text.title),
-        (0.7, &|unit| unit.text.body),
-        (0.3, &|unit| unit.name.title),
-        (if ranking.plan.asks_for_a_name() { 8.0 } else { 0.6 }, &|unit| unit.defines.title),
-        // Words that are in the file by chance must not outvote a match by meaning.
-        (2.0 - evidence.coverage, &related),
+    let measures: [Measure<'_>; 5] = [
+        &|unit| unit.text.title,
+        &|unit| unit.text.body,
+        &|unit| unit.name.title,
+        &|unit| unit.defines.title,
+        &related,
     ];
+    let weights = weights::of_units(ranking.parsed, evidence.coverage);
     let mut units: Vec<_> = (0..evidence.units.len()).map(|at| (at, 0.0)).collect();
-    for (weight, measure) in measures {
+    for (weight, measure) in weights.into_iter().zip(measures) {
         let best = evidence.units.iter().map(measure).fold(f32::MIN_POSITIVE, f32::max);
         units
             .iter_mut()
@@ -152,7 +154,7 @@ fn hit(
     let shown = chosen.unwrap_or(first);
     let unit = &records[shown];
     let is_queried = |name: &str| {
-        ranking.plan.names.iter().any(|queried| queried.text == tokens::name_term(name))
+        ranking.parsed.names.iter().any(|queried| queried.text == tokens::name_term(name))
     };
     let names = file.segment.names(unit)?;
     let defined = match is_queried(names.name) {

@@ -1,9 +1,10 @@
 //! A query's terms, looked up in every segment and weighed by what the caller may read.
 
-use super::plan::{Plan, Term, Weight};
+use winze_base::Result;
+use winze_lexical::{Clause, FIELDS, Field, LexicalIndex, Saturation, TermEntry, idf};
+
+use super::parse::{ParsedQuery, Term, Weight};
 use super::weights::BM25;
-use crate::Result;
-use crate::lexical::{Clause, Entry, FIELDS, Field, LexicalIndex, Saturation, idf};
 use crate::search::corpus::Corpus;
 
 /// A report is searched by the terms of its title and this many more.
@@ -13,7 +14,7 @@ const MAX_BODY_TERMS: usize = 48;
 pub(super) struct Known<'a> {
     pub term: &'a Term,
     /// By target.
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<TermEntry<'a>>,
     /// By field: how many readable documents hold it.
     pub holders: [u64; FIELDS],
     pub idf: [f32; FIELDS],
@@ -33,36 +34,37 @@ pub(super) struct Terms<'a> {
 }
 
 impl<'a> Terms<'a> {
-    pub fn look_up(corpus: &Corpus<'a>, plan: &'a Plan<'_>) -> Result<Self> {
+    pub fn look_up(corpus: &Corpus<'a>, parsed: &'a ParsedQuery<'_>) -> Result<Self> {
         let indexes = corpus.targets.iter().map(|target| target.segment.lexical());
         let indexes = indexes.collect::<Result<Vec<_>>>()?;
-        let sights = || corpus.targets.iter().map(|target| target.sight);
+        let visible = || corpus.targets.iter().map(|target| target.visible);
         let documents = Field::ALL.map(|field| {
-            sights().map(|sight| u64::from(sight.allowed.documents(field).count())).sum::<u64>()
+            visible().map(|view| u64::from(view.allowed.documents(field).count())).sum::<u64>()
         });
         let saturations = std::array::from_fn(|field| {
-            let length: u64 = sights().map(|sight| sight.totals.lengths[field]).sum();
+            let length: u64 = visible().map(|view| view.totals.lengths[field]).sum();
             let (k1, b) = BM25[field];
             Saturation::new(k1, b, length as f32 / documents[field].max(1) as f32)
         });
 
-        let texts: Vec<_> = plan.terms.iter().chain(&plan.names).map(|term| &*term.text).collect();
+        let texts: Vec<_> =
+            parsed.terms.iter().chain(&parsed.names).map(|term| &*term.text).collect();
         let mut entries = LexicalIndex::entries(&indexes, &texts)?.into_iter();
         let mut know = |term: &'a Term, fields: &[Field]| {
             let entries: Vec<_> = entries.by_ref().take(indexes.len()).collect();
             let mut holders = [0; FIELDS];
-            for (entry, sight) in entries.iter().zip(sights()) {
+            for (entry, view) in entries.iter().zip(visible()) {
                 for &field in fields {
                     holders[field as usize] +=
-                        u64::from(entry.postings(field).len_within(sight.allowed.documents(field)));
+                        u64::from(entry.postings(field).len_within(view.allowed.documents(field)));
                 }
             }
             let idf = std::array::from_fn(|field| idf(holders[field], documents[field]));
             Known { term, entries, holders, idf }
         };
         let text_fields = [Field::Unit, Field::Name, Field::File, Field::Path];
-        let mut terms: Vec<_> = plan.terms.iter().map(|term| know(term, &text_fields)).collect();
-        let names = plan.names.iter().map(|name| know(name, &[Field::Defines])).collect();
+        let mut terms: Vec<_> = parsed.terms.iter().map(|term| know(term, &text_fields)).collect();
+        let names = parsed.names.iter().map(|name| know(name, &[Field::Defines])).collect();
 
         terms.retain(|known| known.occurs() || known.term.weight.title > 0.0);
         let in_title = terms.iter().filter(|known| known.term.weight.title > 0.0).count();

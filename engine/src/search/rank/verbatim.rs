@@ -1,14 +1,15 @@
 //! Looks for the query itself in the text, as someone who pasted an error message expects.
 
-use super::plan::{Plan, Shape, ids};
+use winze_base::{Budget, Result};
+use winze_document::Kind;
+use winze_lexical::Field;
+use winze_tokens as tokens;
+use winze_trigram::Pattern;
+
+use super::parse::{ParsedQuery, Shape, ids};
 use super::terms::Terms;
-use crate::Result;
-use crate::lexical::Field;
-use crate::search::Budget;
 use crate::search::corpus::{Corpus, FileKey};
 use crate::search::scan::{self, Found, Suspect};
-use crate::text::{Kind, tokens};
-use crate::trigram::Pattern;
 
 /// A phrase whose rarest word is in more files than this is sought only in the pool, and so is a
 /// literal past the second figure. Those counts are of readable files, as a count of blocks is not.
@@ -33,22 +34,23 @@ impl Verbatim {
     /// Searches, and adds the files that it finds to `pool`.
     pub fn find(
         corpus: &Corpus<'_>,
-        plan: &Plan<'_>,
+        parsed: &ParsedQuery<'_>,
         terms: &Terms<'_>,
         pool: &mut Vec<FileKey>,
         budget: &Budget,
     ) -> Result<Option<Self>> {
         // The postings already know where one whole word is.
-        let is_one_word = plan.shape == Shape::Symbol && tokens::words(plan.text).eq([plan.text]);
-        let has_terms = plan.text.len() <= MAX_KNOWN_WORD && !terms.terms.is_empty();
+        let is_one_word =
+            parsed.shape == Shape::Symbol && tokens::words(parsed.text).eq([parsed.text]);
+        let has_terms = parsed.text.len() <= MAX_KNOWN_WORD && !terms.terms.is_empty();
         let is_known_word =
             is_one_word && has_terms && terms.terms.iter().all(|known| known.occurs());
-        let Some(text) = plan.verbatim().filter(|_| !is_known_word) else { return Ok(None) };
+        let Some(text) = parsed.verbatim().filter(|_| !is_known_word) else { return Ok(None) };
         let pattern = Pattern::literal(text, ids(text).eq([text]))?;
         let mut suspects = scan::suspects(corpus, &pattern)?;
         let words = terms.terms.iter().filter(|known| known.term.is_word);
         let rarest = words.map(|known| known.holders[Field::File as usize]).min().unwrap_or(0);
-        if rarest > MAX_HOLDERS[usize::from(plan.is_literal())] {
+        if rarest > MAX_HOLDERS[usize::from(parsed.is_literal())] {
             suspects.retain(|suspect| pool.binary_search(&suspect.file).is_ok());
         }
         let found = scan::verify(corpus, &pattern, &suspects, budget)?;
@@ -60,7 +62,7 @@ impl Verbatim {
         pool.extend(joining.iter().take(MAX_JOINING).map(|file| file.key));
         pool.sort_unstable();
         pool.dedup();
-        let mut verbatim = Self { pattern, is_literal: plan.is_literal(), found };
+        let mut verbatim = Self { pattern, is_literal: parsed.is_literal(), found };
         verbatim.is_literal = verbatim.is_literal || verbatim.opens_a_string(corpus)?;
         Ok(Some(verbatim))
     }

@@ -1,11 +1,11 @@
-//! Every number that ranking is tuned by. `benches/fit.py` fits the two tables.
+//! The weights of ranking. `benches/fit.py` fits those of the signals and of confidence, and the
+//! others are set by hand.
 
-use super::Shape;
-use super::confidence::Measures;
-use super::plan::Plan;
-use super::signals::Signal;
-use crate::lexical::FIELDS;
-use crate::text::Kind;
+use winze_document::Kind;
+use winze_lexical::FIELDS;
+
+use super::parse::{ParsedQuery, Shape};
+use super::signal::Signal;
 
 /// `k1` and `b` for each field: unit, name, defines, file, path.
 pub(super) const BM25: [(f32, f32); FIELDS] =
@@ -47,16 +47,26 @@ pub(super) fn weight(signal: Signal, shape: Shape) -> f32 {
 pub(super) const OTHER_CASE: f32 = 0.3;
 
 /// What a file's score is multiplied by for its kind. It is never above 1.
-pub(super) fn prior(plan: &Plan<'_>, kind: Kind) -> f32 {
+pub(super) fn prior(parsed: &ParsedQuery<'_>, kind: Kind) -> f32 {
     match kind {
-        _ if plan.wants(kind) => 1.0,
+        _ if parsed.wants(kind) => 1.0,
         Kind::Code | Kind::Commit => 1.0,
         // A question in prose is often one that a document answers.
-        Kind::Document | Kind::Config if plan.shape == Shape::Question => 0.75,
+        Kind::Document | Kind::Config if parsed.shape == Shape::Question => 0.75,
         Kind::Test | Kind::Document | Kind::Config => 0.65,
         Kind::Generated => 0.4,
     }
 }
+
+/// What each measure of a unit counts for in choosing the one to show: its text, that for all of a
+/// report, its name, what it defines, and its card. `coverage` is its file's.
+pub(super) fn of_units(parsed: &ParsedQuery<'_>, coverage: f32) -> [f32; 5] {
+    // Words that are in the file by chance must not outvote a match by meaning.
+    [1.0, 0.7, 0.3, if parsed.asks_for_a_name() { 8.0 } else { 0.6 }, 2.0 - coverage]
+}
+
+/// What the model of confidence reads, in the order of its weights.
+pub(super) type Measures = [f32; 8];
 
 /// The log-odds that a query has an answer, for each measure, by the channels that took part.
 #[rustfmt::skip]

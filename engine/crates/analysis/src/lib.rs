@@ -1,0 +1,22 @@
+//! From bytes to a [`Document`](winze_document::Document). This is the one place where secrets are
+//! withheld and masked.
+//!
+//! [`analyze`] takes a file, [`analyze_commit`] a commit, and [`analyze_prose`] the text that a
+//! program adds by itself. A [`card`] is what gets embedded of the result.
+
+mod analyze;
+mod bytes;
+pub mod card;
+mod commit;
+mod generated;
+mod kind;
+mod name;
+mod prose;
+#[cfg(test)]
+mod tests;
+
+pub use analyze::{ANALYSIS_VERSION, analyze, analyze_again};
+pub use bytes::decode;
+pub use commit::analyze_commit;
+pub use name::{guess_by_name, is_named_as_binary, is_named_as_media, is_source_code};
+pub use prose::analyze_prose;

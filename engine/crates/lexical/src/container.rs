@@ -1,0 +1,208 @@
+//! The long form of a postings list: roaring containers, each for one *block* of 256 documents.
+//!
+//! Roaring's own containers span 65,536 ids, which is too coarse to bound scores by. A block is a
+//! few files' worth of units, and related files are neighbours, so most blocks lack most terms.
+//!
+//! ```text
+//! │ documents: varint │ containers: varint │ Header × containers │ ids, frequencies │ …
+//!
+//! ids          under 32: a byte each, ascending; otherwise a bitmap of 32 bytes
+//! frequencies  each less one, in the 0, 1, 2, 4 or 8 bits that the largest needs, lowest bit first
+//! ```
+
+use bytemuck::{Pod, Zeroable};
+use winze_base::cpu::ones;
+use winze_storage::varint;
+
+use super::bm25::Peak;
+
+/// The documents in a block.
+pub(crate) const BLOCK: usize = 256;
+const BITMAP_BYTES: usize = BLOCK / 8;
+
+/// Some documents of one block.
+pub(crate) type Bits = [u64; BLOCK / 64];
+
+/// Each id alone.
+static SINGLES: [Bits; BLOCK] = {
+    let (mut singles, mut id) = ([[0; BLOCK / 64]; BLOCK], 0);
+    while id < BLOCK {
+        singles[id][id / 64] = 1 << (id % 64);
+        id += 1;
+    }
+    singles
+};
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(crate) struct Header {
+    /// How many blocks on from the container before, or from block 0.
+    step: u8,
+    /// The number of documents, less one.
+    last: u8,
+    /// A frequency of 0 marks a header with no container, which only helps to make a long step.
+    pub peak: Peak,
+}
+
+impl Header {
+    #[inline(always)]
+    pub fn count(self) -> usize {
+        usize::from(self.last) + 1
+    }
+
+    /// The bits of a stored frequency.
+    #[inline(always)]
+    fn width(self) -> usize {
+        const WIDTHS: [u8; 256] = {
+            let (mut widths, mut most) = ([0; 256], 2usize);
+            while most < 256 {
+                widths[most] = ((most - 1).ilog2() + 1).next_power_of_two() as u8;
+                most += 1;
+            }
+            widths
+        };
+        WIDTHS[usize::from(self.peak.frequency)].into()
+    }
+
+    #[inline(always)]
+    fn ids_size(self) -> usize {
+        self.count().min(BITMAP_BYTES)
+    }
+
+    #[inline(always)]
+    fn size(self) -> usize {
+        self.ids_size() + (self.count() * self.width()).div_ceil(8)
+    }
+}
+
+/// Appends the list of `docs`, which ascend. `norms` is indexed by document.
+pub(crate) fn write(out: &mut Vec<u8>, docs: &[u32], mut frequencies: &[u8], norms: &[u8]) {
+    let (mut headers, mut body) = (Vec::new(), Vec::with_capacity(2 * docs.len()));
+    let mut block = 0;
+    for docs in docs.chunk_by(|a, b| a / BLOCK as u32 == b / BLOCK as u32) {
+        let own;
+        (own, frequencies) = frequencies.split_at(docs.len());
+        let step = docs[0] / BLOCK as u32 - block;
+        block += step;
+        headers.extend((0..step / 255).map(|_| Header { step: 255, ..Header::zeroed() }));
+        let peak = Peak::of(own.iter().zip(docs).map(|(&own, &doc)| (own, norms[doc as usize])));
+        let header = Header { step: (step % 255) as u8, last: (docs.len() - 1) as u8, peak };
+        headers.push(header);
+
+        let start = body.len();
+        body.resize(start + header.size(), 0);
+        let (ids, packed) = body[start..].split_at_mut(header.ids_size());
+        for (rank, (&doc, &frequency)) in docs.iter().zip(own).enumerate() {
+            match docs.len() < BITMAP_BYTES {
+                true => ids[rank] = doc as u8,
+                false => ids[usize::from(doc as u8 / 8)] |= 1 << (doc % 8),
+            }
+            if frequency > 1 {
+                let bit = rank * header.width();
+                packed[bit / 8] |= (frequency - 1) << (bit % 8);
+            }
+        }
+    }
+    varint::write(out, docs.len() as u64);
+    varint::write(out, headers.len() as u64);
+    out.extend_from_slice(bytemuck::cast_slice(&headers));
+    out.extend(body);
+}
+
+/// How many documents a list holds.
+#[inline]
+pub(crate) fn documents(mut list: &[u8]) -> u32 {
+    varint::take(&mut list).unwrap_or(0) as u32
+}
+
+/// The containers of a list, each with its block. A malformed list gives wrong ones, or none.
+#[derive(Clone, Default)]
+pub(crate) struct Containers<'a> {
+    headers: &'a [Header],
+    body: &'a [u8],
+    block: usize,
+}
+
+impl<'a> Containers<'a> {
+    #[inline]
+    pub fn of(mut list: &'a [u8]) -> Self {
+        let mut parse = || {
+            varint::take(&mut list)?;
+            let size = (varint::take(&mut list)? as usize).checked_mul(size_of::<Header>())?;
+            let (headers, body) = list.split_at_checked(size)?;
+            Some(Self { headers: bytemuck::cast_slice(headers), body, block: 0 })
+        };
+        parse().unwrap_or_default()
+    }
+
+    /// At least the number of containers that are left.
+    pub fn most(&self) -> usize {
+        self.headers.len()
+    }
+}
+
+impl<'a> Iterator for Containers<'a> {
+    type Item = (usize, Container<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let header = *self.headers.split_off_first()?;
+            self.block += usize::from(header.step);
+            if header.peak.frequency != 0 {
+                let bytes = self.body.split_off(..header.size())?;
+                return Some((self.block, Container { header, bytes }));
+            }
+        }
+    }
+}
+
+/// A term's documents in one block. Their ids count from the block's first.
+#[derive(Clone, Copy)]
+pub(crate) struct Container<'a> {
+    pub header: Header,
+    /// Exactly as many as the header says.
+    pub bytes: &'a [u8],
+}
+
+impl Container<'_> {
+    #[inline(always)]
+    pub fn bits(&self) -> Bits {
+        match self.bytes.first_chunk::<BITMAP_BYTES>() {
+            Some(&bitmap) if self.header.count() >= BITMAP_BYTES => bytemuck::cast(bitmap),
+            // Every word is visited, so that they stay in one register.
+            _ => self.bytes[..self.header.ids_size()].iter().fold(Bits::default(), |bits, &id| {
+                std::array::from_fn(|word| bits[word] | SINGLES[usize::from(id)][word])
+            }),
+        }
+    }
+
+    /// Calls `visit` with each of its ids that is `wanted`, and its frequency, in ascending order.
+    #[inline(always)]
+    pub fn visit(&self, wanted: &Bits, mut visit: impl FnMut(u8, u8)) {
+        let (ids, packed) = self.bytes.split_at(self.header.ids_size());
+        let width = self.header.width();
+        let frequency = |rank: usize| {
+            let byte = packed.get(rank * width / 8).map_or(0, |&byte| u32::from(byte));
+            ((byte >> (rank * width % 8) & !(u32::MAX << width)) as u8).saturating_add(1)
+        };
+        if ids.len() < BITMAP_BYTES {
+            for (rank, &id) in ids.iter().enumerate() {
+                if wanted[usize::from(id / 64)] >> (id % 64) & 1 == 1 {
+                    visit(id, frequency(rank));
+                }
+            }
+            return;
+        }
+        let mut before = 0;
+        for ((&word, wanted), first) in ids.as_chunks().0.iter().zip(wanted).zip([0, 64, 128, 192])
+        {
+            let word = u64::from_le_bytes(word);
+            for bit in ones(word & wanted) {
+                let rank = before + (word & !(u64::MAX << bit)).count_ones();
+                visit(first + bit as u8, frequency(rank as usize));
+            }
+            before += word.count_ones();
+        }
+    }
+}

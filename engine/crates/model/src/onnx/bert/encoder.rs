@@ -1,0 +1,280 @@
+//! The graph of a BERT-family encoder, for one unpadded text, with its products in 8-bit integers.
+//!
+//! The operators were chosen by profile. The runtime's `QAttention` and `SkipLayerNormalization`
+//! look like the ones to use, and are slower on a CPU than the steps that stand here instead.
+//! Where the CPU and a step's shape allow it, one of winze's own operators takes the step.
+
+use std::ops::Range;
+use std::path::Path;
+
+use winze_base::Result;
+
+use super::builder::Attribute::{Float, Int};
+use super::builder::{Builder, Element};
+use super::config::{Architecture, Family};
+use super::weights::{Linear, WORDS, Weights};
+use crate::onnx::session::Head;
+#[cfg(target_arch = "x86_64")]
+use winze_kernels::{attention, linear as packed, pointwise};
+
+/// Without VNNI, x86-64 adds pairs of u8 × i8 products in 16 bits, and saturates. Weights this
+/// small never get there (2 × 255 × 64 < 2¹⁵), so every CPU takes its fastest path and is right.
+const WEIGHT_RANGE: f32 = 64.0;
+/// Wider models put a few huge values into their narrowing layers, and one 8-bit scale then loses
+/// the rest: `all-mpnet-base-v2` would keep a cosine of only 0.9. They run those layers in `f32`.
+const WIDEST_ALL_INTEGER: usize = 384;
+/// A floor for a channel's expected size, so that dividing by it is safe.
+const SMALLEST_SPREAD: f32 = 0.01;
+
+const IDS: &str = "input_ids";
+const POSITIONS: &str = "position_ids";
+const TYPES: &str = "token_type_ids";
+
+/// Writes the graph's files into `folder`.
+pub(super) fn write(
+    weights: &Weights,
+    architecture: &Architecture,
+    head: Head,
+    folder: &Path,
+) -> Result<()> {
+    let (_, width) = weights.shape(WORDS)?;
+    let graph = Builder::new(folder, &[IDS, POSITIONS, TYPES])?;
+    let mut encoder = Encoder { graph, weights, architecture, width };
+    let mut states = encoder.embeddings()?;
+    let bias = match architecture.family {
+        Family::Mpnet => Some(encoder.distance_bias()?),
+        _ => None,
+    };
+    for index in 0..architecture.layers {
+        states = encoder.layer(index, &states, bias.as_deref())?;
+    }
+    match head {
+        Head::States => encoder.graph.finish(&states.name, &[Some(1), None, Some(width)]),
+        Head::Logits => {
+            let (logits, labels) = encoder.classifier(&states.name)?;
+            encoder.graph.finish(&logits, &[Some(1), Some(labels)])
+        }
+    }
+}
+
+struct Encoder<'a> {
+    graph: Builder,
+    weights: &'a Weights,
+    architecture: &'a Architecture,
+    width: usize,
+}
+
+/// The result of a layer norm, and how large its gain and bias make each channel.
+struct Normed {
+    name: String,
+    spread: Vec<f32>,
+}
+
+impl Encoder<'_> {
+    fn embeddings(&mut self) -> Result<Normed> {
+        let Architecture { first_position, max_tokens, .. } = *self.architecture;
+        let mut sum = self.words()?;
+        let types = "embeddings.token_type_embeddings.weight";
+        if self.weights.has(types) {
+            let types = self.look_up(types, 0..self.weights.shape(types)?.0, TYPES)?;
+            sum = self.graph.op("Add", &[&sum, &types], &[]);
+        }
+        let table = "embeddings.position_embeddings.weight";
+        let positions =
+            self.look_up(table, first_position..first_position + max_tokens, POSITIONS)?;
+        self.add_and_norm(&sum, &positions, "embeddings.LayerNorm")
+    }
+
+    /// The word table is most of a small model, so it is kept in bytes too.
+    fn words(&mut self) -> Result<String> {
+        const ROWS_AT_ONCE: usize = 1024;
+        let (count, width) = self.weights.shape(WORDS)?;
+        let (mut table, mut scales) = (Vec::with_capacity(count * width), Vec::new());
+        for start in (0..count).step_by(ROWS_AT_ONCE) {
+            let rows = self.weights.rows(WORDS, start..count.min(start + ROWS_AT_ONCE), width)?;
+            scales.extend(rows.chunks_exact(width).map(|row| quantize(row, 127.0, &mut table)));
+        }
+        let graph = &mut self.graph;
+        let table = graph.constant(&[count, width], &table)?;
+        let scales = graph.constant(&[count, 1], &scales)?;
+        let rows = graph.op("Gather", &[&table, IDS], &[]);
+        let rows = graph.op("Cast", &[&rows], &[Int("to", f32::CODE)]);
+        let scales = graph.op("Gather", &[&scales, IDS], &[]);
+        Ok(graph.op("Mul", &[&rows, &scales], &[]))
+    }
+
+    fn look_up(&mut self, table: &str, rows: Range<usize>, input: &str) -> Result<String> {
+        let values = self.weights.rows(table, rows.clone(), self.width)?;
+        let table = self.graph.constant(&[rows.len(), self.width], &values)?;
+        Ok(self.graph.op("Gather", &[&table, input], &[]))
+    }
+
+    /// MPNet adds to each head's attention a bias for the distance from query to key.
+    fn distance_bias(&mut self) -> Result<String> {
+        let Architecture { heads, max_tokens, .. } = *self.architecture;
+        let buckets = self.weights.rows("encoder.relative_attention_bias.weight", 0..32, heads)?;
+        // `Gather` counts negative indices from the end.
+        let reach = max_tokens as i64;
+        let distances = (0..reach).chain(-reach..0);
+        let table: Vec<_> = (0..heads)
+            .flat_map(|head| distances.clone().map(move |d| distance_bucket(d) * heads + head))
+            .map(|index| buckets[index])
+            .collect();
+        let table = self.graph.constant(&[1, heads, 2 * max_tokens], &table)?;
+        let queries = self.graph.op("Transpose", &[POSITIONS], &[]);
+        let distances = self.graph.op("Sub", &[POSITIONS, &queries], &[]);
+        Ok(self.graph.op("Gather", &[&table, &distances], &[Int("axis", 2)]))
+    }
+
+    fn layer(&mut self, index: usize, input: &Normed, bias: Option<&str>) -> Result<Normed> {
+        let Self { weights, architecture, width, .. } = *self;
+        let names = architecture.family.layer_names();
+        let name = |part| format!("{}.{index}.{part}", names.stack);
+
+        let all = weights.linear(&names.query_key_value.map(name), width)?;
+        let all = self.project_normed(input, all, None)?;
+        let attended = self.attend(&all, bias)?;
+        let attended =
+            self.project(&attended, None, &weights.linear(&[name(names.attended)], width)?, None)?;
+        let middle = self.add_and_norm(&attended, &input.name, &name(names.attended_norm))?;
+
+        let up = weights.linear(&[name(names.up)], width)?;
+        let down = weights.linear(&[name(names.down)], up.bias.len())?;
+        let wide = self.project_normed(&middle, up, Some(architecture.activation))?;
+        let narrow = if width <= WIDEST_ALL_INTEGER {
+            self.project(&wide, None, &down, None)?
+        } else {
+            self.project_exactly(&wide, &down)?
+        };
+        self.add_and_norm(&narrow, &middle.name, &name(names.down_norm))
+    }
+
+    /// `all` holds the queries, keys and values side by side.
+    fn attend(&mut self, all: &str, bias: Option<&str>) -> Result<String> {
+        let (graph, heads) = (&mut self.graph, self.architecture.heads);
+        #[cfg(target_arch = "x86_64")]
+        if bias.is_none() && attention::supports(self.width, heads) {
+            let heads = graph.constant(&[1], &[heads as i64])?;
+            return Ok(graph.op("winze:Attention", &[all, &heads], &[]));
+        }
+        let [query, key, value] = graph.node("Split", &[all], &[Int("axis", 2)]);
+        let mut inputs: Vec<&str> = vec![&query, &key, &value];
+        inputs.extend(bias.into_iter().flat_map(|bias| ["", "", bias]));
+        Ok(graph.op("com.microsoft:MultiHeadAttention", &inputs, &[Int("num_heads", heads as i64)]))
+    }
+
+    /// Returns the logits and their number. It reads one token, so it can afford `f32`.
+    fn classifier(&mut self, states: &str) -> Result<(String, usize)> {
+        let [first, activation, last] = self.architecture.family.classifier();
+        let last = self.weights.linear(&[last], self.width)?;
+        let first = self.weights.linear(&[first], self.width)?;
+        let zero = self.graph.constant(&[], &[0_i64])?;
+        let token = self.graph.op("Gather", &[states, &zero], &[Int("axis", 1)]);
+        let hidden = self.project_exactly(&token, &first)?;
+        let hidden = self.graph.op(activation, &[&hidden], &[]);
+        Ok((self.project_exactly(&hidden, &last)?, last.bias.len()))
+    }
+
+    fn add_and_norm(&mut self, left: &str, right: &str, norm: &str) -> Result<Normed> {
+        let [gain, bias] = self.weights.norm(norm, self.width)?;
+        let spread = gain.iter().zip(&bias).map(|(g, b)| (g.abs() + b.abs()).max(SMALLEST_SPREAD));
+        let (graph, epsilon, spread) =
+            (&mut self.graph, self.architecture.epsilon, spread.collect());
+        #[cfg(target_arch = "x86_64")]
+        if pointwise::supports(self.width) {
+            let factors = graph.vector(&[&gain[..], &bias, &[epsilon]].concat())?;
+            let name = graph.op("winze:AddAndNorm", &[left, right, &factors], &[]);
+            return Ok(Normed { name, spread });
+        }
+        let sum = graph.op("Add", &[left, right], &[]);
+        let inputs = [&*sum, &graph.vector(&gain)?, &graph.vector(&bias)?];
+        let name = graph.op("LayerNormalization", &inputs, &[Float("epsilon", epsilon)]);
+        Ok(Normed { name, spread })
+    }
+
+    /// An input is quantized with one scale, and a norm makes a few channels so large that they
+    /// would leave the others few steps. So their size is moved from the input into the weights.
+    fn project_normed(
+        &mut self,
+        input: &Normed,
+        mut linear: Linear,
+        activation: Option<&str>,
+    ) -> Result<String> {
+        for row in linear.weights.chunks_exact_mut(linear.inputs) {
+            row.iter_mut().zip(&input.spread).for_each(|(weight, spread)| *weight *= spread);
+        }
+        let shrink: Vec<_> = input.spread.iter().map(|spread| spread.recip()).collect();
+        self.project(&input.name, Some(&shrink), &linear, activation)
+    }
+
+    /// A linear layer in integers, with a scale for each output, of `input` times `shrink`.
+    fn project(
+        &mut self,
+        input: &str,
+        shrink: Option<&[f32]>,
+        linear: &Linear,
+        activation: Option<&str>,
+    ) -> Result<String> {
+        let (graph, inputs, outputs) = (&mut self.graph, linear.inputs, linear.bias.len());
+        let mut rows = Vec::with_capacity(inputs * outputs);
+        let scales =
+            linear.weights.chunks_exact(inputs).map(|row| quantize(row, WEIGHT_RANGE, &mut rows));
+        let scales: Vec<_> = scales.collect();
+
+        #[cfg(target_arch = "x86_64")]
+        if packed::supports(inputs, outputs) {
+            let ones = vec![1.0; inputs];
+            let factors = packed::factors(&rows, &scales, &linear.bias, shrink.unwrap_or(&ones));
+            let factors = graph.vector(&factors)?;
+            let panels = graph.constant(&[outputs, inputs], &packed::pack(&rows, inputs))?;
+            let fused = activation == Some(super::config::GELU);
+            let operator = if fused { "winze:LinearGelu" } else { "winze:Linear" };
+            let output = graph.op(operator, &[input, &panels, &factors], &[]);
+            return Ok(self.activate(output, activation.filter(|_| !fused)));
+        }
+
+        let mut input = input.to_owned();
+        if let Some(shrink) = shrink {
+            let shrink = graph.vector(shrink)?;
+            input = graph.op("Mul", &[&input, &shrink], &[]);
+        }
+        let columns = graph.constant(&[inputs, outputs], &transpose(&rows, inputs))?;
+        let (scales, bias) = (graph.vector(&scales)?, graph.vector(&linear.bias)?);
+        let inputs = [&*input, &columns, &scales, "", &bias];
+        let output = graph.op("com.microsoft:DynamicQuantizeMatMul", &inputs, &[]);
+        Ok(self.activate(output, activation))
+    }
+
+    fn activate(&mut self, input: String, activation: Option<&str>) -> String {
+        activation.into_iter().fold(input, |input, name| self.graph.op(name, &[&input], &[]))
+    }
+
+    fn project_exactly(&mut self, input: &str, linear: &Linear) -> Result<String> {
+        let Linear { inputs, weights, bias } = linear;
+        let columns = self.graph.constant(&[*inputs, bias.len()], &transpose(weights, *inputs))?;
+        let bias = self.graph.vector(bias)?;
+        let product = self.graph.op("MatMul", &[input, &columns], &[]);
+        Ok(self.graph.op("Add", &[&product, &bias], &[]))
+    }
+}
+
+fn transpose<T: Copy>(rows: &[T], width: usize) -> Vec<T> {
+    (0..width).flat_map(|column| rows[column..].iter().step_by(width)).copied().collect()
+}
+
+/// Appends `values` as integers within ±`range`, and returns the scale that restores them.
+fn quantize(values: &[f32], range: f32, integers: &mut Vec<i8>) -> f32 {
+    let largest = values.iter().fold(0.0_f32, |largest, value| largest.max(value.abs()));
+    let scale = (largest / range).max(f32::MIN_POSITIVE);
+    integers.extend(values.iter().map(|value| (value / scale).round() as i8));
+    scale
+}
+
+/// MPNet's 32 buckets: 16 for each direction, exact below 8, then two for each doubling.
+fn distance_bucket(distance: i64) -> usize {
+    let bucket = match distance.unsigned_abs() {
+        near @ ..8 => near as usize,
+        far => (2 + (far * far).ilog2() as usize).min(15),
+    };
+    if distance > 0 { bucket + 16 } else { bucket }
+}

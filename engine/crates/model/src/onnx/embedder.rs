@@ -1,0 +1,89 @@
+//! Turns cards and queries into vectors.
+
+use std::borrow::Cow;
+
+use winze_base::Result;
+use winze_fetch::{ModelFiles, unusable};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::network::Network;
+use super::recipe::Recipe;
+use super::session::Head;
+use crate::Embedder;
+
+/// A card is cut at this many tokens, the model's markers and prefix included.
+pub const CARD_TOKENS: usize = 48;
+/// A query is cut at this many.
+pub const QUERY_TOKENS: usize = 128;
+
+/// A loaded embedding model.
+///
+/// Each call runs on the calling thread alone and waits for no other, so use as many threads as
+/// there are cores to spare. There is no batch call: a batch is quantized as a whole, which would
+/// make a card's vector depend on its neighbours.
+pub(super) struct OnnxEmbedder {
+    name: String,
+    identity: u64,
+    dimension: usize,
+    network: Network,
+    recipe: Recipe,
+}
+
+impl OnnxEmbedder {
+    pub(super) fn load(files: &ModelFiles<'_>) -> Result<Self> {
+        let network = Network::load(files, Head::States)?;
+        let recipe = Recipe::read(files, network.config.origin())?;
+        let Recipe { pooling, query_prefix, card_prefix, lower_case } = &recipe;
+        let identity = format!(
+            "{}\0{}\0{query_prefix}\0{card_prefix}\0{lower_case}\0{CARD_TOKENS}",
+            network.fingerprint, *pooling as u8
+        );
+        let identity = xxh3_64(identity.as_bytes());
+        let mut embedder =
+            Self { name: files.name.into(), identity, dimension: 0, network, recipe };
+        // A graph need not declare its width, and one that cannot run should fail here.
+        embedder.dimension = embedder.embed_card("a")?.len();
+        if embedder.dimension < 2 {
+            return Err(unusable("it gives a score where an embedder gives a vector"));
+        }
+        Ok(embedder)
+    }
+
+    fn embed(&self, prefix: &str, text: &str, limit: usize) -> Result<Vec<f32>> {
+        let Network { tokenizer, session, config, .. } = &self.network;
+        let text =
+            if self.recipe.lower_case { text.to_lowercase().into() } else { Cow::from(text) };
+        let tokens = tokenizer.single(prefix, &text, limit.min(config.max_tokens()))?;
+        let mut vector = self.recipe.pooling.pool(&session.run(&tokens)?);
+        let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+        if !length.is_normal() {
+            return Err(unusable("it gives a vector with no direction"));
+        }
+        vector.iter_mut().for_each(|value| *value /= length);
+        Ok(vector)
+    }
+}
+
+impl Embedder for OnnxEmbedder {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn identity(&self) -> u64 {
+        self.identity
+    }
+
+    fn dimension(&self) -> usize {
+        self.dimension
+    }
+
+    /// The unit vector of a query's first [`QUERY_TOKENS`] tokens.
+    fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
+        self.embed(&self.recipe.query_prefix, query, QUERY_TOKENS)
+    }
+
+    /// The unit vector of a card's first [`CARD_TOKENS`] tokens.
+    fn embed_card(&self, card: &str) -> Result<Vec<f32>> {
+        self.embed(&self.recipe.card_prefix, card, CARD_TOKENS)
+    }
+}

@@ -1,0 +1,118 @@
+//! Hugging Face models on ONNX Runtime.
+
+mod bert;
+mod embedder;
+mod environment;
+mod network;
+#[cfg(target_arch = "x86_64")]
+mod operators;
+mod recipe;
+mod reranker;
+mod session;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use embedder::OnnxEmbedder;
+pub use embedder::{CARD_TOKENS, QUERY_TOKENS};
+use reranker::OnnxReranker;
+pub use reranker::PAIR_TOKENS;
+use winze_base::{Error, Result};
+use winze_fetch::cache::Cache;
+use winze_fetch::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, Download, Hub, ModelFiles};
+
+use crate::Models;
+use crate::models::Fetcher;
+use crate::slot::Slot;
+
+/// How long a failure to load is given as the answer, so that a machine with no network does not
+/// wait for a timeout on every search.
+const RETRY_AFTER: Duration = Duration::from_secs(30);
+
+/// Which models to use, and where to keep them.
+///
+/// A model is a folder if it starts with `/` or `.`, and a Hugging Face name otherwise. What the
+/// current folder holds never decides that, since it may be anybody's repository.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ModelSettings {
+    /// The folder for the runtime and the models.
+    pub cache: PathBuf,
+    /// A folder or a name.
+    pub embedder: String,
+    /// A folder or a name.
+    pub reranker: String,
+}
+
+impl ModelSettings {
+    /// The default models.
+    pub fn new(cache: PathBuf) -> Self {
+        Self { cache, embedder: DEFAULT_EMBEDDER.into(), reranker: DEFAULT_RERANKER.into() }
+    }
+}
+
+struct Downloads(Arc<Cache>);
+
+impl Fetcher for Downloads {
+    fn bytes_fetched(&self) -> u64 {
+        self.0.received.load(Relaxed)
+    }
+}
+
+impl Drop for Downloads {
+    fn drop(&mut self) {
+        self.0.downloads.cancel();
+    }
+}
+
+impl Models {
+    /// The models that `settings` name. Nothing is fetched or loaded until first use, and what is in
+    /// the cache needs no network.
+    ///
+    /// ONNX Runtime sends telemetry by default. winze turns off all that its API can, but the event
+    /// at start-up obeys only the environment, which a library cannot safely change. A program should
+    /// therefore set `ORT_DISABLE_TELEMETRY=1` before it starts any thread.
+    pub fn new(
+        settings: ModelSettings,
+        on_download: impl Fn(Download<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        let ModelSettings { cache, embedder, reranker } = settings;
+        let cache = Arc::new(Cache::new(cache, on_download));
+        Self {
+            embedder: Some(slot(&cache, "embedder", embedder, |files| {
+                Ok(Arc::new(OnnxEmbedder::load(files)?) as _)
+            })),
+            reranker: Some(slot(&cache, "reranker", reranker, |files| {
+                Ok(Arc::new(OnnxReranker::load(files)?) as _)
+            })),
+            fetcher: Some(Box::new(Downloads(cache))),
+        }
+    }
+}
+
+fn slot<T: ?Sized + Send + Sync + 'static>(
+    cache: &Arc<Cache>,
+    role: &'static str,
+    name: String,
+    load: fn(&ModelFiles<'_>) -> Result<Arc<T>>,
+) -> Slot<T> {
+    let cache = cache.clone();
+    Slot::new(RETRY_AFTER, move || {
+        let model = ModelFiles::open(&name, &cache, Hub::from_env()).and_then(|files| {
+            let model = load(&files)?;
+            files.remember_absent()?;
+            Ok(model)
+        });
+        model.map_err(|error| {
+            let mend = match error {
+                Error::Io { .. } => "; check access and free space there, or set WINZE_CACHE",
+                _ => "",
+            };
+            format!("cannot load the {role} {name:?}: {error}{mend}")
+        })
+    })
+}

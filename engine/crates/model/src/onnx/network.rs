@@ -1,0 +1,83 @@
+//! What the embedder and the reranker have in common: a tokenizer, and a graph that is ready to run.
+
+use std::path::PathBuf;
+
+use winze_base::Result;
+use winze_fetch::{ModelFiles, unusable};
+
+use super::bert::{self, Config};
+use super::environment::environment;
+use super::session::{GraphSource, Head, SharedSession};
+use super::tokens::Tokenizer;
+
+/// Where exporters put their graphs, the fastest first.
+const ONNX_FILES: [&str; 4] =
+    ["onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx"];
+
+pub(super) struct Network {
+    pub tokenizer: Tokenizer,
+    pub session: SharedSession,
+    pub config: Config,
+    /// Names the bytes of the tokenizer and the weights, and the way the graph is built from them.
+    pub fingerprint: String,
+}
+
+struct Graph {
+    path: PathBuf,
+    origin: GraphSource,
+    fingerprint: String,
+}
+
+impl Network {
+    pub fn load(files: &ModelFiles<'_>, head: Head) -> Result<Self> {
+        let config: Config = ModelFiles::parse(&files.require("config.json")?)?;
+        let tokenizer_path = files.require("tokenizer.json")?;
+        // Every one-shot search waits for this, so the two halves load side by side.
+        std::thread::scope(|scope| {
+            let tokenizer = scope.spawn(|| Tokenizer::open(&tokenizer_path));
+            let session = open_session(files, &config, head);
+            let tokenizer = tokenizer.join().map_err(|_| unusable("its tokenizer is malformed"));
+            let (session, weights) = session?;
+            let fingerprint = format!("{weights} {}", files.cache.digest(&tokenizer_path)?);
+            Ok(Self { tokenizer: tokenizer??, session, config, fingerprint })
+        })
+    }
+}
+
+fn open_session(
+    files: &ModelFiles<'_>,
+    config: &Config,
+    head: Head,
+) -> Result<(SharedSession, String)> {
+    // The runtime comes first: without it, the far larger weights would be fetched for nothing.
+    let environment = environment(files.cache)?;
+    let graph = find_graph(files, config, head)?;
+    let session = SharedSession::open(&environment, &graph.path, graph.origin, head)?;
+    Ok((session, graph.fingerprint))
+}
+
+fn find_graph(files: &ModelFiles<'_>, config: &Config, head: Head) -> Result<Graph> {
+    let architecture = config.architecture();
+    if let Ok(architecture) = &architecture
+        && let Some(weights) = files.find("model.safetensors")?
+    {
+        let (path, fingerprint) = bert::convert(files.cache, &weights, architecture, head)?;
+        return Ok(Graph { path, origin: GraphSource::Converted, fingerprint });
+    }
+    for name in ONNX_FILES {
+        if let Some(path) = files.find(name)? {
+            let mut fingerprint = files.cache.digest(&path)?;
+            // Exporters put the weights of a large graph beside it.
+            for suffix in ["_data", ".data"] {
+                if let Some(data) = files.find(&format!("{name}{suffix}"))? {
+                    fingerprint += &files.cache.digest(&data)?;
+                }
+            }
+            return Ok(Graph { path, origin: GraphSource::Exported, fingerprint });
+        }
+    }
+    Err(unusable(match architecture {
+        Ok(_) => "it has neither model.safetensors nor model.onnx".to_owned(),
+        Err(why) => format!("it has no model.onnx, and {why}"),
+    }))
+}

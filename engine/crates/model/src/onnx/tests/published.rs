@@ -1,0 +1,129 @@
+//! Tests of real models.
+
+use std::sync::Arc;
+
+use winze_fetch::{DEFAULT_EMBEDDER, default_cache};
+
+use super::cosine;
+use crate::{Embedder, ModelSettings, Models};
+
+const CARDS: [&str; 4] = [
+    "auth login check password. Verifies the user's password against the stored hash",
+    "db pool open connection. Opens a connection to the database and adds it to the pool",
+    "mail sender send message. Sends an email with attachments to the recipients",
+    "image thumbnail resize. Scales a picture down to the given width and height",
+];
+
+fn embedder(name: &str) -> Arc<dyn Embedder> {
+    let settings = ModelSettings::new(default_cache().unwrap());
+    Models::new(ModelSettings { embedder: name.into(), ..settings }, |_| {}).embedder().unwrap()
+}
+
+/// Asks a question about each card in turn.
+fn assert_finds_cards(embedder: &dyn Embedder, questions: [&str; 4]) {
+    let cards = CARDS.map(|card| embedder.embed_card(card).unwrap());
+    for (expected, question) in questions.into_iter().enumerate() {
+        let query = embedder.embed_query(question).unwrap();
+        let scores = cards.each_ref().map(|card| cosine(card, &query));
+        assert!(scores.iter().all(|&score| score <= scores[expected]), "{question}: {scores:?}");
+    }
+}
+
+fn assert_answers_english(embedder: &dyn Embedder) {
+    let questions = [
+        "where are credentials validated",
+        "how do we reach the sql server",
+        "outgoing smtp notifications",
+        "make photos smaller",
+    ];
+    assert_finds_cards(embedder, questions);
+}
+
+#[test]
+fn the_default_embedder_finds_cards_by_meaning() {
+    let embedder = embedder(DEFAULT_EMBEDDER);
+    assert_eq!((embedder.name(), embedder.dimension()), (DEFAULT_EMBEDDER, 384));
+    // A new identity makes every index rebuild its vectors, so it must not change by accident.
+    assert_eq!(embedder.identity(), 0xce93_14ab_1f2b_7205);
+    assert_answers_english(&*embedder);
+}
+
+#[test]
+fn a_vector_is_the_same_whatever_runs_beside_it() {
+    let embedder = embedder(DEFAULT_EMBEDDER);
+    let alone = CARDS.map(|card| embedder.embed_card(card).unwrap());
+    std::thread::scope(|scope| {
+        for thread in 0..16 {
+            let (embedder, alone) = (&*embedder, &alone);
+            scope.spawn(move || {
+                for index in (thread..thread + 12).map(|turn| turn % CARDS.len()) {
+                    assert_eq!(embedder.embed_card(CARDS[index]).unwrap(), alone[index]);
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn the_default_reranker_gives_its_model_cards_logits() {
+    /// The price of 8-bit products, on a scale that runs from about -11 to 11.
+    const TOLERANCE: f32 = 0.4;
+    let models = Models::new(ModelSettings::new(default_cache().unwrap()), |_| {});
+    let reranker = models.reranker().unwrap();
+    let population = "Berlin had a population of 3,520,031 registered inhabitants in an area of \
+                      891.82 square kilometers.";
+    let museums = "Berlin is well known for its museums.";
+    for (passage, logit) in [(population, 8.607_138), (museums, -4.320_078)] {
+        let score = reranker.score("How many people live in Berlin?", passage).unwrap();
+        assert!((score - logit).abs() < TOLERANCE, "{score} is not {logit}");
+    }
+    let long = museums.repeat(2000);
+    for (query, passage) in [(&*long, &*long), ("", &*long), (&*long, ""), ("", "")] {
+        assert!(reranker.score(query, passage).unwrap().abs() < 15.0);
+    }
+}
+
+#[test]
+#[ignore = "downloads 23 MB"]
+fn the_published_onnx_export_agrees_with_the_default() {
+    let (exported, converted) = (embedder("Xenova/all-MiniLM-L6-v2"), embedder(DEFAULT_EMBEDDER));
+    assert_ne!(exported.identity(), converted.identity());
+    for card in CARDS {
+        let [exported, converted] = [&exported, &converted].map(|e| e.embed_card(card).unwrap());
+        assert!(cosine(&exported, &converted) > 0.97);
+    }
+}
+
+#[test]
+#[ignore = "downloads 133 MB"]
+fn e5_is_given_its_prefixes() {
+    let e5 = embedder("intfloat/e5-small-v2");
+    assert_answers_english(&*e5);
+    assert_ne!(e5.embed_query(CARDS[0]).unwrap(), e5.embed_card(CARDS[0]).unwrap());
+}
+
+#[test]
+#[ignore = "downloads 438 MB"]
+fn a_wide_model_finds_cards_by_meaning() {
+    assert_answers_english(&*embedder("sentence-transformers/all-mpnet-base-v2"));
+}
+
+#[test]
+#[ignore = "downloads 471 MB"]
+fn a_multilingual_model_answers_turkish_and_arabic_from_english_cards() {
+    let embedder = embedder("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2");
+    let turkish = [
+        "kullanıcının şifresi nerede doğrulanıyor",
+        "veritabanı bağlantısı nasıl açılıyor",
+        "e-posta nasıl gönderiliyor",
+        "resimler nerede küçültülüyor",
+    ];
+    assert_finds_cards(&*embedder, turkish);
+    let arabic = [
+        "أين يتم التحقق من كلمة مرور المستخدم",
+        "كيف يتم فتح الاتصال بقاعدة البيانات",
+        "كيف يتم إرسال البريد الإلكتروني",
+        "أين يتم تصغير حجم الصورة",
+    ];
+    assert_finds_cards(&*embedder, arabic);
+}

@@ -1,0 +1,32 @@
+//! What there is to index. A [`Source`] lists and reads files, and may have a history and word of
+//! changes. [`WorkTree`] is the source for a folder, whose files it sees as git does.
+//!
+//! Nothing here writes into a tree, follows a link in it, or runs a program that it configures.
+
+mod ancestry;
+mod disk;
+mod events;
+mod git;
+mod history;
+mod left_out;
+#[deny(missing_docs)]
+mod listing;
+mod moves;
+pub mod process;
+mod rules;
+#[deny(missing_docs)]
+mod source;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod walk;
+mod watch;
+#[deny(missing_docs)]
+mod work_tree;
+
+pub use events::Events;
+pub use listing::{ListedFile, Listing, ScanScope};
+pub use moves::folders;
+pub use source::{Change, Commit, History, Link, Move, OnChange, Source, Watch};
+pub use tree::{Tree, find_root};
+pub use work_tree::WorkTree;

@@ -1,0 +1,95 @@
+//! Storage in the local file system.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::{Blob, FileState, Lock, Storage};
+
+/// The local file system. Its files and folders are open to their owner alone.
+pub struct FileSystem;
+
+/// Holds an `flock`.
+struct Flock(File);
+
+impl Drop for Flock {
+    fn drop(&mut self) {
+        // Closing is not enough: a child that another thread has just forked shares the file.
+        drop(self.0.unlock());
+    }
+}
+
+impl Storage for FileSystem {
+    fn open(&self, path: &Path) -> io::Result<(Blob, FileState)> {
+        let file = File::open(path)?;
+        let state = state_of(&file.metadata()?)?;
+        Ok((Blob::map(&file)?, state))
+    }
+
+    fn state(&self, path: &Path) -> io::Result<FileState> {
+        state_of(&path.metadata()?)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
+        folder.read_dir()?.map(|entry| Ok(entry?.path())).collect()
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        create(path, File::options().create_new(true))?.write_all(bytes)
+    }
+
+    fn sync(&self, path: &Path) -> io::Result<()> {
+        File::open(path)?.sync_all()
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::rename(from, to)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+
+    fn touch(&self, path: &Path, time: SystemTime) -> io::Result<()> {
+        create(path, File::options().create(true))?.set_modified(time)
+    }
+
+    fn try_lock(&self, path: &Path) -> io::Result<Option<Lock>> {
+        let file = create(path, File::options().create(true))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Box::new(Flock(file)))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(cause),
+        }
+    }
+
+    fn is_locked(&self, path: &Path) -> bool {
+        File::open(path)
+            .map(Flock)
+            .is_ok_and(|file| matches!(file.0.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        fs::read(path)
+    }
+}
+
+fn state_of(file: &Metadata) -> io::Result<FileState> {
+    Ok(FileState { id: file.ino(), len: file.len(), modified: file.modified()? })
+}
+
+fn create(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    match (options.write(true).mode(0o600).open(path), path.parent()) {
+        (Err(cause), Some(folder)) if cause.kind() == ErrorKind::NotFound => {
+            create_private_folder(folder).and_then(|()| options.open(path))
+        }
+        (opened, _) => opened,
+    }
+}
+
+/// Creates a folder and its parents, open to their owner alone.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}

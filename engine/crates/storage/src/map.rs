@@ -1,0 +1,37 @@
+//! The one place where files are mapped.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io;
+use std::ops::Deref;
+
+use memmap2::{Mmap, MmapMut};
+
+/// The bytes of a stored file, which start at the boundary of a page.
+pub struct Blob(Mmap);
+
+impl Blob {
+    pub(crate) fn map(file: &File) -> io::Result<Self> {
+        // SAFETY: a map is sound while nobody changes the file. winze writes each file once, under a
+        // name never used before, in a folder that only its owner can enter, and afterwards only
+        // unlinks it, which leaves a map intact. Against other programs, the file's state is compared
+        // with the first one before each request, and a changed file is not read through this map again.
+        unsafe { Mmap::map(file) }.map(Self)
+    }
+
+    /// A copy of `bytes`.
+    pub fn copy(bytes: &[u8]) -> io::Result<Self> {
+        let mut map = MmapMut::map_anon(bytes.len())?;
+        map.copy_from_slice(bytes);
+        map.make_read_only().map(Self)
+    }
+}
+
+impl Deref for Blob {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}

@@ -1,0 +1,33 @@
+//! A folder on some storage.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use winze_base::Result;
+use winze_storage::{Container, Layout, Storage};
+
+#[derive(Clone)]
+pub struct Folder {
+    pub storage: Arc<dyn Storage>,
+    pub path: PathBuf,
+}
+
+impl Folder {
+    /// Another folder on the same storage. `path` may be absolute.
+    pub fn at(&self, path: impl AsRef<Path>) -> Self {
+        Self { storage: self.storage.clone(), path: self.path.join(path) }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.storage.state(&self.path.join(name)).is_ok()
+    }
+
+    /// What it holds, or nothing if it cannot be listed.
+    pub(crate) fn children(&self) -> Vec<PathBuf> {
+        self.storage.list(&self.path).unwrap_or_default()
+    }
+
+    pub(crate) fn open(&self, path: &Path, layout: Layout) -> Result<Container> {
+        Container::open(&*self.storage, path, layout)
+    }
+}

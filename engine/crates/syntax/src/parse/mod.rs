@@ -1,0 +1,135 @@
+//! Finding definitions with tree-sitter.
+
+mod c;
+mod grammar;
+mod meaning;
+mod rules;
+mod script;
+mod skeleton;
+mod statements;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use std::cell::{Cell, RefCell};
+use std::ops::{ControlFlow, Range};
+
+use tree_sitter::{ParseOptions, Parser, Tree};
+use winze_document::units::{Definition, Outline};
+
+use grammar::Grammar;
+use skeleton::Skeleton;
+
+/// A tree takes up to a few hundred times the memory of its text.
+const MAX_PARSED_BYTES: usize = 1 << 20;
+
+/// Each level of macros within macros parses its text once more.
+const MAX_MACRO_DEPTH: usize = 3;
+
+/// `None` if the language has no grammar, or the text is beyond the budget.
+pub(crate) fn outline(path: &str, language: &str, text: &str) -> Option<Outline> {
+    match Grammar::of(path, language).filter(|grammar| grammar.language().is_some())? {
+        grammar @ (Grammar::C | Grammar::Cpp) => {
+            let skeleton = Skeleton::of(text, grammar == Grammar::Cpp);
+            let outline = plain_outline(grammar, skeleton.text())?;
+            Some(skeleton.restore(outline))
+        }
+        grammar => plain_outline(grammar, text),
+    }
+}
+
+fn plain_outline(grammar: Grammar, text: &str) -> Option<Outline> {
+    let tree = parse(grammar, text)?;
+    let (mut outline, mut unparsed) = walk::outline(grammar, text, &tree, "".into());
+    // A dialect that the grammar cannot follow at all is better served by a guess.
+    if outline.definitions.is_empty() && tree.root_node().is_error() {
+        return None;
+    }
+    for _ in 0..MAX_MACRO_DEPTH {
+        for (bytes, scope) in std::mem::take(&mut unparsed) {
+            let Some(inside) = text.get(bytes.clone()) else { continue };
+            let Some(tree) = parse(grammar, inside) else { continue };
+            let (found, deeper) = walk::outline(grammar, inside, &tree, scope);
+            let shift = |range: Range<usize>| bytes.start + range.start..bytes.start + range.end;
+            outline.names.extend(found.names.into_iter().map(shift));
+            outline.definitions.extend(found.definitions.into_iter().map(|definition| {
+                Definition {
+                    bytes: shift(definition.bytes),
+                    heading: bytes.start + definition.heading,
+                    ..definition
+                }
+            }));
+            unparsed.extend(deeper.into_iter().map(|(range, scope)| (shift(range), scope)));
+        }
+    }
+    Some(outline)
+}
+
+/// Whether the grammar's hand-written scanner would overrun the 1 KB in which it saves its state,
+/// which aborts the process. Ruby's keeps the words of open heredocs, each length in one byte;
+/// Python's keeps two bytes for each level of indentation.
+fn overruns_scanner(grammar: Grammar, text: &str) -> bool {
+    let heredoc_bytes = |rest: &str| {
+        let rest = rest.trim_start_matches(['-', '~']);
+        let mut word = rest.chars().take(256);
+        match word.next() {
+            Some(quote @ ('"' | '\'' | '`')) => 4 + word.take_while(|&c| c != quote).count(),
+            Some(first) if !first.is_whitespace() => {
+                5 + word.take_while(|&c| c.is_alphanumeric() || c == '_').count()
+            }
+            _ => 0,
+        }
+    };
+    match grammar {
+        Grammar::Ruby => text.split_inclusive('\n').any(|line| {
+            let start = line.as_ptr().addr() - text.as_ptr().addr();
+            let openers = line.match_indices('<').filter(|&(at, _)| line[at..].starts_with("<<"));
+            openers.map(|(at, _)| heredoc_bytes(&text[start + at + 2..])).sum::<usize>() > 250
+        }),
+        Grammar::Python => {
+            let indent = |line: &str| {
+                let blanks = line.bytes().take_while(|b| matches!(b, b' ' | b'\t'));
+                blanks.map(|b| if b == b'\t' { 8 } else { 1 }).sum::<usize>()
+            };
+            text.lines().map(indent).collect::<foldhash::HashSet<_>>().len() > 300
+        }
+        _ => false,
+    }
+}
+
+fn parse(grammar: Grammar, text: &str) -> Option<Tree> {
+    if text.len() > MAX_PARSED_BYTES || overruns_scanner(grammar, text) {
+        return None;
+    }
+    parse_within(500 + text.len() / 16, grammar, text)
+}
+
+/// The budget counts work and not time, so a file is divided alike on every machine. One step is
+/// a hundred parser operations, or a piece of text read.
+fn parse_within(steps: usize, grammar: Grammar, text: &str) -> Option<Tree> {
+    /// Text is handed over in small pieces, so that a lexer which keeps rereading it is noticed.
+    const PIECE: usize = 512;
+    thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
+
+    let steps_left = Cell::new(steps);
+    let spend = || steps_left.set(steps_left.get().saturating_sub(1));
+    let mut read = |at: usize, _| {
+        spend();
+        match text.as_bytes().get(at..) {
+            // Some grammars need the last line to be ended.
+            Some([]) => b"\n",
+            Some(rest) => &rest[..rest.len().min(PIECE)],
+            None => &[],
+        }
+    };
+    let mut progress = |_: &_| {
+        spend();
+        if steps_left.get() == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    PARSER.with_borrow_mut(|parser| {
+        // This also resets the parser, which would otherwise resume a parse that was cut short.
+        parser.set_language(&grammar.language()?).ok()?;
+        let options = ParseOptions::new().progress_callback(&mut progress);
+        parser.parse_with_options(&mut read, None, Some(options))
+    })
+}

@@ -1,0 +1,127 @@
+//! Finds the lines of a block that match a regex, without splitting the block into lines.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use regex_automata::meta::{Cache, Regex};
+use regex_automata::nfa::thompson::WhichCaptures;
+use regex_automata::util::pool::Pool;
+use regex_automata::util::prefilter::Prefilter;
+use regex_automata::{Input, MatchKind};
+use regex_syntax::hir::literal::Extractor;
+use regex_syntax::hir::{Hir, HirKind};
+use winze_base::{Error, Result};
+
+use super::line::line_around;
+
+const MAX_COMPILED_BYTES: usize = 10 << 20;
+/// Each thread's lazy DFA may grow to this. It must hold a few states of the largest regex.
+const DFA_CACHE_BYTES: usize = 16 << 20;
+/// How many places in a regex are tried for a needle, and how many parts one needle may span.
+const NEEDLE_PLACES: usize = 24;
+const NEEDLE_PARTS: usize = 5;
+
+pub(crate) struct LineRegex {
+    regex: Regex,
+    /// Finds text that every match holds. Since a match stays in its line, that text may come from
+    /// anywhere in the regex, which the regex library cannot assume.
+    needle: Option<Prefilter>,
+    /// A thread takes a cache once for a block, not once for a line.
+    caches: Pool<Cache, Box<dyn Fn() -> Cache + Send + Sync>>,
+}
+
+impl LineRegex {
+    /// `hir` must not be able to match a line feed.
+    pub fn new(hir: &Hir) -> Result<Self> {
+        let config = Regex::config()
+            .nfa_size_limit(Some(MAX_COMPILED_BYTES))
+            .hybrid_cache_capacity(DFA_CACHE_BYTES)
+            .which_captures(WhichCaptures::Implicit)
+            .onepass(false);
+        let regex = Regex::builder().configure(config).build_from_hir(hir).map_err(|_| {
+            Error::Invalid(format!(
+                "the regex compiles to more than {} MB, which is the limit; lower its counted \
+                 repetitions, or write ASCII classes such as [a-z0-9_] in place of \\w",
+                MAX_COMPILED_BYTES >> 20
+            ))
+        })?;
+        let shared = regex.clone();
+        let caches = Pool::new(Box::new(move || shared.create_cache()) as Box<_>);
+        Ok(Self { regex, needle: best_needle(hir), caches })
+    }
+
+    pub fn for_each_line(
+        &self,
+        text: &[u8],
+        mut visit: impl FnMut(Range<usize>, Range<usize>) -> bool,
+    ) {
+        let (mut cache, mut from) = (self.caches.get(), 0);
+        while let Some((line, _)) = self.next_candidate(&mut cache, text, &mut from) {
+            let found = self.regex.search_with(&mut cache, &Input::new(&text[line.clone()]));
+            if let Some(found) = found
+                && !visit(line.clone(), line.start + found.start()..line.start + found.end())
+            {
+                return;
+            }
+        }
+    }
+
+    /// Quicker than visiting, because it need not find where a match starts.
+    pub fn count_lines(&self, text: &[u8]) -> u64 {
+        let (mut cache, mut from, mut count) = (self.caches.get(), 0, 0);
+        while let Some((line, certain)) = self.next_candidate(&mut cache, text, &mut from) {
+            let line = Input::new(&text[line]).earliest(true);
+            count += u64::from(certain || self.regex.search_half_with(&mut cache, &line).is_some());
+        }
+        count
+    }
+
+    pub fn matches(&self, line: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        self.regex.find_iter(line).map(|found| found.range())
+    }
+
+    /// The next line that may match, and whether it is known to. Moves `from` past it.
+    fn next_candidate(
+        &self,
+        cache: &mut Cache,
+        text: &[u8],
+        from: &mut usize,
+    ) -> Option<(Range<usize>, bool)> {
+        if *from >= text.len() {
+            return None;
+        }
+        let at = match &self.needle {
+            Some(needle) => needle.find(text, (*from..text.len()).into())?.start,
+            None => {
+                let rest = Input::new(text).range(*from..).earliest(true);
+                self.regex.search_half_with(cache, &rest)?.offset()
+            }
+        };
+        let (line, next) = line_around(text, at);
+        *from = next;
+        // An empty match can lie between CR and LF, or after the last line.
+        let certain = self.needle.is_none() && at <= line.end;
+        (line.start < text.len()).then_some((line, certain))
+    }
+}
+
+fn best_needle(hir: &Hir) -> Option<Prefilter> {
+    let parts = match hir.kind() {
+        HirKind::Concat(parts) => parts,
+        _ => std::slice::from_ref(hir),
+    };
+    let mut extractor = Extractor::new();
+    extractor.limit_total(64);
+    let needles = (0..parts.len().min(NEEDLE_PLACES)).filter_map(|start| {
+        let window = Hir::concat(parts[start..].iter().take(NEEDLE_PARTS).cloned().collect());
+        let mut needles = extractor.extract(&window);
+        needles.make_inexact();
+        needles.optimize_for_prefix_by_preference();
+        let (shortest, count) = (needles.min_literal_len()?, needles.len()?);
+        // The search for several strings looks at four bytes of each, at most.
+        let strength = shortest.min(if count == 1 { 32 } else { 4 });
+        (shortest > 0).then_some(((strength, Reverse(count)), needles))
+    });
+    let (_, best) = needles.max_by_key(|(merit, _)| *merit)?;
+    Prefilter::new(MatchKind::LeftmostFirst, best.literals()?).filter(Prefilter::is_fast)
+}

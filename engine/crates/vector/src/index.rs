@@ -1,0 +1,261 @@
+//! Searching a blob in place.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+use winze_base::{Error, Result};
+use winze_storage::{Mask, Region, cast};
+
+use super::best::{Best, Scored};
+use super::graph::{Layer, Links, Nodes, descend, upper_sizes, with_twins};
+use super::layout::{Header, Layout};
+use super::quantize::{Probe, Vector};
+use super::rows::Rows;
+use super::selection::{Selection, fewest_allowed};
+use super::sketch::Sketch;
+use super::strategy::{Strategy, budget};
+
+/// A view of what a [`VectorWriter`](super::VectorWriter) made. Results are ids with their cosines,
+/// best first, and of equal cosines the lower id first.
+pub struct VectorIndex<'a> {
+    region: Region<'a>,
+    header: Header,
+    layout: Layout,
+}
+
+impl<'a> VectorIndex<'a> {
+    /// Reads the header and nothing else.
+    pub fn open(region: Region<'a>) -> Result<Self> {
+        let header: Header = *region.item(0)?;
+        let layout = Layout::new(&header)?;
+        if layout.size() != region.len() {
+            let (found, expected) = (region.len(), layout.size());
+            return Err(Error::corrupt(format!("the vectors take {found} bytes, not {expected}")));
+        }
+        Ok(Self { region, header, layout })
+    }
+
+    pub fn len(&self) -> usize {
+        self.header.rows as usize
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn dimension(&self) -> usize {
+        self.header.dimension as usize
+    }
+
+    pub fn has_graph(&self) -> bool {
+        self.header.sampled > 0
+    }
+
+    /// The id of each row, ascending.
+    pub fn ids(&self) -> Result<&'a [u32]> {
+        self.array(&self.layout.ids)
+    }
+
+    /// The codes and scale of the vector whose id is `ids()[row]`.
+    pub fn row(&self, row: usize) -> Result<(&'a [i8], f32)> {
+        let scale = *self.part(&self.layout.scales)?.item(row)?;
+        let start = row * self.dimension();
+        Ok((self.part(&self.layout.codes)?.items(start..start + self.dimension())?, scale))
+    }
+
+    /// The nearest `k` allowed vectors, or all of them if there are fewer, by the cheapest strategy.
+    pub fn search(&self, probe: &Probe, k: usize, allowed: &Mask) -> Result<Vec<(u32, f32)>> {
+        let (strategy, selection) = self.choose(k, allowed)?;
+        self.run(strategy, selection, probe, k, allowed)
+    }
+
+    /// The strategy that [`Self::search`] takes.
+    pub fn strategy(&self, k: usize, allowed: &Mask) -> Result<Strategy> {
+        Ok(self.choose(k, allowed)?.0)
+    }
+
+    /// As [`Self::search`], by the given strategy.
+    pub fn search_with(
+        &self,
+        strategy: Strategy,
+        probe: &Probe,
+        k: usize,
+        allowed: &Mask,
+    ) -> Result<Vec<(u32, f32)>> {
+        self.run(strategy, None, probe, k, allowed)
+    }
+
+    /// The true answer to [`Self::search`], found in the slow and obvious way.
+    pub fn exact(&self, probe: &Probe, k: usize, allowed: &Mask) -> Result<Vec<(u32, f32)>> {
+        let (query, rows) = (self.query(probe)?, self.rows()?);
+        let mut all = Vec::new();
+        for (row, &id) in (0..).zip(self.ids()?).filter(|&(_, &id)| allowed.contains(id)) {
+            all.push((id, query.cosine(rows.get(row)?)));
+        }
+        all.sort_by(|a, b| b.1.total_cmp(&a.1));
+        all.truncate(k);
+        Ok(all)
+    }
+
+    /// Visits the id and cosine of each vector within `ids`, ascending.
+    pub fn scores(
+        &self,
+        probe: &Probe,
+        ids: Range<u32>,
+        mut visit: impl FnMut(u32, f32),
+    ) -> Result<()> {
+        let (query, rows, all) = (self.query(probe)?, self.rows()?, self.ids()?);
+        let first = all.partition_point(|&id| id < ids.start);
+        let count = all[first..].iter().take_while(|&&id| id < ids.end).count();
+        let within: Vec<u32> = (first as u32..).take(count).collect();
+        rows.score(query, &within, |row| row, |row| visit(all[row.row() as usize], row.cosine()))
+    }
+
+    /// Also returns the selection, if the choice needed it.
+    fn choose(&self, k: usize, allowed: &Mask) -> Result<(Strategy, Option<Selection>)> {
+        let ids = self.ids()?;
+        let walks = |count| self.has_graph() && Strategy::walks(k, count, ids.len());
+        if walks(fewest_allowed(ids, allowed)) {
+            return Ok((Strategy::graph(k, ids.len()), None));
+        }
+        let selection = Selection::new(ids, allowed);
+        let strategy = if walks(selection.count) {
+            Strategy::graph(k, ids.len())
+        } else {
+            Strategy::scan(k, &selection)
+        };
+        Ok((strategy, Some(selection)))
+    }
+
+    fn run(
+        &self,
+        strategy: Strategy,
+        selection: Option<Selection>,
+        probe: &Probe,
+        k: usize,
+        allowed: &Mask,
+    ) -> Result<Vec<(u32, f32)>> {
+        let (query, rows, ids) = (self.query(probe)?, self.rows()?, self.ids()?);
+        let k = k.min(ids.len());
+        if k == 0 {
+            return Ok(Vec::new());
+        }
+        let select = || selection.unwrap_or_else(|| Selection::new(ids, allowed));
+        let found = match strategy {
+            Strategy::Exact => {
+                let mut best = Best::new(k);
+                rows.score(query, &select().rows(), |row| row, |scored| best.offer(scored))?;
+                best.into_sorted()
+            }
+            Strategy::Sketch { margin } => {
+                self.sketch()?.search(rows, query, &select(), k, margin)?
+            }
+            Strategy::Graph { beam } => {
+                match self.walk(query, k, beam.clamp(k, ids.len()), allowed)? {
+                    Some(found) => found,
+                    None => {
+                        let selection = select();
+                        return self.run(
+                            Strategy::scan(k, &selection),
+                            Some(selection),
+                            probe,
+                            k,
+                            allowed,
+                        );
+                    }
+                }
+            }
+        };
+        let found = found.iter().map(|scored| (ids[scored.row() as usize], scored.cosine()));
+        // Rows were selected on trust that the ids ascend. What is allowed rests on no such trust.
+        Ok(found.filter(|&(id, _)| allowed.contains(id)).collect())
+    }
+
+    /// `k` rows from the graph, or `None` if it cannot give that many at a fair price.
+    fn walk(
+        &self,
+        query: Vector<'_>,
+        k: usize,
+        beam: usize,
+        allowed: &Mask,
+    ) -> Result<Option<Vec<Scored>>> {
+        if !self.has_graph() {
+            return Ok(None);
+        }
+        let (ids, twins, sample) = (self.ids()?, self.twins()?, self.sample()?);
+        let places = descend(&self.upper()?, query)?;
+        let entries: Vec<u32> = places.iter().map(|&place| sample[place as usize]).collect();
+        let allows_all = fewest_allowed(ids, allowed) == ids.len();
+        let allows = |&row: &u32| allows_all || allowed.contains(ids[row as usize]);
+        let allowed_rows = |node| with_twins(twins, node).filter(allows);
+        // The first test spares most nodes the look at their twins.
+        let wanted = |node| allows(&node) || allowed_rows(node).next().is_some();
+        let Some(nodes) = self.ground()?.walk(query, &entries, beam, budget(beam), wanted)? else {
+            return Ok(None);
+        };
+        let mut best = Best::new(k);
+        for node in nodes.iter().take(k) {
+            allowed_rows(node.row())
+                .take(k)
+                .for_each(|row| best.offer(Scored::new(node.cosine(), row)));
+        }
+        Ok(Some(best.into_sorted()).filter(|found| found.len() == k))
+    }
+
+    fn query<'p>(&self, probe: &'p Probe) -> Result<Vector<'p>> {
+        let (found, expected) = (probe.vector().codes.len(), self.dimension());
+        if found != expected && !self.is_empty() {
+            return Err(Error::Invalid(format!(
+                "the query has {found} dimensions and the index {expected}; embed both with one model"
+            )));
+        }
+        Ok(probe.vector())
+    }
+
+    fn part(&self, bytes: &Range<usize>) -> Result<Region<'a>> {
+        self.region.slice(bytes.clone())
+    }
+
+    fn array<T: Pod>(&self, bytes: &Range<usize>) -> Result<&'a [T]> {
+        cast(self.part(bytes)?.all()?)
+    }
+
+    pub(crate) fn region(&self) -> Region<'a> {
+        self.region
+    }
+
+    pub(crate) fn rows(&self) -> Result<Rows<'a>> {
+        let (codes, scales) = (self.part(&self.layout.codes)?, self.array(&self.layout.scales)?);
+        Ok(Rows { codes, scales, dimension: self.dimension() })
+    }
+
+    pub(crate) fn sketch(&self) -> Result<Sketch<'a>> {
+        let (axis, blocks) = (self.array(&self.layout.axis)?, self.part(&self.layout.sketch)?);
+        Ok(Sketch { axis, blocks, error: self.header.sketch_error })
+    }
+
+    pub(crate) fn twins(&self) -> Result<&'a [u32]> {
+        self.array(&self.layout.twins)
+    }
+
+    pub(crate) fn sample(&self) -> Result<&'a [u32]> {
+        self.array(&self.layout.sample)
+    }
+
+    pub(crate) fn ground(&self) -> Result<Layer<'a>> {
+        let nodes = Nodes { rows: self.rows()?, sample: None };
+        Ok(Layer { nodes, links: self.part(&self.layout.ground)? })
+    }
+
+    /// The upper layers, highest first.
+    pub(crate) fn upper(&self) -> Result<Vec<Layer<'a>>> {
+        let (rows, sample) = (self.rows()?, self.sample()?);
+        let (mut layers, mut start) = (Vec::new(), self.layout.upper.start);
+        for size in upper_sizes(sample.len()) {
+            let links = self.part(&(start..start + size * size_of::<Links>()))?;
+            layers.insert(0, Layer { nodes: Nodes { rows, sample: Some(&sample[..size]) }, links });
+            start += links.len();
+        }
+        Ok(layers)
+    }
+}

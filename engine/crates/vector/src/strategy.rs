@@ -1,0 +1,70 @@
+//! Choosing how to search. Every tuned figure of a query stands here.
+
+use super::kernel::BLOCK;
+use super::selection::Selection;
+
+/// The fewest vectors that get a graph. Below this a scan is as quick, and misses less.
+pub(crate) const GRAPH_FROM: usize = 65_536;
+
+/// Standard errors of doubt that the sketch gives a row.
+const MARGIN: f32 = 1.75;
+/// The narrowest beam that is chosen.
+const MIN_BEAM: usize = 64;
+/// The nodes that a walk may score for each place in its beam: several times the usual count.
+const BUDGET_PER_BEAM: usize = 64;
+
+// Costs in nanoseconds at 384 dimensions, out of cache. Only their ratios matter.
+const EXACT_ROW: f32 = 25.0;
+const SKETCH_START: f32 = 3000.0;
+const SKETCH_ROW: f32 = 2.0;
+const SKETCH_RESULT: f32 = 400.0;
+const GRAPH_BEAM: f32 = 800.0;
+
+/// A way to find the nearest allowed vectors. All give full results and exact cosines.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Strategy {
+    /// Computes every allowed cosine.
+    Exact,
+    /// Estimates every allowed cosine from one bit a dimension, and computes those that come
+    /// within `margin` standard errors of winning.
+    Sketch { margin: f32 },
+    /// Walks the graph, keeping the nearest `beam` allowed nodes. It turns into a scan if there is
+    /// no graph, or if the walk meets too few allowed nodes within its budget.
+    Graph { beam: usize },
+}
+
+impl Strategy {
+    /// The sketch at its default effort.
+    pub const SKETCH: Self = Self::Sketch { margin: MARGIN };
+
+    /// The graph at its default effort for the best `k` of `rows` vectors.
+    pub fn graph(k: usize, rows: usize) -> Self {
+        Self::Graph { beam: beam(k, rows) }
+    }
+
+    /// Whether a walk beats a scan when `allowed` of `rows` are allowed. Under half, a walk spends
+    /// its time on hidden nodes, all the more as folders are clusters.
+    pub(crate) fn walks(k: usize, allowed: usize, rows: usize) -> bool {
+        let walk = || beam(k, rows) as f32 * GRAPH_BEAM * (rows as f32 / allowed as f32).powi(2);
+        2 * allowed > rows && walk() < sketch_cost(k, allowed)
+    }
+
+    /// The cheaper of the scans.
+    pub(crate) fn scan(k: usize, selection: &Selection) -> Self {
+        let sketch = sketch_cost(k, selection.blocks.len() * BLOCK);
+        if sketch < selection.count as f32 * EXACT_ROW { Self::SKETCH } else { Self::Exact }
+    }
+}
+
+/// Equal recall takes a wider beam in a larger graph: about 200 at 100,000 rows.
+fn beam(k: usize, rows: usize) -> usize {
+    ((2.0 * (rows as f32).powf(0.4)) as usize).max(MIN_BEAM).max(k.saturating_mul(2))
+}
+
+fn sketch_cost(k: usize, rows: usize) -> f32 {
+    SKETCH_START + rows as f32 * SKETCH_ROW + k as f32 * SKETCH_RESULT
+}
+
+pub(crate) fn budget(beam: usize) -> usize {
+    beam.max(MIN_BEAM) * BUDGET_PER_BEAM
+}

@@ -1,0 +1,56 @@
+//! Threads for work that nobody is waiting for, which give way to queries.
+
+use std::sync::{Arc, Mutex, Weak};
+use std::thread::JoinHandle;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use winze_base::{Budget, lock};
+
+static SHARED: Mutex<Weak<IdleThreads>> = Mutex::new(Weak::new());
+
+/// A thread for each core, at the lowest priority. Dropping it joins them.
+pub(crate) struct IdleThreads {
+    pool: Option<ThreadPool>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl IdleThreads {
+    /// Background work runs on these for as long as they are held.
+    pub fn start() -> Arc<Self> {
+        let mut threads = Vec::new();
+        let pool = ThreadPoolBuilder::new().spawn_handler(|thread| {
+            let named = std::thread::Builder::new().name(format!("winze-idle-{}", thread.index()));
+            threads.push(named.spawn(|| {
+                lower_priority();
+                thread.run();
+            })?);
+            Ok(())
+        });
+        let idle = Arc::new(Self { pool: pool.build().ok(), threads });
+        *lock(&SHARED) = Arc::downgrade(&idle);
+        idle
+    }
+}
+
+impl Drop for IdleThreads {
+    fn drop(&mut self) {
+        self.pool = None;
+        self.threads.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
+
+/// Runs `work`, and the parallel iterators in it, at the lowest priority if it is for a keeper.
+/// Work that somebody waits for must not starve on a busy machine.
+pub(super) fn run<T: Send>(budget: &Budget, work: impl FnOnce() -> T + Send) -> T {
+    let idle = budget.is_background().then(|| lock(&SHARED).upgrade()).flatten();
+    match idle.as_ref().and_then(|idle| idle.pool.as_ref()) {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
+/// Only Linux gives each thread a priority of its own; elsewhere this would slow queries too.
+fn lower_priority() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 19);
+}

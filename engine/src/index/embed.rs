@@ -1,0 +1,361 @@
+//! Gives segments their vectors: file cards first, then unit cards.
+//!
+//! New vectors go to the tenant's cache every few seconds, which is where an interrupted build
+//! resumes. When the cache holds all of a segment's tier, its graph is built and attached.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+use winze_base::{Budget, Error, Result};
+use winze_model::Embedder;
+use winze_store::access::Grant;
+use winze_store::segment::{CardKey, Collection, FileId, Tier, VectorFile};
+use winze_store::{LiveSegment, ModelStamp, Snapshot, VectorCache, trim_vector_cache};
+use winze_vector::{Quantized, VectorWriter};
+
+use super::{Index, background};
+
+/// The most work that a crash can lose.
+const SAVE_EVERY: Duration = Duration::from_secs(5);
+/// Cards for each thread between looks at the clock and at the index.
+const BATCH: usize = 64;
+/// A job this small is an edit, and goes ahead of the first build.
+const SMALL_JOB: u64 = 500;
+/// A cautious guess of the cards that one thread embeds in a second.
+const CARDS_A_SECOND: f32 = 200.0;
+/// How many times faster than that a card is when its vector is in the cache.
+const CACHED_SPEEDUP: f32 = 10.0;
+
+/// The steps of indexing, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Reading and analysing files.
+    Text,
+    /// Embedding a card for each file.
+    FileCards,
+    /// Embedding a card for each unit.
+    UnitCards,
+}
+
+/// How far a stage has come: in bytes for text, and otherwise in cards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The step that is under way.
+    pub stage: Stage,
+    /// So far.
+    pub done: u64,
+    /// In all.
+    pub total: u64,
+}
+
+/// One call to build vectors.
+#[derive(Clone, Copy)]
+pub(crate) struct Embedding<'a> {
+    pub reach: Reach,
+    /// Whether any text must leave no vector in the cache once it has left the index.
+    pub must_scrub: &'a dyn Fn() -> Result<bool>,
+    pub budget: &'a Budget,
+    pub progress: &'a (dyn Fn(Progress) + Sync),
+}
+
+/// Which of the missing vectors to build.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    All,
+    /// Those of small segments.
+    Edits,
+    /// Those of segments for which the cache holds nearly all.
+    Cached,
+}
+
+/// One tier of one segment that has no vectors yet.
+struct Wanted {
+    live: Arc<LiveSegment>,
+    tier: Tier,
+    cards: u64,
+}
+
+impl Wanted {
+    fn id(&self) -> (u64, Tier) {
+        (self.live.entry.file.id, self.tier)
+    }
+
+    /// Code comes before history, and both before bulk, which may take minutes.
+    fn stage(&self) -> (bool, Collection, Tier) {
+        (self.live.entry.is_bulk, self.live.collection(), self.tier)
+    }
+}
+
+struct Job {
+    /// Every card, by file or unit id.
+    cards: Vec<(u32, CardKey)>,
+    /// Those that the cache lacks.
+    missing: Vec<(CardKey, String)>,
+}
+
+impl Job {
+    fn plan(wanted: &Wanted, cache: &VectorCache, budget: &Budget) -> Result<Self> {
+        let files: Vec<FileId> = wanted.live.live_files()?.map(|(id, _)| id).collect();
+        let all = wanted.live.view(&Grant::everything())?;
+        let cards = files.par_iter().map(|&id| all.segment().cards(id, wanted.tier));
+        let cards: Vec<_> = background::run(budget, || cards.collect::<Result<_>>())?;
+        let (mut job, mut seen) =
+            (Self { cards: Vec::new(), missing: Vec::new() }, HashSet::default());
+        for (id, card) in cards.into_iter().flatten() {
+            let key = CardKey::of(&card);
+            job.cards.push((id, key));
+            if seen.insert(key) && cache.get(key).is_none() {
+                job.missing.push((key, card));
+            }
+        }
+        Ok(job)
+    }
+
+    fn embed_some(
+        &mut self,
+        embedder: &dyn Embedder,
+        budget: &Budget,
+    ) -> Result<Vec<(CardKey, Quantized)>> {
+        let rest = self.missing.len().saturating_sub(BATCH * rayon::current_num_threads());
+        let batch = self.missing.split_off(rest).into_par_iter().with_max_len(1);
+        let vectors =
+            batch.map(|(key, card)| Ok((key, quantized(embedder, embedder.embed_card(&card)?)?)));
+        background::run(budget, || vectors.collect())
+    }
+}
+
+impl Index {
+    /// Builds the vectors that are missing, and returns whether all exist now. Under a deadline it
+    /// takes on only what can be finished in time, and does not wait for another process.
+    pub fn embed(&self, budget: &Budget, progress: &(dyn Fn(Progress) + Sync)) -> Result<bool> {
+        self.embed_some(Embedding {
+            reach: Reach::All,
+            must_scrub: &|| Ok(false),
+            budget,
+            progress,
+        })
+    }
+
+    pub(crate) fn embed_some(&self, call: Embedding<'_>) -> Result<bool> {
+        let snapshot = self.store.snapshot()?;
+        if snapshot.manifest.model.as_ref().is_some_and(|it| it.identity == ModelStamp::CALLERS) {
+            // No model can make these again, so none may take their place.
+            return Ok(true);
+        }
+        let done =
+            self.models.embedder_within(call.budget).and_then(|it| self.embed_with(&*it, call));
+        Ok(self.unless_out_of_time(done, call.budget)?.unwrap_or(false))
+    }
+
+    fn embed_with(&self, embedder: &dyn Embedder, call: Embedding<'_>) -> Result<bool> {
+        let Embedding { reach, must_scrub, budget, progress } = call;
+        if self.backlog(embedder)?.is_empty() {
+            return Ok(true);
+        }
+        let is_patient = budget.remaining().is_none() && !budget.is_background();
+        let hurried = budget.waiting_at_most(Duration::ZERO);
+        let (folder, lock) = (self.store.folder(), self.store.lock_path("embed"));
+        let _lock = folder.storage.lock(&lock, if is_patient { budget } else { &hurried })?;
+        self.adopt(embedder, budget)?;
+
+        let mut cache = VectorCache::open(
+            &self.vector_cache,
+            ModelStamp::identity_of(embedder.identity()),
+            &folder.path,
+        )?;
+        let (mut jobs, mut left_out) = (HashMap::default(), HashSet::default());
+        loop {
+            let is_in_reach = |wanted: &Wanted| {
+                !left_out.contains(&wanted.id())
+                    && (reach != Reach::Edits || wanted.cards <= SMALL_JOB)
+            };
+            let mut backlog = self.backlog(embedder)?;
+            backlog.retain(is_in_reach);
+            jobs.retain(|id, _| backlog.iter().any(|wanted| wanted.id() == *id));
+            let Some(next) = backlog.first() else { break };
+            let job = match jobs.entry(next.id()) {
+                Entry::Occupied(job) => job.into_mut(),
+                Entry::Vacant(slot) => slot.insert(plan_if_it_fits(&backlog, &cache, budget)?),
+            };
+            if reach == Reach::Cached && job.missing.len() as u64 > SMALL_JOB.max(next.cards / 10) {
+                left_out.insert(next.id());
+                continue;
+            }
+            let (mut fresh, started) = (Vec::new(), Instant::now());
+            let mut is_next = true;
+            while is_next
+                && !job.missing.is_empty()
+                && started.elapsed() < SAVE_EVERY
+                && !budget.is_spent()
+            {
+                fresh.extend(job.embed_some(embedder, budget)?);
+                let mut backlog = self.backlog(embedder)?;
+                backlog.retain(is_in_reach);
+                is_next = backlog.first().is_some_and(|wanted| wanted.id() == next.id());
+                self.report(
+                    &backlog,
+                    next.cards.saturating_sub(job.missing.len() as u64),
+                    progress,
+                );
+            }
+            cache.add(&fresh)?;
+            let is_live = self.backlog(embedder)?.iter().any(|wanted| wanted.id() == next.id());
+            if !is_live && must_scrub()? {
+                // The segment was rewritten meanwhile, so these may have been of forgotten text.
+                trim_vector_cache(&self.vector_cache, false, budget)?;
+            }
+            budget.check()?;
+            if is_live && job.missing.is_empty() {
+                self.attach(next, job, &cache, embedder, budget)?;
+                jobs.remove(&next.id());
+            }
+        }
+        // The index is whole whether or not the cache can be tidied now.
+        drop(trim_vector_cache(&self.vector_cache, true, &hurried));
+        Ok(self.backlog(embedder)?.is_empty())
+    }
+
+    /// What has no vectors from this embedder, most useful first.
+    fn backlog(&self, embedder: &dyn Embedder) -> Result<Vec<Wanted>> {
+        let snapshot = self.store.snapshot()?;
+        let is_ours = is_model_of(&snapshot, embedder);
+        let mut backlog = Vec::new();
+        for live in &snapshot.segments {
+            for tier in Tier::ALL.into_iter().filter(|&tier| !is_ours || !live.has_vectors(tier)) {
+                backlog.push(Wanted { live: live.clone(), tier, cards: live.cards(tier)? });
+            }
+        }
+        backlog.sort_by_key(|wanted| (wanted.cards > SMALL_JOB, wanted.stage(), wanted.cards));
+        Ok(backlog)
+    }
+
+    /// Tells how far the tier at the head of `backlog` has come, with `ahead` cards of its first job done.
+    fn report(&self, backlog: &[Wanted], ahead: u64, progress: &dyn Fn(Progress)) {
+        let Some(&Wanted { tier, .. }) = backlog.first() else { return };
+        let left = backlog.iter().filter(|wanted| wanted.tier == tier).map(|wanted| wanted.cards);
+        let snapshot = self.store.snapshot();
+        let total = snapshot.and_then(|now| now.segments.iter().map(|live| live.cards(tier)).sum());
+        let total: u64 = total.unwrap_or(0);
+        let stage = [Stage::FileCards, Stage::UnitCards][tier as usize];
+        progress(Progress { stage, done: total.saturating_sub(left.sum()) + ahead, total });
+    }
+
+    /// Makes `embedder` the index's model, dropping the vectors of any other.
+    fn adopt(&self, embedder: &dyn Embedder, budget: &Budget) -> Result<()> {
+        if is_model_of(&*self.store.snapshot()?, embedder) {
+            return Ok(());
+        }
+        let model = ModelStamp {
+            name: embedder.name().to_owned(),
+            identity: ModelStamp::identity_of(embedder.identity()),
+            dimension: embedder.dimension(),
+            floor: floor(embedder)?,
+        };
+        self.store.writer(budget)?.commit(|manifest| {
+            manifest.model = Some(model);
+            manifest.segments.iter_mut().for_each(|entry| entry.vectors = [None; 2]);
+        })
+    }
+
+    /// Builds the job's graph and commits it. If the segment or some of its cached vectors have gone
+    /// meanwhile, nothing is committed, and the backlog shows what is left to do.
+    fn attach(
+        &self,
+        wanted: &Wanted,
+        job: &Job,
+        cache: &VectorCache,
+        embedder: &dyn Embedder,
+        budget: &Budget,
+    ) -> Result<()> {
+        let mut index = VectorWriter::new(embedder.dimension());
+        for &(id, key) in &job.cards {
+            let Some((codes, scale)) = cache.get(key) else { return Ok(()) };
+            index.push(id, codes, scale);
+        }
+        let index = background::run(budget, || index.finish(None, &|| budget.is_spent()))?;
+        let keys: Vec<_> = job.cards.iter().map(|&(_, key)| key).collect();
+        let mut writer = self.store.writer(budget)?;
+        let (segment, snapshot) = (wanted.live.entry.file, writer.snapshot());
+        if !is_model_of(&snapshot, embedder) {
+            drop(writer);
+            return self.adopt(embedder, budget);
+        }
+        if snapshot.segments.iter().all(|live| live.entry.file != segment) {
+            return Ok(());
+        }
+        let file = writer.add_vectors(&VectorFile::write(&index, &keys))?;
+        writer.commit(|manifest| {
+            if let Some(entry) = manifest.entry_mut(segment) {
+                entry.vectors[wanted.tier as usize] = Some(file);
+            }
+        })
+    }
+}
+
+fn is_model_of(snapshot: &Snapshot, embedder: &dyn Embedder) -> bool {
+    snapshot
+        .manifest
+        .model
+        .as_ref()
+        .is_some_and(|model| model.identity == ModelStamp::identity_of(embedder.identity()))
+}
+
+/// A caller's embedder may give anything.
+fn quantized(embedder: &dyn Embedder, vector: Vec<f32>) -> Result<Quantized> {
+    let (name, dimension) = (embedder.name(), embedder.dimension());
+    let why = match winze_vector::check(&vector) {
+        Err(why) => why.to_string(),
+        Ok(()) if vector.len() == dimension => return Ok(Quantized::new(&vector)),
+        Ok(()) => format!("it has {} dimensions, not {dimension}", vector.len()),
+    };
+    Err(Error::Model(format!("the embedder {name:?} gave a bad vector: {why}")))
+}
+
+/// Plans the first job of `backlog`, unless its stage cannot be finished before the deadline: a
+/// search in a large tree should not spend its seconds on a fraction of the work.
+fn plan_if_it_fits(backlog: &[Wanted], cache: &VectorCache, budget: &Budget) -> Result<Job> {
+    let next = &backlog[0];
+    let threads = rayon::current_num_threads() as f32;
+    let capacity = budget
+        .remaining()
+        .map_or(f32::INFINITY, |time| time.as_secs_f32() * CARDS_A_SECOND * threads);
+    let stage = backlog.iter().filter(|wanted| wanted.stage() == next.stage());
+    let cards =
+        if next.cards > SMALL_JOB { stage.map(|wanted| wanted.cards).sum() } else { next.cards };
+    if cards as f32 > capacity * CACHED_SPEEDUP {
+        return Err(Error::Cancelled);
+    }
+    let job = Job::plan(next, cache, budget)?;
+    let share_missing = job.missing.len() as f32 / job.cards.len().max(1) as f32;
+    if share_missing * cards as f32 > capacity { Err(Error::Cancelled) } else { Ok(job) }
+}
+
+/// The mean cosine between questions and cards that have nothing to do with each other.
+fn floor(embedder: &dyn Embedder) -> Result<f32> {
+    const QUESTIONS: [&str; 3] =
+        ["how are invoices rounded", "where is the camera calibrated", "retry a failed upload"];
+    const CARDS: [&str; 3] = [
+        "tree rotate left. restores the balance of a node. parent child height",
+        "menu draw border. paints the frame of a window. colour width",
+        "date is leap year. whether february has an extra day. calendar",
+    ];
+    let cards =
+        CARDS.map(|card| embedder.embed_card(card)).into_iter().collect::<Result<Vec<_>>>()?;
+    let mut sum = 0.0;
+    for question in QUESTIONS {
+        let question = embedder.embed_query(question)?;
+        let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+        let length = |vector: &[f32]| dot(vector, vector).sqrt().max(f32::MIN_POSITIVE);
+        sum += cards
+            .iter()
+            .map(|card| dot(card, &question) / length(card) / length(&question))
+            .sum::<f32>();
+    }
+    // A model that finds everything alike must still leave room above its floor.
+    Ok((sum / (QUESTIONS.len() * CARDS.len()) as f32).min(0.99))
+}

@@ -1,0 +1,51 @@
+//! What a caller should know before trusting an answer. The program puts these into words.
+
+/// Something that was cut, is missing or could be tried next. None tells of a hidden file.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Note {
+    /// This repository is still being indexed.
+    Building(String),
+    /// This repository is not wholly indexed, and nothing is indexing it.
+    Unindexed(String),
+    /// This repository cannot be updated, so its last good commit answers.
+    Failed(String),
+    /// Changes to this repository show only after some seconds.
+    Polled(String),
+    /// These large files keep changing, and their last changes are not indexed.
+    Lagging(Vec<String>),
+
+    /// There is no file that the caller may read.
+    NoFiles,
+    /// There is no commit that the caller may read.
+    NoCommits,
+    /// No file passes the filters.
+    NoFilePasses,
+    /// No commit passes the filters.
+    NoCommitPasses,
+
+    /// The deadline passed before all text was scanned, so the totals are lower bounds.
+    ScanCutShort,
+    /// The deadline passed, so some steps of ranking were left out.
+    RankingCutShort,
+
+    /// Search by meaning took no part, because no vectors are built.
+    NoVectors,
+    /// Search by meaning took no part, because the embedder has not been loaded yet.
+    EmbedderNotLoaded,
+    /// Search by meaning took no part, for this error of the embedder's.
+    EmbedderFailed(String),
+    /// Only this share of the cards has a vector.
+    SomeVectors(f32),
+    /// A query of several lines is not reranked, since that makes its results worse.
+    ReportNotReranked,
+    /// The results are not reranked, for this error of the reranker's.
+    RerankerFailed(String),
+
+    /// Nothing matches well.
+    WeakMatch,
+    /// No file holds any word of the query.
+    NoWordOccurs,
+    /// The query hinges on this name, which occurs nowhere.
+    NameAbsent(String),
+}

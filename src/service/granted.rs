@@ -1,0 +1,174 @@
+//! What one caller may see of one catalog. Whatever is said to a caller about a repository is worded
+//! here, from their own view of it.
+
+use std::time::Duration;
+
+use winze_engine::access::{Grant, Principal};
+use winze_engine::{Error, Repository, State, Status, View};
+
+use super::{Caller, Catalog, OpenRepo, ServedRepo};
+use crate::reply::{Failure, Fault, RepoStatus, word};
+
+const MOST_NAMED: usize = 40;
+
+/// The repositories that exist for one caller, each with their grant.
+pub struct Granted<'a> {
+    owner: bool,
+    grants: Vec<(&'a ServedRepo, Grant<'a>)>,
+}
+
+/// The views of them at one moment, and what there is to say about them.
+#[derive(Default)]
+pub struct Views {
+    pub views: Vec<View>,
+    pub repos: Vec<RepoStatus>,
+    pub notes: Vec<String>,
+    /// That an index is behind or empty. A search leaves these out, since the engine says the same.
+    pub caveats: Vec<String>,
+}
+
+impl Catalog {
+    /// The repositories that exist for `caller`: all of them, or the one called `name`.
+    pub fn granted(&self, caller: &Caller, name: Option<&str>) -> Result<Granted<'_>, Failure> {
+        let principal = match caller {
+            Caller::Owner => None,
+            Caller::User(name) => {
+                let user = self.config.users.iter().find(|user| user.name == *name);
+                let unknown = format_args!("the configuration has no [[user]] named {name:?}");
+                Some(user.ok_or_else(|| Fault::Unauthenticated.because(unknown))?.principal())
+            }
+            Caller::Subject { tenant, groups, .. } => {
+                Some(Principal { tenant: tenant.clone(), groups: groups.clone() })
+            }
+            Caller::Unknown => {
+                return Err(Fault::Unauthenticated.because("the caller is not identified"));
+            }
+        };
+        let grants = self.repos.iter().filter_map(|served| match &principal {
+            Some(principal) => Some((served, served.policy.grant(principal)?)),
+            None => Some((served, Grant::everything())),
+        });
+        let mut granted = Granted { owner: caller.is_owner(), grants: grants.collect() };
+        if let Some(name) = name {
+            let named = |served: &ServedRepo| served.repo.name == name;
+            if !granted.repos().any(named) {
+                let names = granted.names();
+                return Err(Fault::NotFound
+                    .because(format_args!("no repository is named {name:?}; {names}")));
+            }
+            granted.grants.retain(|(served, _)| named(served));
+        }
+        Ok(granted)
+    }
+}
+
+impl<'a> Granted<'a> {
+    pub fn repos(&self) -> impl Iterator<Item = &'a ServedRepo> {
+        self.grants.iter().map(|(served, _)| *served)
+    }
+
+    /// The repository meant by a call that needs exactly one.
+    pub fn only(&self) -> Result<&'a ServedRepo, Failure> {
+        match self.grants.as_slice() {
+            [(served, _)] => Ok(served),
+            _ => Err(Fault::Invalid.because(format_args!("`repo` is required; {}", self.names()))),
+        }
+    }
+
+    fn names(&self) -> String {
+        let names = self.repos().map(|served| served.repo.name.as_str());
+        let names: Vec<_> = names.take(MOST_NAMED).collect();
+        if names.is_empty() {
+            "you may read none".into()
+        } else if self.grants.len() > MOST_NAMED {
+            format!("choose from: {}, and the others in list_repos", names.join(", "))
+        } else {
+            format!("choose from: {}", names.join(", "))
+        }
+    }
+
+    /// Gives changes on disk a moment to be taken in, and says whether they were.
+    pub fn settle(&self, at_most: Duration) -> bool {
+        let open: Vec<_> = self.repos().filter_map(|served| served.open().ok()).collect();
+        OpenRepo::wait_until_current(&open, at_most)
+    }
+
+    /// Runs `work` on the newest views. If it meets damage, that is repaired and it runs again.
+    pub fn look<T>(&self, mut work: impl FnMut(Views) -> Result<T, Error>) -> Result<T, Failure> {
+        let open = self.repos().filter_map(|served| served.open().ok());
+        let repairable: Vec<_> =
+            open.filter(|open| open.has_tree()).map(|open| &*open.repository).collect();
+        Repository::repairing(&repairable, |is_last| self.views(!is_last).and_then(&mut work))
+            .map_err(|error| self.failure(error))
+    }
+
+    fn views(&self, may_repair: bool) -> Result<Views, Error> {
+        let mut seen = Views::default();
+        for (served, grant) in &self.grants {
+            let name = &served.repo.name;
+            let viewed =
+                served.open().map_err(|why| Error::Source(why.to_string())).and_then(|open| {
+                    let view = open.repository.view(grant)?;
+                    let mut status = view.status()?;
+                    status.age = status.age.max(open.since_fetch());
+                    Ok((status, view))
+                });
+            match viewed {
+                Ok((status, view)) => {
+                    seen.caveats.extend(view.notes().iter().map(word));
+                    if status.state == State::Ready && status.files == 0 {
+                        seen.caveats.push(format!("{name} has no indexed file that you may read."));
+                    }
+                    seen.notes.extend(self.owner.then(|| for_owner(served, &status)).flatten());
+                    seen.notes.extend(served.open().ok().and_then(|open| open.lag(self.owner)));
+                    seen.notes.extend(served.rule_note(grant, self.owner));
+                    seen.repos.push(RepoStatus::new(name, Some(&status)));
+                    seen.views.push(view);
+                }
+                Err(error @ Error::Corrupt { .. }) if may_repair => return Err(error),
+                Err(error) => {
+                    seen.notes.push(format!("{name} cannot be searched: {}.", self.failure(error)));
+                    seen.repos.push(RepoStatus::new(name, None));
+                }
+            }
+        }
+        if self.grants.is_empty() {
+            seen.notes.push("There is no repository that you may read.".into());
+        }
+        Ok(seen)
+    }
+
+    /// Errors of the machine may name hidden files, so only the owner and the log get them.
+    pub fn failure(&self, error: Error) -> Failure {
+        match error {
+            Error::Invalid(_) => Fault::Invalid.because(error),
+            Error::NotFound(_) => Fault::NotFound.because(error),
+            Error::Cancelled => {
+                Fault::Cancelled.because("the call was cancelled, or passed its deadline")
+            }
+            Error::Model(_) => Fault::Unavailable.because(error),
+            _ if self.owner => Fault::Unavailable.because(error),
+            _ => {
+                tracing::error!("{error:#}");
+                Fault::Unavailable
+                    .because("the index cannot be read just now; the server's log says why")
+            }
+        }
+    }
+}
+
+/// Why an index failed or is empty, which may tell of hidden files.
+fn for_owner(served: &ServedRepo, status: &Status) -> Option<String> {
+    let (name, open) = (&served.repo.name, served.open().ok()?);
+    if let Some(why) = &status.failure {
+        return Some(format!("{name} failed: {why}."));
+    }
+    (matches!(status.state, State::Ready) && status.files == 0).then(|| {
+        let root = open.repository.settings().root.display();
+        let skipped = open.skipped().map(|skipped| format!(" {skipped}")).unwrap_or_default();
+        format!(
+            "The index of {name} is empty: {root} has no text file that is not ignored, withheld \
+             or forgotten.{skipped} `winze status PATH` says why a file is left out."
+        )
+    })
+}

@@ -1,0 +1,165 @@
+//! An open repository, and the threads that keep it fresh.
+
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::time::Duration;
+
+use anyhow::Result;
+use winze_engine::Budget;
+use winze_engine::model::Models;
+use winze_engine::{Error, Keeper, Repository, Settings};
+
+use super::follower::Follower;
+use super::mirror::Mirror;
+use super::poller::{Poll, Poller};
+use super::{Setup, Upkeep};
+use crate::config::{Repo, Source};
+use crate::reply::count;
+
+static POLLER: LazyLock<Arc<Poller>> = LazyLock::new(Arc::default);
+
+pub struct OpenRepo {
+    pub repository: Arc<Repository>,
+    keeping: Arc<Keeping>,
+    /// For a URL.
+    follower: Option<Arc<Follower>>,
+    /// For a URL that a server follows.
+    poll: Option<Poll>,
+}
+
+/// Has no keeper for a command, nor for a URL while its clone is not whole.
+#[derive(Default)]
+pub(super) struct Keeping(RwLock<Option<Arc<Keeper>>>);
+
+impl OpenRepo {
+    pub(super) fn open(repo: &Repo, setup: &Setup, models: Arc<Models>) -> Result<Self> {
+        let folders = &setup.folders;
+        let (root, index) = (folders.root(repo), folders.index(repo));
+        let mirror = match &repo.source {
+            Source::Remote(remote) => Some(Mirror::new(remote.clone(), root.clone())?),
+            Source::Folder(_) => None,
+        };
+        let settings = Settings {
+            name: repo.name.clone(),
+            root: repo.link.clone().unwrap_or(root),
+            index,
+            vector_cache: folders.vectors(repo),
+            forgotten: folders.forgotten(&repo.source),
+            history: repo.history,
+        };
+        let lists = setup.ledger.lists_of(repo);
+        let repository = Arc::new(Repository::open(settings, models)?.with_lists(lists));
+        let keeping = Arc::<Keeping>::default();
+        let follower = mirror
+            .map(|mirror| Arc::new(Follower::new(mirror, repository.clone(), keeping.clone())));
+        let mut poll = None;
+        match (setup.upkeep, &follower) {
+            (Upkeep::Foreground, _) => {}
+            (Upkeep::Background, None) => _ = keeping.start(&repository),
+            (Upkeep::Background, Some(follower)) => {
+                poll = Some(POLLER.add(follower.host(), follower.clone())?);
+            }
+        }
+        Ok(Self { repository, keeping, follower, poll })
+    }
+
+    /// Whether there is a tree to index. A URL has none while its clone is missing or known to be damaged.
+    pub fn has_tree(&self) -> bool {
+        self.follower.as_ref().is_none_or(|follower| follower.mirror.is_whole())
+    }
+
+    /// Fetches now, if this is a URL.
+    pub fn fetch(&self, budget: &Budget) -> Result<()> {
+        self.follower.as_ref().map_or(Ok(()), |follower| follower.fetch(budget))
+    }
+
+    /// Makes a URL's clone whole. It fetches only if there is no clone, or no other way to mend it.
+    pub fn mend_clone(&self, budget: &Budget) -> Result<()> {
+        self.follower.as_ref().map_or(Ok(()), |follower| follower.mend(budget))
+    }
+
+    /// For a URL, an index is no fresher than its clone.
+    pub(super) fn since_fetch(&self) -> Duration {
+        self.follower.as_ref().and_then(|follower| follower.mirror.age()).unwrap_or_default()
+    }
+
+    /// A sentence for a reply, if a URL was last fetched long ago.
+    pub(super) fn lag(&self, for_owner: bool) -> Option<String> {
+        self.follower.as_ref()?.lag(for_owner)
+    }
+
+    /// A sentence on the files that have no text in the index. For the owner alone.
+    pub fn skipped(&self) -> Option<String> {
+        let skipped = self.repository.skipped().ok().filter(|skipped| !skipped.is_empty())?;
+        let files = skipped.iter().map(|(_, files)| files).sum::<usize>();
+        let reasons: Vec<_> =
+            skipped.iter().map(|(why, files)| format!("{why}: {files}")).collect();
+        Some(format!("Skipped {} ({}).", count(files, "file"), reasons.join("; ")))
+    }
+
+    /// Asks the background threads to look at the source now.
+    pub fn wake(&self) {
+        match &self.poll {
+            Some(poll) => poll.wake(),
+            None => _ = self.keeping.with(Keeper::wake),
+        }
+    }
+
+    /// Whether every change to `all` was taken in before the time ran out.
+    pub(super) fn wait_until_current(all: &[&Self], at_most: Duration) -> bool {
+        let budget = Budget::within(at_most);
+        let wait = || {
+            let keepers: Vec<_> = all.iter().filter_map(|open| open.keeping.get()).collect();
+            let keepers: Vec<_> = keepers.iter().map(Arc::as_ref).collect();
+            Keeper::wait_until_all_current(&keepers, budget.remaining().unwrap_or_default())
+        };
+        let is_current = wait();
+        let mended = all.iter().filter(|open| {
+            let follower = open.follower.as_ref().filter(|_| open.keeping.get().is_some());
+            follower.is_some_and(|follower| follower.undo_damage(&budget))
+        });
+        let mended = mended.inspect(|open| {
+            open.poll.iter().for_each(Poll::wake);
+            open.keeping.with(Keeper::wake);
+        });
+        if mended.count() == 0 { is_current } else { wait() }
+    }
+
+    /// Runs `work`, and again after a repair if it met damage.
+    pub fn repairing<T>(&self, work: impl Fn(&Repository) -> Result<T, Error>) -> Result<T, Error> {
+        let repairable = self.has_tree().then_some(&*self.repository);
+        Repository::repairing(repairable.as_slice(), |_| work(&self.repository))
+    }
+}
+
+impl Drop for OpenRepo {
+    fn drop(&mut self) {
+        self.follower.iter().for_each(|follower| follower.polling.cancel());
+    }
+}
+
+impl Keeping {
+    pub(super) fn with<T>(&self, work: impl FnOnce(&Keeper) -> T) -> Option<T> {
+        self.get().as_deref().map(work)
+    }
+
+    fn get(&self) -> Option<Arc<Keeper>> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Says whether there was no keeper before.
+    pub(super) fn start(&self, repository: &Arc<Repository>) -> bool {
+        let is_new = self.with(|_| ()).is_none();
+        if is_new {
+            let name = repository.settings().name.clone();
+            let log = move |message: &str| tracing::info!("{name}: {message}");
+            let keeper = Keeper::start(repository.clone(), log);
+            *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(keeper));
+        }
+        is_new
+    }
+
+    pub(super) fn stop(&self) {
+        // It is dropped after the lock is, since that waits for its work to stop.
+        let _keeper = self.0.write().unwrap_or_else(PoisonError::into_inner).take();
+    }
+}
