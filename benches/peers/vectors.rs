@@ -49,7 +49,7 @@ impl Bench {
     pub fn export(
         &mut self,
         segments: &[Arc<SegmentView>],
-        embedder: &Embedder,
+        embedder: &dyn Embedder,
         queries: &[String],
         count: usize,
         scratch: &Path,
