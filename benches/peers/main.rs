@@ -68,7 +68,7 @@ fn work(index: &Path, scratch: &Path) -> Result<()> {
         let reply = match request["do"].as_str().context("a request needs a verb")? {
             "export_vectors" => bench.export(
                 &segments,
-                &embedder,
+                &*embedder,
                 &texts()?,
                 from_value(request["count"].clone())?,
                 scratch,
