@@ -123,8 +123,7 @@ impl Job {
     ) -> Result<Vec<(CardKey, Quantized)>> {
         let rest = self.missing.len().saturating_sub(BATCH * rayon::current_num_threads());
         let batch = self.missing.split_off(rest).into_par_iter().with_max_len(1);
-        let vectors =
-            batch.map(|(key, card)| Ok((key, quantized(embedder, embedder.embed_card(&card)?)?)));
+        let vectors = batch.map(|(key, card)| Ok((key, vector_of(&card, embedder)?)));
         background::run(budget, || vectors.collect())
     }
 }
@@ -133,6 +132,7 @@ impl Index {
     /// Builds the vectors that are missing, and returns whether all exist now. Under a deadline it
     /// takes on only what can be finished in time, and does not wait for another process.
     pub fn embed(&self, budget: &Budget, progress: &(dyn Fn(Progress) + Sync)) -> Result<bool> {
+        self.check_tenant(&*self.store.snapshot()?)?;
         self.embed_some(Embedding {
             reach: Reach::All,
             must_scrub: &|| Ok(false),
@@ -142,8 +142,7 @@ impl Index {
     }
 
     pub(crate) fn embed_some(&self, call: Embedding<'_>) -> Result<bool> {
-        let snapshot = self.store.snapshot()?;
-        if snapshot.manifest.model.as_ref().is_some_and(|it| it.identity == ModelStamp::CALLERS) {
+        if has_callers_vectors(&*self.store.snapshot()?) {
             // No model can make these again, so none may take their place.
             return Ok(true);
         }
@@ -256,7 +255,12 @@ impl Index {
             dimension: embedder.dimension(),
             floor: floor(embedder)?,
         };
-        self.store.writer(budget)?.commit(|manifest| {
+        let mut writer = self.store.writer(budget)?;
+        if has_callers_vectors(&writer.snapshot()) {
+            // They were committed while this waited for the lock.
+            return Err(Error::Cancelled);
+        }
+        writer.commit(|manifest| {
             manifest.model = Some(model);
             manifest.segments.iter_mut().for_each(|entry| entry.vectors = [None; 2]);
         })
@@ -297,6 +301,11 @@ impl Index {
     }
 }
 
+pub(super) fn has_callers_vectors(snapshot: &Snapshot) -> bool {
+    let model = snapshot.manifest.model.as_ref();
+    !snapshot.segments.is_empty() && model.is_some_and(|it| it.identity == ModelStamp::CALLERS)
+}
+
 fn is_model_of(snapshot: &Snapshot, embedder: &dyn Embedder) -> bool {
     snapshot
         .manifest
@@ -305,9 +314,13 @@ fn is_model_of(snapshot: &Snapshot, embedder: &dyn Embedder) -> bool {
         .is_some_and(|model| model.identity == ModelStamp::identity_of(embedder.identity()))
 }
 
-/// A caller's embedder may give anything.
-fn quantized(embedder: &dyn Embedder, vector: Vec<f32>) -> Result<Quantized> {
+/// A caller's embedder may give anything. A card with no word is near to nothing.
+fn vector_of(card: &str, embedder: &dyn Embedder) -> Result<Quantized> {
     let (name, dimension) = (embedder.name(), embedder.dimension());
+    let vector = if card.is_empty() { vec![0.0; dimension] } else { embedder.embed_card(card)? };
+    if vector.len() == dimension && vector.iter().all(|&value| value == 0.0) {
+        return Ok(Quantized::new(&vector));
+    }
     let why = match winze_vector::check(&vector) {
         Err(why) => why.to_string(),
         Ok(()) if vector.len() == dimension => return Ok(Quantized::new(&vector)),

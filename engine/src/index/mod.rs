@@ -88,6 +88,7 @@ impl Index {
     /// Drops the files that [`Index::verify`] finds damaged, and returns their faults. The documents
     /// in them are lost, and must be added again. Until then a damaged index takes no writes.
     pub fn repair(&self) -> Result<Vec<Error>> {
+        self.check_tenant(&self.store.salvage()?.0)?;
         self.verify()?;
         self.store.drop_damaged(&Budget::unlimited())
     }

@@ -11,6 +11,7 @@ use winze_store::segment::{
 use winze_store::{ModelStamp, SEGMENT_BYTES, SegmentEntry, Stored, Writer, weight};
 use winze_vector::{Quantized, VectorWriter};
 
+use super::embed::has_callers_vectors;
 use super::{Document, Index};
 
 /// The longest id, tag or group.
@@ -53,7 +54,7 @@ impl Index {
         let writer = self.store.writer(budget)?;
         let snapshot = writer.snapshot();
         self.check_tenant(&snapshot)?;
-        let callers = snapshot.manifest.model.iter().find(|it| it.identity == ModelStamp::CALLERS);
+        let callers = snapshot.manifest.model.as_ref().filter(|_| has_callers_vectors(&snapshot));
         let (buffered, written, deleted) = Default::default();
         let dimension = callers.map(|model| model.dimension);
         Ok(IndexWriter {
@@ -105,10 +106,8 @@ impl IndexWriter<'_> {
     pub fn commit(self) -> Result<()> {
         let (index, budget) = (self.index, Budget::unlimited());
         self.commit_text()?;
-        if index.models.has_embedder() {
-            index.embed(&budget, &|_| {})?;
-        }
-        index.compact(&budget)
+        let embedded = index.models.has_embedder().then(|| index.embed(&budget, &|_| {}));
+        index.compact(&budget).and(embedded.transpose().map(drop))
     }
 
     /// Only makes the changes durable and searchable, and leaves [`Index::embed`] and
@@ -123,7 +122,8 @@ impl IndexWriter<'_> {
         });
         self.writer.commit(|manifest| {
             (manifest.tenant, manifest.complete) = (Some(self.index.tenant.clone()), true);
-            manifest.model = model.or(manifest.model.take());
+            manifest.model =
+                model.or(manifest.model.take().filter(|it| it.identity != ModelStamp::CALLERS));
             manifest.segments.extend(self.written.0);
             manifest.delete(self.deleted);
         })
@@ -150,8 +150,9 @@ impl IndexWriter<'_> {
                 ));
             }
         }
+        let model = self.writer.snapshot().manifest.model.as_ref().map(|it| it.identity);
         let is_embedded =
-            self.index.models.has_embedder() || self.writer.snapshot().manifest.model.is_some();
+            self.index.models.has_embedder() || model.is_some_and(|it| it != ModelStamp::CALLERS);
         if dimension != self.dimension && is_embedded {
             return Err("an index has its embedder's vectors or the caller's, and not both".into());
         }

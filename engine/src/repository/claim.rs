@@ -2,7 +2,7 @@
 //!
 //! A manifest does not say, so that it can be copied. A file beside it names the tree and the folder
 //! itself. Another tree may adopt the index if it is a copy, or if its tree is gone, and then only if
-//! most of the indexed files are there.
+//! most of the indexed files are there, with the same content.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
@@ -26,13 +26,15 @@ struct Owner {
 /// One repository's claim on its index.
 pub(super) struct Claim {
     root: PathBuf,
+    /// Whether roots are folders, which can be seen to be gone, rather than only names.
+    is_on_disk: bool,
     /// The last commit that was found to be ours.
     checked: Mutex<Weak<Snapshot>>,
 }
 
 impl Claim {
-    pub fn new(root: PathBuf) -> Self {
-        Self { root, checked: Mutex::default() }
+    pub fn new(root: PathBuf, is_on_disk: bool) -> Self {
+        Self { root, is_on_disk, checked: Mutex::default() }
     }
 }
 
@@ -73,13 +75,14 @@ impl Repository {
             return Ok(true);
         }
         // A tree that cannot be looked at may still be there.
-        match owner.index == ours.index && theirs.try_exists().unwrap_or(true) {
+        let is_there = !self.claim.is_on_disk || theirs.try_exists().unwrap_or(true);
+        match owner.index == ours.index && is_there {
             true => Err(self.foreign(owner.root)),
             false => Ok(false),
         }
     }
 
-    /// Refuses to adopt an index of which only `kept` files are in this tree, and `gone` are not.
+    /// Refuses to adopt an index of which only `kept` files are the same in this tree, and `gone` are not.
     pub(super) fn check_likeness(
         &self,
         snapshot: &Snapshot,

@@ -36,9 +36,10 @@ pub(super) struct Content {
 }
 
 impl<'a> Difference<'a> {
-    /// Compares the stamps of `files`, which are what `scope` holds.
+    /// Compares the stamps of `files`, which are what `scope` holds, with those in `folder`. Without
+    /// one, as for another source's index, every file is a candidate.
     pub fn by_stamps(
-        folder: &Folder,
+        folder: Option<&Folder>,
         snapshot: &Snapshot,
         scope: &ScanScope,
         files: &'a [ListedFile],
@@ -60,9 +61,12 @@ impl<'a> Difference<'a> {
             if ids.is_empty() {
                 continue;
             }
-            let stamps = Stamps::open(folder, live.entry.file);
+            let stamps = folder.map(|folder| Stamps::open(folder, live.entry.file));
             for id in ids {
-                stored.insert(live.path(live.record(id)?)?, (stamps.get(id), live, id));
+                stored.insert(
+                    live.path(live.record(id)?)?,
+                    (stamps.as_ref().map_or(0, |it| it.get(id)), live, id),
+                );
             }
         }
         let (mut candidates, all) = (Vec::new(), stored.len());

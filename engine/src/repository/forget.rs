@@ -63,6 +63,10 @@ impl Repository {
         self.upgrade_in_place(&budget)?;
         let mut writer = self.store().writer(&budget)?;
         let (forgotten, before) = (self.forgotten_list()?, writer.snapshot());
+        if !self.owns(&before)? {
+            // It shows nothing until a refresh has adopted it, and that obeys the lists.
+            return Ok(0);
+        }
         let mut live = Vec::new();
         for segment in &before.segments {
             live.extend(

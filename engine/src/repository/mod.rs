@@ -54,7 +54,8 @@ impl Repository {
     pub fn open(settings: Settings, models: Arc<Models>) -> Result<Self> {
         let Settings { root, index, vector_cache, forgotten, .. } = &settings;
         let source = Arc::new(WorkTree::new(root, &[index, vector_cache, forgotten]));
-        Self::open_on(Arc::new(FileSystem), source, settings, models)
+        let claim = claim::Claim::new(std::path::absolute(root).map_err(Error::io(root))?, true);
+        Self::assemble(Arc::new(FileSystem), source, claim, settings, models)
     }
 
     /// Like [`Repository::open`], for any storage and source. `settings.root` is then only the name by
@@ -62,6 +63,17 @@ impl Repository {
     pub fn open_on(
         storage: Arc<dyn Storage>,
         source: Arc<dyn Source>,
+        settings: Settings,
+        models: Arc<Models>,
+    ) -> Result<Self> {
+        let claim = claim::Claim::new(settings.root.clone(), false);
+        Self::assemble(storage, source, claim, settings, models)
+    }
+
+    fn assemble(
+        storage: Arc<dyn Storage>,
+        source: Arc<dyn Source>,
+        claim: claim::Claim,
         settings: Settings,
         models: Arc<Models>,
     ) -> Result<Self> {
@@ -74,8 +86,7 @@ impl Repository {
             store: Arc::new(Store::new(folder, OnDamage::Drop)),
             models,
         };
-        let (credit, claim) =
-            (Arc::new(Credit::new(source.clone())), claim::Claim::new(absolute(&settings.root)?));
+        let credit = Arc::new(Credit::new(source.clone()));
         let (freshness, forgetting) = Default::default();
         let repository = Self { settings, index, source, freshness, credit, forgetting, claim };
         // Refuses a newer format or another's index before anything is written. Damage can wait.
@@ -102,7 +113,9 @@ impl Repository {
         } else if !snapshot.manifest.outdated.is_empty() && !known.is_kept() {
             let budget = Budget::unlimited().waiting_at_most(Duration::ZERO);
             match self.upgrade_in_place(&budget) {
-                Ok(()) => self.reattach_vectors(&budget, &|_| {}),
+                Ok(()) => {
+                    self.reattach_vectors(&Budget::unlimited().waiting_at_most(REPAIR), &|_| {})
+                }
                 Err(Error::Busy { .. }) => {}
                 Err(error) => known.fail(format!("its index cannot be upgraded: {error}")),
             }
@@ -130,6 +143,9 @@ impl Repository {
         budget: &Budget,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<bool> {
+        if !self.owns(&self.store().snapshot()?)? {
+            return Ok(false);
+        }
         let must_scrub = &|| Ok(!self.forgotten_list()?.is_empty());
         self.index.embed_some(Embedding { reach, must_scrub, budget, progress })
     }

@@ -132,15 +132,24 @@ impl Repository {
         listing.entries.dedup_by(|a, b| a.path == b.path);
         head.forgotten.keep_out(&mut listing);
 
-        let mut difference = Difference::by_stamps(folder, before, scope, &listing.entries)?;
-        if !is_ours {
-            self.check_likeness(before, difference.kept, difference.gone.len())?;
-        }
+        let mut difference =
+            Difference::by_stamps(is_ours.then_some(folder), before, scope, &listing.entries)?;
         let postponed = difference
             .candidates
-            .extract_if(.., |it| it.old.is_some() && (pass.postpones)(it.file));
+            .extract_if(.., |it| is_ours && it.old.is_some() && (pass.postpones)(it.file));
         let postponed = postponed.map(|it| it.file.path.clone()).collect();
         let unread = difference.confirm(&*self.source, folder, before, pass.budget)?;
+        if !is_ours {
+            let changed = difference.candidates.iter().filter(|it| it.old.is_some()).count();
+            self.check_likeness(
+                before,
+                difference.kept - changed,
+                difference.gone.len() + changed,
+            )?;
+        } else if is_whole && !before.manifest.is_empty() {
+            // Its folder may have moved, and would then pass for a copy.
+            drop(self.claim_index(before));
+        }
         let summary = Summary { warnings: listing.warnings, ..Summary::default() };
         let mut outcome = Outcome { summary, is_whole, postponed, unread, ..Outcome::default() };
 

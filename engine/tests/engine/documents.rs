@@ -168,3 +168,49 @@ fn damage_is_never_dropped_unasked() {
     add(&index, [Document::new("new", "only here")]);
     assert_eq!(ids(&as_owner(&index), &Query::new("only here")), ["new"]);
 }
+
+#[test]
+fn one_long_document_does_not_crowd_out_the_others() {
+    let index = Index::in_memory();
+    let book =
+        (0..300).fold(Document::new("book", ""), |book, _| book.passage("A page.", [1.0, 0.0]));
+    let notes = (0..9).map(|id| Document::new(id.to_string(), "").passage("A note.", [1.0, 1.0]));
+    add(&index, notes.chain([book]));
+    assert_eq!(ids(&as_owner(&index), &Query::nearest([1.0, 0.0])).len(), 8);
+}
+
+#[test]
+fn a_hidden_vector_does_not_show_in_how_a_search_ran() {
+    let (mixed, alone) = (Index::in_memory(), Index::in_memory());
+    let open = Document::new("open", "A refund.").reader("eng");
+    add(&mixed, [open.clone(), Document::new("hidden", "Pay.").vector([1.0, 0.0])]);
+    add(&alone, [open]);
+    let (grant, query) =
+        (Grant::to(Principal::new("default", ["eng"])), Query::new("refund").vector([1.0, 0.0]));
+    let [mixed, alone] =
+        [mixed, alone].map(|it| it.searcher(&grant).unwrap().search(&query).unwrap());
+    assert_eq!(mixed, alone);
+}
+
+#[test]
+fn an_embedder_that_waited_for_the_lock_spares_the_callers_vectors() {
+    let folder = tempfile::tempdir().unwrap();
+    let index = Index::open(folder.path()).unwrap();
+    add(&index, [Document::new("42", "2024 1999")]);
+    let other = Index::options().models(word_models()).open(folder.path()).unwrap();
+    let mut writer = index.writer().unwrap();
+    writer.add(Document::new("mine", "text").vector([1.0, 0.0])).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| other.embed(&Budget::unlimited(), &|_| {}).unwrap());
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        writer.commit().unwrap();
+    });
+    assert_eq!(ids(&as_owner(&index), &Query::nearest([1.0, 0.0])), ["mine"]);
+
+    // Once it is empty, it takes any vectors again, and a text with no word stops nothing.
+    let mut writer = index.writer().unwrap();
+    assert!(writer.delete("42").unwrap() && writer.delete("mine").unwrap());
+    writer.commit().unwrap();
+    add(&other, [Document::new("42", "2024 1999"), Document::new("word", "a harbour")]);
+    assert_eq!(ids(&as_owner(&other), &Query::new("harbour").mode(Mode::Semantic))[0], "word");
+}

@@ -37,7 +37,8 @@ fn a_copy_of_a_tree_adopts_a_copy_of_its_index_and_analyses_only_what_differs() 
 
 #[test]
 fn the_index_of_another_tree_is_neither_served_nor_erased() {
-    let (first, other) = (Fixture::indexed(FILES), Fixture::new([("z.txt", "other")]));
+    let (first, other) =
+        (Fixture::indexed(FILES), Fixture::new([("a.py", "other"), ("d.txt", "other")]));
     let index = first.repo.settings().index.clone();
     let shared = Settings { index: index.clone(), ..other.repo.settings().clone() };
     assert!(matches!(Repository::open(shared, no_models()), Err(Error::ForeignIndex { .. })));
@@ -46,6 +47,7 @@ fn the_index_of_another_tree_is_neither_served_nor_erased() {
     copy_index(&first, &other);
     let refreshed = other.repo.refresh(&Budget::unlimited(), &|_| {});
     assert!(matches!(refreshed, Err(Error::ForeignIndex { .. })));
+    assert_eq!(other.repo.forget("*.md").unwrap(), 0);
     assert_eq!(other.index_files(".segment").len(), first.index_files(".segment").len());
     assert_eq!((count(&first.repo, "first"), count(&other.repo, "first")), (1, 0));
 }
@@ -54,7 +56,8 @@ fn the_index_of_another_tree_is_neither_served_nor_erased() {
 fn a_file_that_could_not_be_read_is_a_gap_until_it_can() {
     let (files, storage) = (Files::new(FILES), Arc::new(MemoryStorage::default()));
     let settings = Settings::within(Path::new("/store"), Path::new("/tree"));
-    let repo = Repository::open_on(storage, files.clone(), settings, no_models()).unwrap();
+    let repo =
+        Repository::open_on(storage.clone(), files.clone(), settings.clone(), no_models()).unwrap();
     files.is_down.store(true, Relaxed);
     refresh(&repo);
     let unseen = ask(&view(&repo), &query(Mode::Exact, "third"));
@@ -64,4 +67,12 @@ fn a_file_that_could_not_be_read_is_a_gap_until_it_can() {
     assert_eq!(refresh(&repo).indexed, 3);
     let found = ask(&view(&repo), &query(Mode::Exact, "third"));
     assert!(paths(&found) == ["d.txt"] && found.gaps.is_empty());
+
+    let other = Repository::open_on(
+        storage,
+        files,
+        Settings { root: "other".into(), ..settings },
+        no_models(),
+    );
+    assert!(matches!(other, Err(Error::ForeignIndex { .. })));
 }

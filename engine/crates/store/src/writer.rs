@@ -11,6 +11,7 @@ use winze_storage::{Container, Lock, unique_id};
 use super::manifest::{FileRef, MANIFEST, SEGMENT, STAMPS, VECTORS};
 use super::store::DAMAGE_MARK;
 use super::{Folder, Manifest, OnDamage, SegmentEntry, Snapshot, Store};
+use crate::ModelStamp;
 
 /// The right to change an index. There is one at a time among all processes.
 pub struct Writer<'s> {
@@ -120,9 +121,14 @@ impl<'s> Writer<'s> {
             let folder = &self.folder().path;
             self.commit(|manifest| {
                 let before = manifest.segments.len();
-                manifest
-                    .segments
-                    .retain(|entry| !damaged.contains(&entry.file.path(folder, SEGMENT)));
+                // Nothing can make a caller's vectors again, so their documents go with them.
+                let is_callers =
+                    manifest.model.as_ref().is_some_and(|it| it.identity == ModelStamp::CALLERS);
+                manifest.segments.retain(|entry| {
+                    let mut vectors = entry.vectors.iter().flatten().filter(|_| is_callers);
+                    !damaged.contains(&entry.file.path(folder, SEGMENT))
+                        && vectors.all(|file| !damaged.contains(&file.path(folder, VECTORS)))
+                });
                 if manifest.segments.len() < before {
                     (manifest.complete, manifest.history) = (false, None);
                 }

@@ -68,9 +68,11 @@ impl Meaning {
                 }
             }
         }
-        let floor = floor
-            .filter(|_| embedded > 0 || model == ModelStamp::CALLERS)
-            .ok_or(Note::NoVectors)?;
+        let has_any = match model {
+            ModelStamp::CALLERS => has_readable_vector(corpus).map_err(failed)?,
+            _ => embedded > 0,
+        };
+        let floor = floor.filter(|_| has_any).ok_or(Note::NoVectors)?;
         let embedded_query = || embedder()?.embed_query(parsed.title).map_err(failed);
         Ok(Self {
             probe: Probe::new(&vector.map_or_else(embedded_query, |vector| Ok(vector.to_vec()))?),
@@ -95,4 +97,20 @@ impl Meaning {
     pub fn relatedness(&self, cosine: f32) -> f32 {
         ((cosine - self.floor) / (1.0 - self.floor)).max(0.0)
     }
+}
+
+/// Only some documents may have been given vectors, and those may all be hidden.
+fn has_readable_vector(corpus: &Corpus<'_>) -> Result<bool> {
+    for Target { visible, .. } in &corpus.targets {
+        for (tier, allowed) in
+            [(Tier::Files, visible.allowed.files()), (Tier::Units, visible.allowed.units())]
+        {
+            if let Some(file) = visible.vectors(tier)
+                && file.index()?.ids()?.iter().any(|&id| allowed.contains(id))
+            {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }

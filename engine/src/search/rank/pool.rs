@@ -109,8 +109,26 @@ fn by_meaning(
     limit: usize,
 ) -> Result<Vec<FileKey>> {
     let file_depth = if is_alone { FILE_DEPTH.max(limit) } else { NARROW_DEPTH };
-    let tiers =
-        [(Tier::Files, Field::File, file_depth), (Tier::Units, Field::Unit, UNIT_DEPTH.max(limit))];
+    let mut unit_depth = UNIT_DEPTH.max(limit);
+    loop {
+        let pool = nearest(corpus, meaning, file_depth, unit_depth)?;
+        // The nearest passages may all be of a few long documents.
+        let files = pool.iter().collect::<foldhash::HashSet<_>>().len();
+        if !is_alone || files > limit || pool.len() < unit_depth {
+            return Ok(pool);
+        }
+        unit_depth = unit_depth.saturating_mul(4);
+    }
+}
+
+/// The file of each of the nearest file cards and unit cards.
+fn nearest(
+    corpus: &Corpus<'_>,
+    meaning: &Meaning,
+    files: usize,
+    units: usize,
+) -> Result<Vec<FileKey>> {
+    let tiers = [(Tier::Files, Field::File, files), (Tier::Units, Field::Unit, units)];
     let targets: Vec<_> = corpus.searched().collect();
     let units: usize =
         targets.iter().map(|(_, target)| target.allowed.units().count() as usize).sum();

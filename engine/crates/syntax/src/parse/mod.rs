@@ -18,10 +18,7 @@ use tree_sitter::{ParseOptions, Parser, Tree};
 use winze_document::units::{Definition, Outline};
 
 use grammar::Grammar;
-use skeleton::Skeleton;
-
-/// A tree takes up to a few hundred times the memory of its text.
-const MAX_PARSED_BYTES: usize = 1 << 20;
+use skeleton::{MAX_PARSED_BYTES, Skeleton};
 
 /// Each level of macros within macros parses its text once more.
 const MAX_MACRO_DEPTH: usize = 3;

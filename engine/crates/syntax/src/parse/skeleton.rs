@@ -10,6 +10,9 @@ use winze_document::units::{Definition, Outline, Weight};
 
 use super::statements::{Macro, Scanner, Shape, Token};
 
+/// A tree takes up to a few hundred times the memory of its text.
+pub(super) const MAX_PARSED_BYTES: usize = 1 << 20;
+
 /// No declaration is this long once its brackets are closed up, bar a list of enumerators.
 const MAX_STATEMENT_TOKENS: usize = 1 << 16;
 
@@ -46,7 +49,7 @@ impl<'a> Skeleton<'a> {
         let mut opening = Opening::default();
         let mut in_enum = false;
         while let Some(mut token) = scanner.next()
-            && skeleton.text.len() <= super::MAX_PARSED_BYTES
+            && skeleton.text.len() <= MAX_PARSED_BYTES
         {
             let previous = statement.last().map(|last| (last.shape, skeleton.spelling(last)));
             let mut ends = false;
