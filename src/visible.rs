@@ -11,7 +11,7 @@ use icu_properties::props::{
 };
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
-use winze_engine::search::Line;
+use winze_engine::search::{Line, Mark};
 
 const LONGEST_MESSAGE: usize = 2000;
 
@@ -84,6 +84,8 @@ impl fmt::Display for ShownPath {
 #[derive(Clone, Debug)]
 pub struct ShownLine {
     pub number: u32,
+    /// What follows the number. With none, the number is not shown.
+    pub mark: Option<char>,
     pub text: Shown,
     pub matches: Vec<Range<usize>>,
 }
@@ -99,8 +101,23 @@ impl ShownLine {
             text.push('…');
         }
         let matches = edges.chunks(2).map(|edge| edge[0]..edge[1]).collect();
-        Self { number: line.number, text: Shown(text), matches }
+        let mark = match line.mark {
+            Mark::Context => '-',
+            Mark::Heading => '=',
+            _ => ':',
+        };
+        Self { number: line.number, mark: Some(mark), text: Shown(text), matches }
     }
+
+    /// A line of a map or an outline, which is about line `number`.
+    pub fn bare(number: u32, text: &str) -> Self {
+        Self { number, mark: None, text: Shown::name(text), matches: Vec::new() }
+    }
+}
+
+/// Output that is on its way to a terminal, with its line ends and tabs as they are.
+pub fn for_terminal(text: &str) -> String {
+    reveal(&text.replace("\r\n", "\n"), |c| matches!(c, '\n' | '\t'), &mut [])
 }
 
 /// Undoes the spelling-out, so that a path copied from a reply names its file.

@@ -80,7 +80,7 @@ pub use note::Note;
 pub use repository::{
     DEFAULT_HISTORY, List, Lists, Repository, Settings, Summary, indexed_root, prune_vectors,
 };
-pub use view::{State, Status, View};
+pub use view::{Definition, FileSummary, FolderSummary, Map, State, Status, View};
 pub use winze_base::{Budget, Error, Result};
 pub use winze_document::{Kind, Skip};
 

@@ -29,6 +29,22 @@ pub enum Note {
     /// The deadline passed, so some steps of ranking were left out.
     RankingCutShort,
 
+    /// The page is full, and these matches come after it.
+    MoreMatches {
+        /// How many lines.
+        lines: u64,
+        /// The folders that hold most of them, each with its number. The root is `./`.
+        folders: Vec<(String, u64)>,
+    },
+    /// This many more files match by their path.
+    MoreFiles(u64),
+    /// Matches before the cursor have changed since it was made, so this is the first page again.
+    CursorOutdated,
+    /// The regex seems meant to run over line ends, which it cannot.
+    RegexStaysInLine,
+    /// No path holds the query, so these only have its letters in order.
+    OnlyLettersInOrder,
+
     /// Search by meaning took no part, because no vectors are built.
     NoVectors,
     /// Search by meaning took no part, because the embedder has not been loaded yet.
@@ -48,4 +64,6 @@ pub enum Note {
     NoWordOccurs,
     /// The query hinges on this name, which occurs nowhere.
     NameAbsent(String),
+    /// These words of the query occur nowhere.
+    WordsAbsent(Vec<String>),
 }

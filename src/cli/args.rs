@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use clap_complete::Shell;
 use winze_engine::Kind;
 
-use crate::service::{DEFAULT_LIMIT, KindName, ModeName};
+use crate::service::{KindName, ModeName};
 
 /// Low-latency hybrid code search for coding agents and people.
 #[derive(Parser)]
@@ -23,7 +23,7 @@ pub struct Cli {
     pub command: Command,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Global options")]
 pub struct Place {
     /// Search the git work tree around DIR, or DIR itself outside git [default: the current folder]
@@ -44,7 +44,9 @@ pub struct Place {
 pub enum Command {
     /// Search, after taking in changes on disk
     Search(Search),
-    /// Print an indexed file, or a commit by its `commit:ID` path
+    /// Search as ripgrep does, from the index; `winze grep --help` lists the flags
+    Grep,
+    /// Print an indexed file or a part of it, a folder's map, or a commit by its `commit:ID` path
     Read(Read),
     /// Bring the index up to date, and return when it is complete
     Index {
@@ -54,7 +56,7 @@ pub enum Command {
     },
     /// Describe each index, or say why one file is or is not indexed
     Status {
-        /// A path from the repository's root
+        /// A file
         path: Option<String>,
         /// The repository of PATH, when there are several
         #[arg(long, value_name = "NAME", requires = "path")]
@@ -93,13 +95,16 @@ pub enum Command {
 pub struct Search {
     /// Plain text in every mode but regex. Put `--` before one that starts with a hyphen
     pub query: String,
+    /// Only these files and folders [default: the whole repository]
+    #[arg(value_name = "PATH")]
+    pub within: Vec<PathBuf>,
     /// How the query is matched [default: auto]
     #[arg(long, short)]
     pub mode: Option<ModeName>,
     /// Only this repository
     #[arg(long, value_name = "NAME")]
     pub repo: Option<String>,
-    /// Only this folder, file or glob; a leading `!` excludes. May be repeated
+    /// Only this folder, file or glob from the root; a leading `!` excludes. May be repeated
     #[arg(long = "path", value_name = "GLOB")]
     pub paths: Vec<String>,
     /// Only this language
@@ -108,16 +113,25 @@ pub struct Search {
     /// Only this kind of file [default: all but commit]
     #[arg(long, value_name = "K")]
     pub kind: Option<KindName>,
-    /// How many files, at most 50; 0 prints every match of an exact or regex search
-    #[arg(short = 'k', long, default_value_t = DEFAULT_LIMIT)]
-    pub limit: usize,
+    /// How many files, at most 50; 0 prints every match of an exact or regex search, as a pipe does
+    #[arg(short = 'k', long)]
+    pub limit: Option<usize>,
     /// Skip this many results
     #[arg(long, value_name = "N")]
     pub offset: Option<u32>,
+    /// Go on where an exact or regex search stopped
+    #[arg(long)]
+    pub cursor: Option<String>,
+    /// Show this many lines around each match of an exact or regex search
+    #[arg(long, value_name = "N")]
+    pub context: Option<u32>,
+    /// Print path:line:column:text, for an editor
+    #[arg(long, conflicts_with_all = ["json", "context"])]
+    pub vimgrep: bool,
     /// Ignore letter case in an exact or regex search
     #[arg(short, long)]
     pub ignore_case: bool,
-    /// Have the cross-encoder weigh in on the top results
+    /// Have the reranker weigh in on the top results
     #[arg(long)]
     pub rerank: bool,
     /// Answer from the index as it is
@@ -130,8 +144,14 @@ pub struct Search {
 
 #[derive(Args)]
 pub struct Read {
-    /// A path from the repository's root
+    /// A file, FILE:63-92, a folder or commit:ID
     pub path: String,
+    /// List the file's definitions or headings
+    #[arg(long)]
+    pub outline: bool,
+    /// Print only this definition or section
+    #[arg(long, value_name = "NAME")]
+    pub symbol: Option<String>,
     /// The repository, when there are several
     #[arg(long, value_name = "NAME")]
     pub repo: Option<String>,
@@ -157,7 +177,7 @@ pub struct Eval {
     /// Only this repository
     #[arg(long, value_name = "NAME")]
     pub repo: Option<String>,
-    /// Have the cross-encoder weigh in on the top results
+    /// Have the reranker weigh in on the top results
     #[arg(long)]
     pub rerank: bool,
     /// Print JSON
@@ -193,7 +213,7 @@ fn lines(text: &str) -> Result<(Option<u32>, Option<u32>), &'static str> {
 
 impl ValueEnum for ModeName {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Auto, Self::Keyword, Self::Semantic, Self::Exact, Self::Regex]
+        &[Self::Auto, Self::Keyword, Self::Semantic, Self::Exact, Self::Regex, Self::Files]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
@@ -205,6 +225,7 @@ impl ValueEnum for ModeName {
             Self::Semantic => ("semantic", "Meaning alone"),
             Self::Exact => ("exact", "A substring"),
             Self::Regex => ("regex", "Rust's regex syntax, within a line"),
+            Self::Files => ("files", "Paths, by a part, a glob or letters in order"),
         };
         Some(PossibleValue::new(name).help(help))
     }

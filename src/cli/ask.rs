@@ -1,9 +1,13 @@
 //! `search`, `read` and `status`: the three calls, from the shell.
 
+use std::io::{self, IsTerminal};
+
 use anyhow::{Result, bail, ensure};
 use winze_engine::model::Models;
 
 use super::args::{Read, Search};
+use super::here::{Here, filter_for};
+use super::print::Layout;
 use super::shell::{Exit, Shell};
 use super::update::{Vectors, before_asking, load};
 use super::{every, print};
@@ -13,24 +17,39 @@ use crate::service::{Extent, MAX_LIMIT, ModeName, NoArguments, ReadArguments, Se
 
 pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
     let mode = search.mode.unwrap_or_default();
-    let every_match = search.limit == 0;
+    let is_paged = search.offset.is_some() || search.cursor.is_some();
+    let is_piped = !io::stdout().is_terminal() && !search.json;
+    let every_match = search
+        .limit
+        .map_or(mode.lists_matches() && !is_paged && (is_piped || search.vimgrep), |it| it == 0);
     ensure!(
-        !every_match
-            || matches!(mode, ModeName::Exact | ModeName::Regex) && search.offset.is_none(),
+        !every_match || mode.lists_matches() && !is_paged,
         "-k 0 prints every match, so it needs --mode exact or --mode regex, and no --offset"
     );
     ensure!(
-        search.limit <= MAX_LIMIT,
+        search.limit <= Some(MAX_LIMIT),
         "the limit -k is at most {MAX_LIMIT}; page with --offset, or use -k 0 in an exact or regex search"
     );
+    let (here, mut paths) = (Here::of(shell), search.paths);
+    let is_narrowed = paths.iter().any(|path| !path.starts_with('!'));
+    ensure!(
+        search.within.is_empty() || !is_narrowed,
+        "give PATH or --path, not both; with PATH, --path may only exclude"
+    );
+    for path in &search.within {
+        paths.push(filter_for(&here.typed(path)?));
+    }
+    let layout = Layout { here, vimgrep: search.vimgrep };
     let arguments = SearchArguments {
         query: search.query,
         mode: search.mode,
         repo: search.repo,
         language: search.language,
         kind: search.kind,
-        paths: Some(search.paths).filter(|paths| !paths.is_empty()),
-        limit: (!every_match).then_some(search.limit),
+        paths: Some(paths).filter(|paths| !paths.is_empty()),
+        limit: search.limit.filter(|_| !every_match),
+        cursor: search.cursor,
+        context: search.context,
         offset: search.offset,
         ignore_case: search.ignore_case.then_some(true),
         rerank: search.rerank.then_some(true),
@@ -40,11 +59,21 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
             let vectors = if mode.uses_vectors() { Vectors::Some } else { Vectors::None };
             before_asking(shell, arguments.repo.as_deref(), vectors)?;
         }
+        // An upgrade of the index is not to be taken from the deadline.
+        if search.no_refresh {
+            drop(
+                shell
+                    .service
+                    .last_catalog()
+                    .granted(&shell.caller, arguments.repo.as_deref())
+                    .and_then(|it| it.look(|_| Ok(()))),
+            );
+        }
         // `before_asking` has waited for the embedder already.
         load_models(shell, mode, search.no_refresh, search.rerank);
     }
     if every_match {
-        return every::print(shell, &arguments, search.json);
+        return every::print(shell, &arguments, search.json, &layout);
     }
     let reply = shell.service.search(shell.call(SEARCH, &arguments), &shell.service.budget())?;
     if !reply.repos.is_empty()
@@ -57,7 +86,7 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
     if search.json {
         print::json(&reply)?
     } else {
-        print::results(&reply)?
+        print::results(&reply, &layout)?
     }
     Ok(if reply.results.is_empty() { Exit::NothingFound } else { Exit::Success })
 }
@@ -71,7 +100,7 @@ pub fn load_models(shell: &Shell, mode: ModeName, embed: bool, rerank: bool) {
         load(&catalog.models, deadline, Models::embedder_within);
     }
     // The search waits for it too, for half of its own time.
-    if rerank && !matches!(mode, ModeName::Exact | ModeName::Regex) {
+    if rerank && !mode.lists_matches() && mode != ModeName::Files {
         load(&catalog.models, deadline / 3, Models::reranker_within);
     }
 }
@@ -81,7 +110,14 @@ pub fn read(shell: &Shell, read: Read) -> Result<()> {
         before_asking(shell, read.repo.as_deref(), Vectors::None)?;
     }
     let (start_line, end_line) = read.lines.unwrap_or_default();
-    let arguments = ReadArguments { path: read.path, repo: read.repo, start_line, end_line };
+    let arguments = ReadArguments {
+        path: Here::of(shell).typed_or_copied(&read.path),
+        repo: read.repo,
+        start_line,
+        end_line,
+        outline: read.outline.then_some(true),
+        symbol: read.symbol,
+    };
     let call = shell.call(READ, &arguments);
     if read.json {
         print::json(&shell.service.read(call, Extent::Reply)?)

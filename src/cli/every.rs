@@ -1,15 +1,15 @@
-//! `search -k 0`: every match, written as it is found.
+//! `search -k 0`, or into a pipe: every match, written as it is found.
 
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::print::{self, PATH};
+use super::print::{self, Layout, PATH};
 use super::shell::{Exit, Shell};
 use crate::mcp::SEARCH;
 use crate::reply::{Numbered, strength_name};
-use crate::service::{SearchArguments, Tally};
+use crate::service::{KindName, SearchArguments, Tally};
 use crate::visible::{Shown, ShownLine, ShownPath};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,18 +27,28 @@ struct File {
     lines: Vec<ShownLine>,
 }
 
-struct Printer<W> {
+struct Printer<'a, W> {
+    layout: &'a Layout,
+    of_commits: bool,
     out: W,
     form: Form,
     several_repos: bool,
     file: Option<File>,
 }
 
-pub fn print(shell: &Shell, arguments: &SearchArguments, json: bool) -> Result<Exit> {
+pub fn print(
+    shell: &Shell,
+    arguments: &SearchArguments,
+    json: bool,
+    layout: &Layout,
+) -> Result<Exit> {
     let catalog = shell.service.last_catalog();
     let granted = catalog.granted(&shell.caller, arguments.repo.as_deref());
-    let plain = if io::stdout().is_terminal() { Form::Grouped } else { Form::Grep };
+    let plain =
+        if io::stdout().is_terminal() && !layout.vimgrep { Form::Grouped } else { Form::Grep };
     let mut printer = Printer {
+        layout,
+        of_commits: matches!(arguments.kind, Some(KindName::Commit)),
         out: print::stdout(),
         form: if json { Form::Json } else { plain },
         several_repos: granted.is_ok_and(|granted| granted.repos().count() > 1),
@@ -56,13 +66,17 @@ pub fn print(shell: &Shell, arguments: &SearchArguments, json: bool) -> Result<E
     Ok(if tally.total.lines == 0 { Exit::NothingFound } else { Exit::Success })
 }
 
-impl<W: Write> Printer<W> {
+impl<W: Write> Printer<'_, W> {
     fn line(&mut self, repo: &str, path: &str, line: ShownLine) -> io::Result<()> {
         let file = match self.file.take() {
             Some(file) if file.repo == repo && file.path.raw() == path => file,
             last => {
                 let path = ShownPath::new(path);
-                let label = print::label(self.several_repos.then_some(&Shown::name(repo)), &path);
+                let label = self.layout.label(
+                    self.several_repos.then_some(&Shown::name(repo)),
+                    &path,
+                    self.of_commits,
+                );
                 match (self.form, last) {
                     (Form::Grep, _) => {}
                     (Form::Grouped, None) => writeln!(self.out, "{PATH}{label}{PATH:#}")?,
@@ -76,7 +90,7 @@ impl<W: Write> Printer<W> {
         let file = self.file.insert(file);
         match self.form {
             Form::Grouped => print::numbered(&mut self.out, &line, 0)?,
-            Form::Grep => writeln!(self.out, "{}:{}:{}", file.label, line.number, line.text)?,
+            Form::Grep => self.layout.flat(&mut self.out, &file.label, &line)?,
             Form::Json => file.lines.push(line),
         }
         Ok(())

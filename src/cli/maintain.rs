@@ -10,6 +10,7 @@ use serde_json::json;
 use winze_engine::{Repository, indexed_root, prune_vectors};
 
 use super::args::Forget;
+use super::here::Here;
 use super::print;
 use super::shell::{Exit, Shell};
 use super::update::refresh;
@@ -20,6 +21,8 @@ use crate::service::{Catalog, OpenRepo, ServedRepo, Setup};
 use crate::visible::{Shown, ShownPath};
 
 pub fn explain(shell: &Shell, repo: Option<String>, path: &str, json: bool) -> Result<()> {
+    let path = Here::of(shell).typed_or_copied(path);
+    let path = path.strip_prefix("./").unwrap_or(&path);
     shell.service.announce(shell.call("status", &json!({ "repo": repo, "path": path })))?;
     let catalog = shell.service.last_catalog();
     let served = catalog.granted(&shell.caller, repo.as_deref())?.only()?;

@@ -4,6 +4,8 @@ mod args;
 mod ask;
 mod eval;
 mod every;
+mod grep;
+mod here;
 mod maintain;
 mod print;
 mod progress;
@@ -23,14 +25,22 @@ use self::args::{Cli, Command, Place};
 use self::shell::{Exit, Shell};
 use crate::auth::token;
 use crate::folders::Folders;
-use crate::paths::through_link;
+use crate::paths::{is_too_wide, through_link};
 use crate::service::{Caller, Service, Setup, Upkeep};
 use crate::{http, mcp};
 
 /// Runs the command that the process was given, and returns its exit status.
 pub fn run() -> i32 {
-    let Cli { place, command } = Cli::parse();
-    let exit = dispatch(&place, command).unwrap_or_else(|error| {
+    let done = match grep::Flags::from_command_line() {
+        Some((place, flags)) => {
+            grep::run(&flags, place, |place| open(place, Upkeep::Foreground).map(ManuallyDrop::new))
+        }
+        None => {
+            let Cli { place, command } = Cli::parse();
+            dispatch(&place, command)
+        }
+    };
+    let exit = done.unwrap_or_else(|error| {
         // Whoever closed the pipe has all that they wanted.
         if error
             .downcast_ref::<io::Error>()
@@ -52,6 +62,7 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
     let shell = || open(place, Upkeep::Foreground).map(ManuallyDrop::new);
     match command {
         Command::Search(search) => return ask::search(&*shell()?, search),
+        Command::Grep => unreachable!("its command line has a grammar of its own"),
         Command::Read(read) => ask::read(&*shell()?, read)?,
         Command::Status { path: None, json, .. } => ask::status(&*shell()?, json)?,
         Command::Status { path: Some(path), repo, json } => {
@@ -125,6 +136,7 @@ fn owner_only(command: &Command) -> Option<&'static str> {
         Command::Forget(_) => Some("forget"),
         Command::Prune { .. } => Some("prune"),
         Command::Search(_)
+        | Command::Grep
         | Command::Read(_)
         | Command::Status { path: None, .. }
         | Command::Mcp
@@ -174,14 +186,13 @@ fn root(dir: Option<&Path>) -> Result<PathBuf> {
         return Ok(find_root(dir)?);
     }
     let root = find_root(&std::env::current_dir().context("the current folder is gone; use -C")?)?;
-    let home = dirs::home_dir().and_then(|home| home.canonicalize().ok());
-    if root.parent().is_none() || home.as_ref() == Some(&root) {
+    if is_too_wide(&root) {
         return Err(TooWide(root).into());
     }
     Ok(root)
 }
 
-/// Some MCP clients start their servers in `/` or the home folder, which nobody means to index.
+/// The root is `/` or the home folder.
 #[derive(Debug)]
 struct TooWide(PathBuf);
 

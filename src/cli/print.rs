@@ -7,7 +7,8 @@ use anyhow::Result;
 use indicatif::HumanBytes;
 use serde::Serialize;
 
-use crate::reply::{Hit, ReadReply, ReposReply, SearchReply, count};
+use super::here::Here;
+use crate::reply::{ReadReply, ReposReply, SearchReply, count};
 use crate::visible::{Shown, ShownLine, ShownPath};
 
 pub const PATH: Style = AnsiColor::Magenta.on_default().bold();
@@ -27,20 +28,55 @@ pub fn json(reply: &impl Serialize) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", serde_json::to_string(reply)?)?)
 }
 
-/// A file's name, after its repository's where there are several.
-pub fn label(repo: Option<&Shown>, path: &ShownPath) -> String {
-    repo.map_or_else(|| path.to_string(), |repo| format!("{repo}/{path}"))
+/// How results are laid out for a person or an editor.
+pub struct Layout {
+    pub here: Here,
+    pub vimgrep: bool,
 }
 
-pub fn results(reply: &SearchReply) -> Result<()> {
+impl Layout {
+    /// A file's name, after its repository's where there are several.
+    pub fn label(&self, repo: Option<&Shown>, path: &ShownPath, is_commit: bool) -> String {
+        match repo {
+            Some(repo) => format!("{repo}/{path}"),
+            None if is_commit => path.to_string(),
+            None => ShownPath::new(self.here.printed(path.raw())).to_string(),
+        }
+    }
+
+    /// One line in grep's form, or in vim's.
+    pub fn flat(&self, out: &mut impl Write, label: &str, line: &ShownLine) -> io::Result<()> {
+        let ShownLine { number, text, .. } = line;
+        // The start of a clipped line is not known.
+        let column =
+            line.matches.first().filter(|_| !text.starts_with('…')).map_or(0, |it| it.start) + 1;
+        match line.mark {
+            _ if self.vimgrep => writeln!(out, "{label}:{number}:{column}:{text}"),
+            Some('-') => writeln!(out, "{label}-{number}-{text}"),
+            _ => writeln!(out, "{label}:{number}:{text}"),
+        }
+    }
+}
+
+pub fn results(reply: &SearchReply, layout: &Layout) -> Result<()> {
     let mut out = stdout();
     let terminal = io::stdout().is_terminal();
     for (at, hit) in reply.results.iter().enumerate() {
-        let label = label((reply.repos.len() > 1).then_some(&hit.repo), &hit.path);
-        if reply.total.is_some() && !terminal {
-            for line in matching_lines(hit) {
-                writeln!(out, "{label}:{}:{}", line.number, line.text)?;
-            }
+        let label = layout.label(
+            (reply.repos.len() > 1).then_some(&hit.repo),
+            &hit.path,
+            hit.kind == "commit",
+        );
+        if reply.total.is_some() && (!terminal || layout.vimgrep) {
+            let mut lines = hit.snippet.0.iter().filter(|line| line.mark != Some('='));
+            lines.try_for_each(|line| layout.flat(&mut out, &label, line))?;
+            continue;
+        } else if layout.vimgrep {
+            let start = ShownLine::bare(hit.start_line, "");
+            layout.flat(&mut out, &label, hit.snippet.0.first().unwrap_or(&start))?;
+            continue;
+        } else if reply.mode == "files" {
+            writeln!(out, "{PATH}{label}{PATH:#}")?;
             continue;
         }
         let gap = if at == 0 { "" } else { "\n" };
@@ -66,24 +102,18 @@ pub fn results(reply: &SearchReply) -> Result<()> {
         None if reply.results.is_empty() => format!("{} search, no results", reply.mode),
         None => format!("{} search, {} match", reply.mode, reply.strength),
     };
-    if let Some(offset) = reply.next_offset {
-        summary += &format!("; --offset {offset} shows more");
-    }
-    let shown: usize = reply.results.iter().map(|hit| matching_lines(hit).count()).sum();
-    let partial = reply.total.is_some_and(|total| total.lines > shown as u64);
-    if partial {
-        summary += "; -k 0 prints every match";
+    let partial = reply.next_cursor.is_some();
+    match (&reply.next_cursor, reply.next_offset) {
+        (Some(cursor), _) => {
+            summary += &format!("; --cursor {cursor} shows more, and -k 0 prints every match")
+        }
+        (None, Some(offset)) => summary += &format!("; --offset {offset} shows more"),
+        (None, None) => {}
     }
     if terminal || partial || reply.strength != "strong" {
         tracing::info!("{summary:#}");
     }
     Ok(())
-}
-
-/// A snippet may start with a heading that did not match, which grep's form has no place for.
-fn matching_lines(hit: &Hit) -> impl Iterator<Item = &ShownLine> {
-    let marked = hit.snippet.0.iter().any(|line| !line.matches.is_empty());
-    hit.snippet.0.iter().filter(move |line| !marked || !line.matches.is_empty())
 }
 
 pub fn file(reply: &ReadReply) -> Result<()> {
@@ -101,7 +131,9 @@ fn lines(out: &mut impl Write, lines: &[ShownLine]) -> io::Result<()> {
 }
 
 pub fn numbered(out: &mut impl Write, line: &ShownLine, width: usize) -> io::Result<()> {
-    write!(out, "{NUMBER}{:width$}{NUMBER:#}: ", line.number)?;
+    if let Some(mark) = line.mark {
+        write!(out, "{NUMBER}{:width$}{NUMBER:#}{mark} ", line.number)?;
+    }
     let mut at = 0;
     for found in &line.matches {
         write!(

@@ -136,18 +136,18 @@ pub async fn record(
 
 /// The body if it is within `limit`, and whether it was.
 async fn collect(body: Body, limit: usize) -> (Bytes, Result<(), Failure>) {
-    let (mut open, mut length) = (Vec::new(), 0);
+    let (mut kept, mut length) = (Vec::new(), 0);
     let read = stream(body, limit.max(MOST_READ), |piece| {
         length += piece.len();
         if length <= limit {
-            open.extend_from_slice(piece);
+            kept.extend_from_slice(piece);
         }
     });
     let read = read.await;
     if length > limit {
         return (Bytes::new(), Err(too_large(limit)));
     }
-    (open.into(), read)
+    (kept.into(), read)
 }
 
 /// Hands a body to `take` piece by piece, and gives up past `limit` bytes or [`BODY_TIME`].

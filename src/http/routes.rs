@@ -69,7 +69,11 @@ async fn every_request(State(server): Shared, request: Request, next: Next) -> R
 async fn mcp(State(server): Shared, request: Request) -> Result<Response, Refusal> {
     let (admitted, request) = gate::admit(&server, request).await?;
     let (caller, copy) = (admitted.caller().clone(), request.clone());
-    let handler = Handler { service: server.service.clone(), identified: Arc::new(admitted) };
+    let handler = Handler {
+        service: server.service.clone(),
+        identified: Arc::new(admitted),
+        roots: Arc::default(),
+    };
     // `Host`, `Origin` and the body's size were checked already, against the current configuration.
     let transport = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)

@@ -1,6 +1,8 @@
 //! The Model Context Protocol, over any transport.
 
 mod client;
+mod mend;
+mod roots;
 mod stdio;
 mod wording;
 
@@ -14,7 +16,7 @@ use rmcp::model::{
     PaginatedRequestParams, PromptMessage, ReadResourceRequestParams, ReadResourceResponse,
     ReadResourceResult, ResourceContents, Role, ServerCapabilities, ServerConfig, Tool,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use winze_engine::Budget;
@@ -45,6 +47,7 @@ impl Identified for Caller {
 pub struct Handler {
     pub service: Arc<Service>,
     pub identified: Arc<dyn Identified>,
+    pub roots: Arc<roots::Roots>,
 }
 
 type Context = RequestContext<RoleServer>;
@@ -57,6 +60,7 @@ impl Handler {
         arguments: Value,
         work: impl FnOnce(&Service, Call<'_>, &Budget) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
+        self.roots.learn(&self.service, &context.peer).await;
         let identified = self.identified.clone();
         let running = self.service.run(move |service, budget| {
             work(
@@ -80,6 +84,15 @@ impl ServerHandler for Handler {
         ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("winze", env!("CARGO_PKG_VERSION")))
             .with_instructions(wording::INSTRUCTIONS)
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        self.roots.learn(&self.service, &context.peer).await;
+    }
+
+    async fn on_roots_list_changed(&self, context: NotificationContext<RoleServer>) {
+        self.roots.have_changed();
+        self.roots.learn(&self.service, &context.peer).await;
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {

@@ -2,6 +2,7 @@
 
 mod failure;
 mod gaps;
+mod map;
 mod notes;
 mod read;
 mod repos;
@@ -16,10 +17,10 @@ use serde::{Serialize, Serializer};
 
 pub use failure::{Failure, Fault};
 pub use gaps::{left_out, not_searched};
-pub use notes::word;
+pub use notes::{overview_hint, word};
 pub use read::ReadReply;
 pub use repos::{Access, Place, RepoAge, RepoStatus, ReposReply, RuleStatus, State};
-pub use search::{Hit, SearchReply, Total, strength_name};
+pub use search::{SearchReply, Total, strength_name};
 
 use crate::visible::{Shown, ShownLine};
 
@@ -34,8 +35,11 @@ pub fn path_of(name: &str, is_commit: bool) -> Cow<'_, str> {
     if is_commit { format!("{COMMIT}{name}").into() } else { name.into() }
 }
 
+/// The most in one that the caller has not asked to be long.
+pub const USUAL_REPLY: usize = 8_000;
+
 /// What fitting leaves free for the note and the field that say where a reply was cut.
-const ROOM: usize = LONGEST_REPLY - 500;
+pub const ROOM: usize = LONGEST_REPLY - 500;
 
 /// A reply's `Serialize` is its structured form, and its `Display` is its text form.
 pub trait Reply: Serialize + Display {
@@ -67,10 +71,18 @@ fn most_that_fit(most: usize, mut fits: impl FnMut(usize) -> bool) -> usize {
 #[derive(Clone, Debug, Default)]
 pub struct Numbered(pub Vec<ShownLine>);
 
+impl Numbered {
+    fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 impl Display for Numbered {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (at, line) in self.0.iter().enumerate() {
-            write!(f, "{}{}: {}", if at == 0 { "" } else { "\n" }, line.number, line.text)?;
+            f.write_str(if at == 0 { "" } else { "\n" })?;
+            line.mark.map_or(Ok(()), |mark| write!(f, "{}{mark} ", line.number))?;
+            f.write_str(&line.text)?;
         }
         Ok(())
     }

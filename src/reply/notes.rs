@@ -2,6 +2,8 @@
 
 use winze_engine::Note;
 
+use super::count;
+
 const MOST_NAMED: usize = 3;
 
 /// The sentence that a caller reads for `note`.
@@ -42,6 +44,32 @@ pub fn word(note: &Note) -> String {
             "The deadline passed, so some steps of ranking were cut short.".into()
         }
 
+        Note::MoreMatches { lines, folders } => {
+            let named: Vec<_> =
+                folders.iter().map(|(folder, lines)| format!("{folder} {lines}")).collect();
+            let more =
+                if folders.iter().map(|it| it.1).sum::<u64>() < *lines { ", …" } else { "" };
+            format!(
+                "Not shown yet: {} ({}{more}). Pass next_cursor as `cursor`, or narrow the paths.",
+                count(*lines, "line"),
+                named.join(", ")
+            )
+        }
+        Note::MoreFiles(files) => format!("Not shown yet: {}.", count(*files, "file")),
+        Note::CursorOutdated => {
+            "Files on the earlier pages have changed since that cursor was made, so this is \
+            the first page again."
+                .into()
+        }
+        Note::RegexStaysInLine => {
+            "A regex matches within one line, so no part of this one can match a line end. \
+            For text over several lines use mode exact, or search for one of them with `context`."
+                .into()
+        }
+        Note::OnlyLettersInOrder => {
+            "No path holds this text, but these have its letters in order.".into()
+        }
+
         Note::NoVectors => {
             by_keywords("no vectors are built yet; `winze index` or a running server builds them")
         }
@@ -53,7 +81,7 @@ pub fn word(note: &Note) -> String {
             (share * 100.0).floor()
         ),
         Note::ReportNotReranked => {
-            "Not reranked: the cross-encoder helps only with a query of one line.".into()
+            "Not reranked: the reranker helps only with a query of one line.".into()
         }
         Note::RerankerFailed(why) => format!("Not reranked: {why}."),
 
@@ -68,7 +96,46 @@ pub fn word(note: &Note) -> String {
             "{name:?} is no whole name in the searched files, so these results only resemble it. \
              Check the spelling, or search for a part of it."
         ),
+        Note::WordsAbsent(words) => format!("These words occur nowhere: {}.", words.join(", ")),
         // A note without words is still better than silence.
         other => format!("{other:?}"),
     }
+}
+
+/// A pointer to the map, for a question about the repository as a whole, which no one unit answers.
+pub fn overview_hint(query: &str) -> Option<String> {
+    const WHOLE: [&str; 8] = [
+        "repo",
+        "repository",
+        "project",
+        "codebase",
+        "code base",
+        "the code",
+        "folder",
+        "directory",
+    ];
+    const SHAPE: [&str; 15] = [
+        "main parts",
+        "main components",
+        "main modules",
+        "main packages",
+        "key components",
+        "top level",
+        "architecture",
+        "overview",
+        "structure",
+        "structured",
+        "layout",
+        "laid out",
+        "organized",
+        "organised",
+        "what does this",
+    ];
+    let words = query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words: Vec<_> = words.take(21).collect();
+    let text = format!(" {} ", words.join(" ").to_lowercase());
+    let has_any = |phrases: &[&str]| phrases.iter().any(|it| text.contains(&format!(" {it} ")));
+    (words.len() <= 20 && has_any(&SHAPE) && (has_any(&WHOLE) || words.len() == 1)).then(|| {
+        "For the layout, call read_code with the path `.` or a folder: it maps the parts, and says what each is for.".into()
+    })
 }

@@ -4,8 +4,9 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 use winze_engine::search::{Excerpt, Line};
+use winze_engine::{Definition, Map};
 
-use super::{LONGEST_REPLY, Numbered, ROOM, Reply, most_that_fit, write_notes};
+use super::{LONGEST_REPLY, Numbered, ROOM, Reply, USUAL_REPLY, map, most_that_fit, write_notes};
 use crate::visible::{Shown, ShownLine, ShownPath};
 
 #[derive(Clone, Debug, Serialize)]
@@ -28,7 +29,8 @@ pub struct ReadReply {
 pub struct Provenance {
     source: Shown,
     revision: Option<Shown>,
-    indexed_at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    indexed_at: Option<String>,
 }
 
 impl ReadReply {
@@ -47,11 +49,82 @@ impl ReadReply {
             provenance: Provenance {
                 source: Shown::name(source),
                 revision: excerpt.revision.as_deref().map(Shown::name),
-                indexed_at: format!("{time:.0}"),
+                indexed_at: Some(format!("{time:.0}")),
             },
             next_line: None,
             notes: Vec::new(),
         }
+    }
+
+    /// A map, made as full as `USUAL_REPLY` allows.
+    pub fn of_map(repo: &str, source: &str, map: &Map, notes: Vec<Shown>) -> Self {
+        let path = ShownPath::new(if map.whole.name.is_empty() { "." } else { &map.whole.name });
+        let provenance =
+            Provenance { source: Shown::name(source), revision: None, indexed_at: None };
+        let (repo, text) = (Shown::name(repo), Numbered::default());
+        let mut reply = Self {
+            repo,
+            path,
+            kind: "folder",
+            start_line: 1,
+            end_line: 0,
+            total_lines: 0,
+            text,
+            provenance,
+            next_line: None,
+            notes,
+        };
+        let mut room = USUAL_REPLY.saturating_sub(reply.size() + 200);
+        loop {
+            let (lines, left_out) = map::lines(map, room);
+            reply.text = Numbered(
+                (1..).zip(&lines).map(|(number, line)| ShownLine::bare(number, line)).collect(),
+            );
+            (reply.end_line, reply.total_lines) = (lines.len() as u32, lines.len() as u32);
+            // Escapes make text longer than it looks.
+            if room == 0 || reply.size() + 200 <= USUAL_REPLY {
+                reply.notes.extend(left_out.as_deref().map(Shown::message));
+                return reply;
+            }
+            room = room * 9 / 10;
+        }
+    }
+
+    /// Takes an outline, or as much of it as fits if it `must_fit`.
+    pub fn hold_outline(&mut self, outline: &[Definition], must_fit: bool) {
+        let lines = outline.iter().map(|Definition { lines, depth, signature, .. }| {
+            let indent = "  ".repeat(*depth);
+            ShownLine::bare(
+                *lines.start(),
+                &format!("{indent}{}-{} {signature}", lines.start(), lines.end()),
+            )
+        });
+        let lines: Vec<_> =
+            lines.take(if must_fit { LONGEST_REPLY / 4 } else { usize::MAX }).collect();
+        let mut fits = |kept: usize| {
+            self.text = Numbered(lines[..kept].to_vec());
+            !must_fit || self.size() <= ROOM
+        };
+        if !fits(lines.len()) {
+            let kept = most_that_fit(lines.len(), &mut fits);
+            fits(kept);
+        }
+        self.end_line = self.total_lines;
+        match outline.get(self.text.0.len()) {
+            // Several may start on one line.
+            Some(next) => self.go_on_at((*next.lines.start()).max(self.start_line + 1)),
+            None if outline.is_empty() => self
+                .notes
+                .push(Shown::message("No definition or heading is known here; read the lines.")),
+            None => {}
+        }
+    }
+
+    fn go_on_at(&mut self, next: u32) {
+        (self.end_line, self.next_line) = (next - 1, Some(next));
+        self.notes.push(Shown::message(&format!(
+            "The reply was cut to stay under {LONGEST_REPLY} characters; continue with start_line {next}."
+        )));
     }
 
     /// Takes all of `lines`, each up to `bytes` long.
@@ -82,11 +155,7 @@ impl ReadReply {
             }
         }
         if self.end_line < last_wanted.min(self.total_lines) {
-            let next = self.end_line + 1;
-            self.next_line = Some(next);
-            self.notes.push(Shown::message(&format!(
-                "The reply was cut to stay under {LONGEST_REPLY} characters; continue with start_line {next}."
-            )));
+            self.go_on_at(self.end_line + 1);
         }
     }
 }
@@ -100,12 +169,21 @@ impl Reply for ReadReply {
 impl Display for ReadReply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { repo, path, kind, start_line, end_line, total_lines, .. } = self;
-        write!(f, "[{repo}] {path}:{start_line}-{end_line} of {total_lines} lines ({kind})")?;
+        match *kind {
+            "folder" => write!(f, "[{repo}] {path} (folder)")?,
+            _ => write!(
+                f,
+                "[{repo}] {path}:{start_line}-{end_line} of {total_lines} lines ({kind})"
+            )?,
+        }
         if let Some(line) = self.next_line {
             write!(f, "; next_line: {line}")?;
         }
         let Provenance { source, revision, indexed_at } = &self.provenance;
-        write!(f, "\nsource: {source}; indexed_at: {indexed_at}")?;
+        write!(f, "\nsource: {source}")?;
+        if let Some(time) = indexed_at {
+            write!(f, "; indexed_at: {time}")?;
+        }
         if let Some(revision) = revision {
             write!(f, "; revision: {revision}")?;
         }

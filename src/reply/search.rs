@@ -27,7 +27,7 @@ pub struct SearchReply {
     #[schemars(extend("enum" = ["strong", "weak", "none"]))]
     pub strength: &'static str,
     /// What ran.
-    #[schemars(extend("enum" = ["hybrid", "keyword", "semantic", "exact", "regex"]))]
+    #[schemars(extend("enum" = ["hybrid", "keyword", "semantic", "exact", "regex", "files"]))]
     pub mode: &'static str,
     /// One for each file, best first.
     pub results: Vec<Hit>,
@@ -37,6 +37,9 @@ pub struct SearchReply {
     /// The `offset` of the next page, when more results exist.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
+    /// In exact and regex search, the `cursor` of the next page, when more lines match.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
     /// What could not be searched, was cut, is still building, or matched no file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Shown>,
@@ -53,7 +56,9 @@ pub struct Hit {
     pub kind: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub symbol: Option<Shown>,
-    /// Numbered lines: the unit's heading and the lines that matched.
+    /// Numbered lines: the unit's heading and the lines that matched. In exact and regex search, the
+    /// mark after the number is `:` for a match, `=` for a heading and `-` for context.
+    #[serde(skip_serializing_if = "Numbered::is_empty")]
     #[schemars(with = "String")]
     pub snippet: Numbered,
     /// From 0 to 1; comparable only within one query.
@@ -62,6 +67,9 @@ pub struct Hit {
     /// The first and last line of other matching ranges in the file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also: Vec<[u32; 2]>,
+    /// The symbol of each of those, or an empty string.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_symbols: Vec<Shown>,
 }
 
 /// The score of each channel that took part.
@@ -126,15 +134,18 @@ impl SearchReply {
                 Ran::Semantic => "semantic",
                 Ran::Exact => "exact",
                 Ran::Regex => "regex",
+                Ran::Files => "files",
                 _ => "hybrid",
             },
             results,
             total: response.total.map(Total::from),
             next_offset: response.next_offset,
+            next_cursor: response.next_cursor.map(|cursor| cursor.to_string()),
             notes,
             repos,
         };
-        if reply.size() > ROOM {
+        // A page of matches is made to fit by the one who asks for it, since a cut would lose lines.
+        if reply.total.is_none() && reply.size() > ROOM {
             reply.cut(offset);
         }
         reply
@@ -168,15 +179,20 @@ impl SearchReply {
 impl Hit {
     fn new(hit: &engine::Hit) -> Self {
         let round = |score: f32, scale: f64| (f64::from(score) * scale).round() / scale;
-        let symbol =
-            hit.symbol.as_deref().map(|name| &name[..name.floor_char_boundary(LONGEST_SYMBOL)]);
+        let symbol = |name: &str| Shown::name(&name[..name.floor_char_boundary(LONGEST_SYMBOL)]);
         Self {
             repo: Shown::name(&hit.repo),
             path: ShownPath::new(path_of(&hit.path, hit.kind == Kind::Commit)),
             start_line: *hit.lines.start(),
             end_line: *hit.lines.end(),
             kind: hit.kind.name(),
-            symbol: symbol.map(Shown::name),
+            symbol: hit.symbol.as_deref().map(symbol),
+            also_symbols: hit
+                .also_symbols
+                .iter()
+                .take(MOST_ALSO)
+                .map(|it| symbol(it.as_deref().unwrap_or_default()))
+                .collect(),
             snippet: Numbered(
                 hit.snippet.iter().map(|line| ShownLine::new(line, LONGEST_LINE)).collect(),
             ),
@@ -209,10 +225,14 @@ impl Hit {
         details
     }
 
-    /// Its other ranges, as in `also 3-9, 40-52`.
+    /// Its other ranges, as in `also 3-9 open, 40-52`.
     pub fn other_ranges(&self) -> Option<String> {
-        let ranges: Vec<_> =
-            self.also.iter().map(|[start, end]| format!("{start}-{end}")).collect();
+        let ranges: Vec<_> = self
+            .also
+            .iter()
+            .zip(&self.also_symbols)
+            .map(|([start, end], symbol)| format!("{start}-{end} {symbol}").trim_end().to_owned())
+            .collect();
         (!ranges.is_empty()).then(|| format!("also {}", ranges.join(", ")))
     }
 }
@@ -242,15 +262,24 @@ impl Display for SearchReply {
         if let Some(total) = self.total {
             write!(f, "; total: {total}")?;
         }
-        if let Some(offset) = self.next_offset {
-            write!(f, "; next_offset: {offset}")?;
+        match (&self.next_cursor, self.next_offset) {
+            (Some(cursor), _) => write!(f, "; next_cursor: {cursor}")?,
+            (None, Some(offset)) => write!(f, "; next_offset: {offset}")?,
+            (None, None) => {}
         }
         self.repos.iter().try_for_each(|repo| write!(f, "\nrepo {repo}"))?;
         write_notes(f, &self.notes)?;
         for hit in &self.results {
-            f.write_str("\n\n")?;
+            f.write_str(if hit.snippet.is_empty() { "\n" } else { "\n\n" })?;
             if self.repos.len() > 1 {
                 write!(f, "[{}] ", hit.repo)?;
+            }
+            if self.mode == "files" {
+                write!(f, "{} ({}, {})", hit.path, hit.kind, count(hit.end_line, "line"))?;
+                continue;
+            } else if self.total.is_some() {
+                write!(f, "{} ({})\n{}", hit.path, hit.kind, hit.snippet)?;
+                continue;
             }
             write!(f, "{}:{}-{}", hit.path, hit.start_line, hit.end_line)?;
             if let Some(symbol) = &hit.symbol {

@@ -1,15 +1,16 @@
 //! The arguments of the three calls.
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use winze_engine::Kind;
 use winze_engine::search::{Filter, Mode, Query};
 
-use crate::reply::{Failure, Fault};
+use crate::reply::{Failure, Fault, LONGEST_REPLY, USUAL_REPLY};
 
-pub const DEFAULT_LIMIT: usize = 8;
+const DEFAULT_LIMIT: usize = 8;
+/// Names are short, so more of them are given.
+const DEFAULT_FILES: usize = 20;
 pub const MAX_LIMIT: usize = 50;
+pub const MAX_CONTEXT: u32 = 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -20,11 +21,17 @@ pub enum ModeName {
     Semantic,
     Exact,
     Regex,
+    Files,
 }
 
 impl ModeName {
     pub fn uses_vectors(self) -> bool {
         matches!(self, Self::Auto | Self::Semantic)
+    }
+
+    /// Whether it finds every matching line.
+    pub fn lists_matches(self) -> bool {
+        matches!(self, Self::Exact | Self::Regex)
     }
 }
 
@@ -64,6 +71,8 @@ pub struct SearchArguments {
     pub paths: Option<Vec<String>>,
     pub limit: Option<usize>,
     pub offset: Option<u32>,
+    pub cursor: Option<String>,
+    pub context: Option<u32>,
     pub ignore_case: Option<bool>,
     pub rerank: Option<bool>,
 }
@@ -75,28 +84,44 @@ impl SearchArguments {
     }
 
     pub(super) fn query(&self, rerank_depth: usize) -> Result<Query, Failure> {
+        let mode = self.mode.unwrap_or_default();
+        let invalid = |mistake| Fault::Invalid.because(mistake);
         let query = Query {
-            mode: match self.mode.unwrap_or_default() {
+            mode: match mode {
                 ModeName::Auto => Mode::Auto,
                 ModeName::Keyword => Mode::Keyword,
                 ModeName::Semantic => Mode::Semantic,
                 ModeName::Exact => Mode::Exact,
                 ModeName::Regex => Mode::Regex,
+                ModeName::Files => Mode::Files,
             },
             filter: Filter {
-                paths: self.paths.clone().unwrap_or_default(),
+                paths: self.paths.iter().flatten().map(|path| with_slashes(path)).collect(),
                 language: self.language.clone(),
                 kind: self.kind.map(Kind::from),
                 ..Filter::default()
             },
-            limit: self.limit.unwrap_or(DEFAULT_LIMIT),
+            limit: self.limit.unwrap_or(match mode {
+                ModeName::Exact | ModeName::Regex => usize::MAX,
+                ModeName::Files => DEFAULT_FILES,
+                _ => DEFAULT_LIMIT,
+            }),
+            cursor: self.cursor.as_deref().map(str::parse).transpose().map_err(invalid)?,
+            // The rest is for the totals and notes.
+            room: if self.limit.is_some() { LONGEST_REPLY - 2000 } else { USUAL_REPLY - 400 },
+            context: self.context.unwrap_or(0),
             offset: self.offset.unwrap_or(0) as usize,
             ignore_case: self.ignore_case.unwrap_or(false),
             rerank_depth: if self.rerank == Some(true) { rerank_depth } else { 0 },
             ..Query::new(&self.query)
         };
-        query.check().map_err(|mistake| Fault::Invalid.because(mistake))?;
-        if !(1..=MAX_LIMIT).contains(&query.limit) {
+        query.check().map_err(invalid)?;
+        if query.context > MAX_CONTEXT {
+            return Err(
+                Fault::Invalid.because(format_args!("context is from 0 to {MAX_CONTEXT} lines"))
+            );
+        }
+        if self.limit.is_some_and(|limit| !(1..=MAX_LIMIT).contains(&limit)) {
             return Err(Fault::Invalid.because(format_args!(
                 "limit is from 1 to {MAX_LIMIT}; use offset to page through more results"
             )));
@@ -112,16 +137,19 @@ pub struct ReadArguments {
     pub repo: Option<String>,
     pub start_line: Option<u32>,
     pub end_line: Option<u32>,
+    pub outline: Option<bool>,
+    pub symbol: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NoArguments {}
 
-pub(super) fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, Failure> {
-    if !arguments.is_object() {
-        return Err(Fault::Invalid.because("the arguments must be a JSON object"));
-    }
-    serde_path_to_error::deserialize(arguments)
-        .map_err(|error| Fault::Invalid.because(format_args!("invalid arguments: {error}")))
+/// A path pattern whose backslashes have become slashes, unless they escape something.
+fn with_slashes(pattern: &str) -> String {
+    let escapes = |at: usize| match pattern[at + 1..].chars().next() {
+        Some('*') => pattern.contains('/'),
+        next => next.is_some_and(|c| "[]{}?,! ".contains(c)),
+    };
+    pattern.char_indices().map(|(at, c)| if c == '\\' && !escapes(at) { '/' } else { c }).collect()
 }

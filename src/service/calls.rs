@@ -5,21 +5,21 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use winze_engine::search::{self, Line, Mode, Strength};
+use winze_engine::search::{self, Line, Mode, Query, Sieve, Strength};
 use winze_engine::{Budget, Error, Kind, View};
 
-use super::arguments::{NoArguments, parse};
 use super::granted::{Granted, Views};
-use super::{Caller, Catalog, ReadArguments, SearchArguments, Service};
+use super::lenient::parse;
+use super::{Caller, Catalog, NoArguments, SearchArguments, Service};
 use crate::audit::{self, Record};
 use crate::reply::{
-    COMMIT, Failure, Fault, LONGEST_REPLY, Place, ReadReply, Reply, ReposReply, SearchReply, State,
-    Total, left_out, not_searched, path_of, word,
+    Failure, Fault, Place, ROOM, Reply, ReposReply, SearchReply, State, Total, left_out,
+    not_searched, overview_hint, path_of, word,
 };
-use crate::visible::{self, Shown};
+use crate::visible::Shown;
 
 /// How long a call waits for a change on disk to be taken in, or for the embedder to load.
-const PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Who asks what, as the audit log will have it.
 pub struct Call<'a, A = Value> {
@@ -70,8 +70,9 @@ impl Service {
     ) -> Result<SearchReply, Failure> {
         self.audited(call, |catalog| {
             let arguments = call.arguments;
-            let granted = self.granted(catalog, call.caller, arguments.repo.as_deref())?;
-            let query = arguments.query(catalog.config.models.rerank_depth)?;
+            let mut granted = self.granted(catalog, call.caller, arguments.repo.as_deref())?;
+            let mut query = arguments.query(catalog.config.models.rerank_depth)?;
+            granted.localise(&mut query.filter.paths);
             let current = granted.settle(PATIENCE);
             granted.look(|mut seen| {
                 let embedded =
@@ -81,7 +82,6 @@ impl Service {
                 {
                     catalog.wait_for_embedder(PATIENCE * 2);
                 }
-                let response = search::search(&seen.views, &query, &catalog.models, budget)?;
                 let repos: Vec<_> = seen.repos.into_iter().map(|repo| repo.age).collect();
                 // The pending change may be to a hidden file, so others get only the index's age.
                 if !current
@@ -90,52 +90,20 @@ impl Service {
                 {
                     seen.notes.push("Recent changes on disk are still being indexed.".into());
                 }
-                seen.notes.extend(self.doubt_of_start(&response));
-                Ok(SearchReply::new(response, query.offset, repos, seen.notes))
-            })
-        })
-    }
-
-    pub fn read(
-        &self,
-        call: Call<'_, ReadArguments>,
-        extent: Extent,
-    ) -> Result<ReadReply, Failure> {
-        self.audited(call, |catalog| {
-            let arguments = call.arguments;
-            let granted = self.granted(catalog, call.caller, arguments.repo.as_deref())?;
-            let repo = &granted.only()?.repo;
-            let lines = arguments.start_line.unwrap_or(1)..=arguments.end_line.unwrap_or(u32::MAX);
-            let bytes = if extent == Extent::Whole { usize::MAX } else { LONGEST_REPLY };
-            granted.settle(PATIENCE);
-            granted.look(|seen| {
-                let Some(view) = seen.views.first() else {
-                    return Err(Error::Source(seen.notes.join(" ")));
-                };
-                let (asked, restored) = (&*arguments.path, visible::restore(&arguments.path));
-                let (path, excerpt) = match view.read(asked, lines.clone(), bytes) {
-                    Err(Error::NotFound(_)) if restored != asked => {
-                        (&*restored, view.read(&restored, lines.clone(), bytes)?)
+                let is_ranked = matches!(query.mode, Mode::Auto | Mode::Keyword | Mode::Semantic);
+                seen.notes.extend(is_ranked.then(|| overview_hint(&query.text)).flatten());
+                loop {
+                    let response = search::search(&seen.views, &query, &catalog.models, budget)?;
+                    let notes = seen.notes.iter().cloned().chain(self.doubt_of_start(&response));
+                    let reply =
+                        SearchReply::new(response, query.offset, repos.clone(), notes.collect());
+                    if reply.total.is_none() || query.room == 0 || reply.size() <= ROOM {
+                        return Ok(reply);
                     }
-                    Err(Error::NotFound(_)) if let Some(id) = asked.strip_prefix(COMMIT) => {
-                        let as_asked = |error| match error {
-                            Error::NotFound(_) => Error::NotFound(asked.into()),
-                            other => other,
-                        };
-                        (asked, view.read_commit(id, lines.clone(), bytes).map_err(as_asked)?)
-                    }
-                    read => (asked, read?),
-                };
-                let mut reply =
-                    ReadReply::new(&repo.name, path, &repo.source.to_string(), &excerpt);
-                reply.notes.extend(
-                    seen.caveats.iter().chain(&seen.notes).map(|note| Shown::message(note)),
-                );
-                match extent {
-                    Extent::Reply => reply.fit(&excerpt.lines, *lines.end()),
-                    Extent::Whole => reply.hold(&excerpt.lines, usize::MAX),
+                    // Hidden characters, spelled out, have made the page longer than it looked.
+                    query.room /= 4;
+                    query.context = query.context.min(query.room as u32 / 500);
                 }
-                Ok(reply)
             })
         })
     }
@@ -152,8 +120,9 @@ impl Service {
                 seen.notes.extend(self.unsearched_start());
                 Ok(seen)
             })?;
-            let notes =
-                self.refusal.clone().map_or([seen.caveats, seen.notes].concat(), |why| vec![why]);
+            let notes = self
+                .refusal(catalog)
+                .map_or([seen.caveats, seen.notes].concat(), |why| vec![why.into()]);
             let notes = notes.iter().map(|note| Shown::message(note)).collect();
             let mut reply = ReposReply { repos: seen.repos, notes };
             if extent == Extent::Reply {
@@ -182,9 +151,10 @@ impl Service {
         let refused = |failure| self.refuse(call, failure);
         let (catalog, budget) = (self.catalog().map_err(refused)?, Budget::unlimited());
         let arguments = call.arguments;
-        let granted =
+        let mut granted =
             self.granted(&catalog, call.caller, arguments.repo.as_deref()).map_err(refused)?;
-        let query = arguments.query(0).map_err(refused)?;
+        let mut query = arguments.query(0).map_err(refused)?;
+        granted.localise(&mut query.filter.paths);
         let of_commits = query.filter.kind == Some(Kind::Commit);
         let visit = &mut |repo: &str, path: &str, line: &Line| {
             visit(repo, &path_of(path, of_commits), line)
@@ -233,6 +203,45 @@ impl Service {
         })
     }
 
+    /// Has `work` search the [candidates](search::candidates) of one repository by itself. It is told
+    /// whether it may print, and returns the paths that it showed. With an audit log it runs twice, since
+    /// the log must name those first.
+    pub fn grep(
+        &self,
+        call: Call<'_>,
+        repo: Option<&str>,
+        (query, sieve): (&Query, Sieve),
+        work: &mut dyn FnMut(&View, &[String], bool) -> anyhow::Result<Vec<String>>,
+    ) -> anyhow::Result<Vec<String>> {
+        let refused = |failure| self.refuse(call, failure);
+        let catalog = self.catalog().map_err(refused)?;
+        let granted = self.granted(&catalog, call.caller, repo).map_err(refused)?;
+        granted.only().map_err(refused)?;
+        let found = granted.look(|seen| {
+            let view =
+                seen.views.first().ok_or_else(|| Error::Source(seen.notes.join(" ")))?.clone();
+            let (files, response) = search::candidates(&seen.views, query, sieve)?;
+            Ok((
+                view,
+                Vec::from_iter(files.into_iter().map(|(_, path)| path)),
+                self.tally(response, seen).notes,
+            ))
+        });
+        let (view, files, notes) = found.map_err(refused)?;
+        if catalog.config.audit_log.is_some() {
+            let shown = work(&view, &files, false)
+                .map_err(|why| refused(Fault::Unavailable.because(why)))?;
+            record(
+                &catalog,
+                call,
+                "ok",
+                shown.iter().map(|path| (view.name(), &**path)).collect(),
+            )?;
+        }
+        work(&view, &files, true)?;
+        Ok(notes)
+    }
+
     fn tally(&self, response: search::Response, seen: Views) -> Tally {
         let unseen = not_searched(&response.gaps, seen.repos.len() > 1);
         let start = self.doubt_of_start(&response);
@@ -277,19 +286,19 @@ impl Service {
         record(&self.last_catalog(), call, "ok", Vec::new())
     }
 
-    fn granted<'c>(
+    pub(super) fn granted<'c>(
         &self,
         catalog: &'c Catalog,
         who: &Caller,
         repo: Option<&str>,
     ) -> Result<Granted<'c>, Failure> {
-        match &self.refusal {
+        match self.refusal(catalog) {
             Some(why) => Err(Fault::Invalid.because(why)),
             None => catalog.granted(who, repo),
         }
     }
 
-    fn audited<R: Reply>(
+    pub(super) fn audited<R: Reply>(
         &self,
         call: Call<'_, impl Serialize>,
         answer: impl FnOnce(&Catalog) -> Result<R, Failure>,

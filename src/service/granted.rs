@@ -1,12 +1,14 @@
 //! What one caller may see of one catalog. Whatever is said to a caller about a repository is worded
 //! here, from their own view of it.
 
+use std::path::Path;
 use std::time::Duration;
 
 use winze_engine::access::{Grant, Principal};
 use winze_engine::{Error, Repository, State, Status, View};
 
 use super::{Caller, Catalog, OpenRepo, ServedRepo};
+use crate::config::Source;
 use crate::reply::{Failure, Fault, RepoStatus, word};
 
 const MOST_NAMED: usize = 40;
@@ -73,6 +75,28 @@ impl<'a> Granted<'a> {
             [(served, _)] => Ok(served),
             _ => Err(Fault::Invalid.because(format_args!("`repo` is required; {}", self.names()))),
         }
+    }
+
+    /// Rewrites each absolute path inside a repository's folder as one from its root. If there are any,
+    /// and all are in one repository, the others are let go.
+    pub fn localise(&mut self, paths: &mut [String]) {
+        let mut meant = std::collections::HashSet::new();
+        for given in paths {
+            let (negation, path) = given.split_at(usize::from(given.starts_with('!')));
+            let inside = self.repos().filter(|_| path.starts_with('/')).filter_map(|served| {
+                let Source::Folder(root) = &served.repo.source else { return None };
+                let mut roots = served.repo.link.iter().chain([root]);
+                Some((
+                    roots.find_map(|root| Path::new(path).strip_prefix(root).ok())?.to_str()?,
+                    &served.repo.name,
+                ))
+            });
+            if let Some((rest, name)) = inside.min_by_key(|(rest, _)| rest.len()) {
+                meant.extend(negation.is_empty().then_some(name));
+                *given = format!("{negation}./{rest}");
+            }
+        }
+        self.grants.retain(|(served, _)| meant.len() != 1 || meant.contains(&served.repo.name));
     }
 
     fn names(&self) -> String {

@@ -9,9 +9,11 @@ mod config_file;
 mod follower;
 mod git;
 mod granted;
+mod lenient;
 mod mirror;
 mod open_repo;
 mod poller;
+mod read;
 mod rules;
 
 use std::path::{Path, PathBuf};
@@ -20,9 +22,10 @@ use std::sync::{Arc, PoisonError, RwLock};
 use anyhow::Result;
 use winze_engine::Budget;
 use winze_engine::model::Download;
+use winze_source::find_root;
 
 pub use arguments::{
-    DEFAULT_LIMIT, KindName, MAX_LIMIT, ModeName, NoArguments, ReadArguments, SearchArguments,
+    KindName, MAX_CONTEXT, MAX_LIMIT, ModeName, NoArguments, ReadArguments, SearchArguments,
 };
 pub use caller::Caller;
 pub use calls::{Call, Extent, Tally};
@@ -33,6 +36,7 @@ use self::config_file::ConfigFile;
 use crate::config::Config;
 use crate::folders::Folders;
 use crate::forgotten::Ledger;
+use crate::paths::is_too_wide;
 use crate::reply::{Failure, Fault};
 
 /// Who brings the indexes up to date.
@@ -59,7 +63,7 @@ pub struct Service {
     pub setup: Setup,
     current: RwLock<Arc<Catalog>>,
     file: Option<ConfigFile>,
-    /// Why there is nothing to search, for a server that must still answer.
+    /// Why there is nothing to search until the client names some trees.
     refusal: Option<String>,
 }
 
@@ -77,6 +81,41 @@ impl Service {
     pub fn refusing(setup: Setup, why: String) -> Result<Self> {
         let catalog = Catalog::build(Config::default(), &setup, None)?;
         Ok(Self { setup, current: Arc::new(catalog).into(), file: None, refusal: Some(why) })
+    }
+
+    /// Whether it was started with nothing to serve, and depends on its client's roots.
+    pub fn takes_roots(&self) -> bool {
+        self.refusal.is_some()
+    }
+
+    /// Serves the trees around `folders` from now on, less any that are too wide.
+    pub fn serve_roots(&self, folders: &[PathBuf]) -> Result<()> {
+        let mut config = Config::default();
+        for root in folders
+            .iter()
+            .filter(|it| it.is_dir())
+            .flat_map(|it| find_root(it))
+            .filter(|it| !is_too_wide(it))
+        {
+            let mut repo = Config::for_tree(root).repos.remove(0);
+            if config.repos.iter().all(|other| other.source != repo.source) {
+                if config.repos.iter().any(|other| other.name == repo.name) {
+                    repo.name += &format!("-{}", config.repos.len() + 1);
+                }
+                config.repos.push(repo);
+            }
+        }
+        let catalog = Arc::new(Catalog::build(config, &self.setup, Some(&self.last_catalog()))?);
+        // The last one is dropped after the lock is, since that waits for its work to stop.
+        let _last = std::mem::replace(
+            &mut *self.current.write().unwrap_or_else(PoisonError::into_inner),
+            catalog,
+        );
+        Ok(())
+    }
+
+    fn refusal(&self, catalog: &Catalog) -> Option<&str> {
+        self.refusal.as_deref().filter(|_| catalog.repos.is_empty())
     }
 
     /// Serves what the file at `path` says, now and after each change to it.

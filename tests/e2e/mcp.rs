@@ -5,11 +5,11 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::{Mcp, NO_MODEL, Site, eventually, paths};
+use crate::support::{Mcp, Site, eventually, paths};
 
 /// The folder `app`, served without vectors.
 fn text_only(site: Site) -> Site {
-    site.write("winze.toml", &format!("[[repo]]\nname = 'app'\npath = 'app'\n{NO_MODEL}"));
+    site.serve_text_only();
     site
 }
 

@@ -64,6 +64,38 @@ fn piped_matches_look_like_grep_and_the_status_tells_what_was_found() {
 }
 
 #[test]
+fn a_pipe_gets_every_match() {
+    let site = Site::new(&[]);
+    (0..60).for_each(|file| site.write(&format!("app/{file}.txt"), &"needle\n".repeat(30)));
+    assert_eq!(site.run(&["search", "-m", "exact", "needle"]).ok().out.lines().count(), 1800);
+    let page = site.run(&["search", "-m", "exact", "needle", "-k", "2"]).ok();
+    assert!(page.out.lines().count() == 60 && page.err.contains("--cursor"), "{}", page.err);
+}
+
+#[test]
+fn in_a_subfolder_typed_and_printed_paths_start_there() {
+    let site = Site::app();
+    site.commit("app", "Start");
+    let out = |arguments: &[&str]| site.run_in("app/src", arguments).ok().out;
+    assert_eq!(out(&["read", "retry.py:1"]), "1: import time\n");
+    assert_eq!(out(&["read", "../README.md", "--lines", ":1"]), "1: # App\n");
+    assert_eq!(out(&["read", "src/retry.py:1"]), "1: import time\n", "as JSON names it");
+    assert_eq!(out(&["read", "colour.py", "--outline"]), "1-2 def hex_to_rgb(code)\n");
+    assert!(out(&["read", "."]).contains("\nretry.py (9 lines)"));
+    assert!(out(&["status", "retry.py"]).contains("is indexed"));
+
+    let definition = "retry.py:4:def retry_with_backoff(action, attempts):\n";
+    let use_in_readme = "../README.md:3:Call retry_with_backoff when the network is flaky.\n";
+    assert_eq!(out(&["search", "-m", "exact", "retry_"]), format!("{use_in_readme}{definition}"));
+    assert_eq!(out(&["search", "-m", "exact", "retry_", "."]), definition);
+    assert_eq!(out(&["search", "-m", "files", "readme"]), "../README.md\n");
+    let ranked = out(&["search", "-m", "keyword", "hex_to_rgb", "--vimgrep"]);
+    assert_eq!(ranked, "colour.py:1:5:def hex_to_rgb(code):\n");
+    let json = site.run_in("app/src", &["search", "-m", "exact", "fromhex", "--json"]).json();
+    assert_eq!(paths(&json), ["src/colour.py"]);
+}
+
+#[test]
 fn a_search_sees_the_disk_unless_told_not_to() {
     let site = Site::app();
     site.run(&["index", "--text-only"]).ok();

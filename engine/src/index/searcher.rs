@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use winze_base::{Budget, Error, Result};
+use winze_base::{Budget, Result};
 use winze_model::Models;
 use winze_store::access::Grant;
 
@@ -44,11 +44,7 @@ impl Searcher {
 
     /// The text of a document, with its secrets masked. `None` if there is none that the caller may read.
     pub fn text(&self, id: &str) -> Result<Option<String>> {
-        let read = || {
-            let Some((visible, id)) = self.view.find(id)? else { return Ok(None) };
-            visible.segment().text(visible.segment().file(id)?).map(Some)
-        };
-        read().map_err(|error: Error| self.view.noting(error))
+        self.view.text(id)
     }
 
     /// Its view, for figures and ranges of lines, and to [`search`] several indexes as one.

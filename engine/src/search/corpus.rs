@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use winze_analysis::guess_by_name;
 use winze_base::Result;
-use winze_document::Kind;
+use winze_document::{Kind, Skip};
 use winze_store::SegmentView;
 use winze_store::access::{Allowed, Narrowing};
 use winze_store::segment::{Collection, FileId, FileRecord, Segment};
@@ -54,7 +55,10 @@ impl<'a> Corpus<'a> {
             .with_tags(&filter.tags);
         let mut targets = Vec::new();
         for view in views {
-            for visible in view.segments(collection).filter(|it| it.allowed.files().count() > 0) {
+            let is_seen = |it: &&SegmentView| {
+                it.allowed.files().count() > 0 || it.allowed.skipped().next().is_some()
+            };
+            for visible in view.segments(collection).filter(is_seen) {
                 let segment = visible.segment();
                 let allowed = visible.allowed.narrow(segment, &narrowing)?;
                 targets.push(Target { view, segment, visible, allowed });
@@ -72,6 +76,24 @@ impl<'a> Corpus<'a> {
         let Target { view, segment, .. } = self.targets[key.target];
         let record = segment.file(key.id)?;
         Ok(File { key, repo: view.name(), path: segment.path(record)?, segment, record })
+    }
+
+    /// The files of `target` that pass the filters, and have a name but no text.
+    pub fn without_text(&self, target: &Target<'a>) -> Result<Vec<u32>> {
+        let mut ids = Vec::new();
+        for id in target.visible.allowed.skipped() {
+            let record = target.segment.file(id)?;
+            let path = target.segment.path(record)?;
+            let (language, kind) = guess_by_name(path);
+            let is_elsewhere =
+                matches!(record.skip(), Some(Skip::Link | Skip::InnerLink | Skip::Sparse));
+            let is_file = !is_elsewhere && !path.ends_with('/');
+            ids.extend(
+                (is_file && self.narrowing.admits(path, language.unwrap_or("text"), kind))
+                    .then_some(id.0),
+            );
+        }
+        Ok(ids)
     }
 
     /// Why there is nothing to search, if that is so.

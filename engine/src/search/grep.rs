@@ -9,15 +9,14 @@ use winze_tokens as tokens;
 use winze_trigram::Pattern;
 
 use super::corpus::{Corpus, File, FileKey};
+use super::page::{self, Matched};
 use super::scan::{self, Found, Suspect};
-use super::{Hit, Line, Mode, Query, Ran, Response, Scores, Strength, Total, snippet};
+use super::{Hit, Line, Mode, Query, Ran, Response, Strength, Total, excerpts, line_ends, snippet};
 use crate::Note;
+use crate::view::symbol;
 
 const SNIPPET_LINES: usize = 5;
 const ALSO_LINES: usize = 8;
-
-/// A file with its matching blocks.
-type Matched<'a, 'f> = (File<'a>, &'f [(Suspect, u64)]);
 
 pub(super) fn search(corpus: &Corpus<'_>, query: &Query, budget: &Budget) -> Result<Response> {
     let (pattern, found) = find(corpus, query, budget)?;
@@ -29,37 +28,28 @@ pub(super) fn search(corpus: &Corpus<'_>, query: &Query, budget: &Budget) -> Res
         Kind::Code | Kind::Commit => 2,
         Kind::Test | Kind::Document | Kind::Config => 3,
     };
-    files.sort_by_cached_key(|(file, _)| (standing(file), file.tie()));
+    files.iter_mut().for_each(|it| it.score = 1.0 - f32::from(standing(&it.file)) / 8.0);
+    files.sort_by_cached_key(|it| (standing(&it.file), it.file.tie()));
 
-    let (page, next_offset) = query.page(&files);
-    let hit = |(file, blocks): &Matched<'_, '_>| {
-        hit(file, blocks, &pattern, 1.0 - f32::from(standing(file)) / 8.0)
-    };
-    Ok(Response {
-        hits: page.iter().map(hit).collect::<Result<_>>()?,
-        next_offset,
-        ..summary(corpus, query, total)
-    })
+    let mut response = summary(corpus, query, total);
+    page::fill(&mut response, &files, &pattern, query)?;
+    Ok(response)
 }
 
 /// A response with all but the hits.
 fn summary(corpus: &Corpus<'_>, query: &Query, total: Total) -> Response {
+    let strength = match (total.files, total.cut_short) {
+        (0, true) => Strength::Weak,
+        (0, false) => Strength::None,
+        _ => Strength::Strong,
+    };
+    let is_regex = query.mode == Mode::Regex;
+    let is_confined = is_regex && line_ends::is_meant_to_cross(&query.text, total.files == 0);
+    let notes = corpus.emptiness().into_iter().chain(total.cut_short.then_some(Note::ScanCutShort));
     Response {
-        strength: match (total.files, total.cut_short) {
-            (0, true) => Strength::Weak,
-            (0, false) => Strength::None,
-            _ => Strength::Strong,
-        },
-        ran: if query.mode == Mode::Exact { Ran::Exact } else { Ran::Regex },
-        hits: Vec::new(),
         total: Some(total),
-        next_offset: None,
-        gaps: Vec::new(),
-        notes: corpus
-            .emptiness()
-            .into_iter()
-            .chain(total.cut_short.then_some(Note::ScanCutShort))
-            .collect(),
+        notes: notes.chain(is_confined.then_some(Note::RegexStaysInLine)).collect(),
+        ..Response::new(strength, if is_regex { Ran::Regex } else { Ran::Exact })
     }
 }
 
@@ -71,11 +61,19 @@ pub(super) fn each_match(
 ) -> Result<Response> {
     let (pattern, found) = find(corpus, query, budget)?;
     let (mut files, total) = matched_files(corpus, &found)?;
-    files.sort_unstable_by_key(|(file, _)| (file.repo, file.path));
-    for (file, blocks) in files {
-        if !scan::matching_lines(file.segment, blocks, &pattern, |line| {
-            visit(file.repo, file.path, &line)
-        })? {
+    files.sort_unstable_by_key(|it| (it.file.repo, it.file.path));
+    for Matched { file, blocks, .. } in files {
+        let mut held = Vec::new();
+        let goes_on =
+            scan::matching_lines(file.segment, blocks, &pattern, |line| match query.context {
+                0 => visit(file.repo, file.path, &line),
+                _ => {
+                    held.push(line);
+                    true
+                }
+            })?;
+        let around = excerpts::surround(&file, held, query.context, false)?;
+        if !goes_on || !around.iter().flatten().all(|line| visit(file.repo, file.path, line)) {
             break;
         }
     }
@@ -100,7 +98,9 @@ fn matched_files<'a, 'f>(
     corpus: &Corpus<'a>,
     found: &'f Found,
 ) -> Result<(Vec<Matched<'a, 'f>>, Total)> {
-    let files = found.by_file().map(|blocks| Ok((corpus.file(blocks[0].0.file)?, blocks)));
+    let files = found
+        .by_file()
+        .map(|blocks| Ok(Matched { file: corpus.file(blocks[0].0.file)?, blocks, score: 0.0 }));
     let files = files.collect::<Result<Vec<_>>>()?;
     let lines = found.blocks.iter().map(|(_, lines)| lines).sum();
     let total = Total { files: files.len() as u64, lines, cut_short: found.cut_short };
@@ -132,40 +132,28 @@ fn definers(corpus: &Corpus<'_>, query: &Query) -> Result<HashSet<FileKey>> {
     Ok(definers)
 }
 
-/// A result whose range holds the file's first match.
-pub(super) fn hit(
-    file: &File<'_>,
-    blocks: &[(Suspect, u64)],
-    pattern: &Pattern,
-    score: f32,
-) -> Result<Hit> {
+/// A ranked result whose range holds the file's first match.
+pub(super) fn hit(file: &File<'_>, blocks: &[(Suspect, u64)], pattern: &Pattern) -> Result<Hit> {
     let mut lines = Vec::new();
     scan::matching_lines(file.segment, blocks, pattern, |line| {
         lines.push(snippet::clip(line));
         lines.len() < SNIPPET_LINES + ALSO_LINES
     })?;
     let first = lines.first().map_or(1, |line| line.number);
-    let units = file.segment.units_of(file.record)?;
-    let mut around = &units[units.partition_point(|unit| unit.end_line < first)..];
-    around = &around[..around.partition_point(|unit| unit.start_line <= first)];
-    // Several share one line where they are the records of a minified feed.
-    let shared = if around.len() > 1 { around } else { &[] };
-    let holding =
-        file.segment.find_unit(shared, |text| pattern.count_lines(text.as_bytes()) > 0)?;
-    let unit = around.get(holding.unwrap_or(0));
+    let unit = excerpts::unit_of(file, first, pattern)?;
     let range = unit.map_or(first..=first, |unit| unit.start_line..=unit.end_line);
     let shown = lines.partition_point(|line| range.contains(&line.number)).min(SNIPPET_LINES);
-    let also =
-        lines.drain(shown..).take(ALSO_LINES).map(|line| line.number..=line.number).collect();
+    let symbol_of =
+        |unit: Option<_>| Ok(unit.map(|unit| symbol(file.segment, unit)).transpose()?.flatten());
+    let others: Vec<_> = lines.drain(shown..).take(ALSO_LINES).map(|line| line.number).collect();
+    let also_symbols =
+        others.iter().map(|&line| symbol_of(excerpts::unit_of(file, line, pattern)?));
     Ok(Hit {
-        repo: file.repo.to_owned(),
-        path: file.path.to_owned(),
         lines: range,
-        kind: file.record.kind(),
-        symbol: unit.map(|unit| snippet::symbol(file.segment, unit)).transpose()?.flatten(),
+        symbol: symbol_of(unit)?,
         snippet: lines,
-        score,
-        scores: Scores::default(),
-        also,
+        also: others.iter().map(|&line| line..=line).collect(),
+        also_symbols: also_symbols.collect::<Result<_>>()?,
+        ..Hit::new(file.repo, file.path, file.record.kind())
     })
 }

@@ -1,7 +1,13 @@
 //! Answers queries over the views of one or more repositories.
 
+mod candidates;
 mod corpus;
+mod cursor;
+mod excerpts;
+mod files;
 mod grep;
+mod line_ends;
+mod page;
 mod rank;
 mod request;
 mod response;
@@ -9,7 +15,9 @@ mod scan;
 mod snippet;
 mod unseen;
 
+pub use candidates::Sieve;
 use corpus::Corpus;
+pub use cursor::Cursor;
 #[doc(hidden)]
 pub use rank::{DiagnosedFile, Diagnosis, Shape, Signal};
 pub use request::{Filter, MAX_QUERY_BYTES, Mode, Query};
@@ -20,7 +28,7 @@ use winze_model::Models;
 pub use winze_store::Cause;
 
 use crate::view::View;
-pub use crate::view::{Excerpt, Gap, Line};
+pub use crate::view::{Excerpt, Gap, Line, Mark};
 
 /// Searches `views` as one corpus.
 ///
@@ -29,12 +37,13 @@ pub use crate::view::{Excerpt, Gap, Line};
 pub fn search(views: &[View], query: &Query, models: &Models, budget: &Budget) -> Result<Response> {
     answer(views, query, budget, |corpus| match query.mode {
         Mode::Exact | Mode::Regex => grep::search(corpus, query, budget),
+        Mode::Files => files::search(corpus, query),
         Mode::Auto | Mode::Keyword | Mode::Semantic => rank::search(corpus, query, models, budget),
     })
 }
 
 /// Calls `visit` with the repository, path and line of every match of an exact or regex query, in
-/// path order, until it returns false. The response has the total, notes and gaps, and no hits.
+/// path order and with its context, until it returns false. The response has the total, notes and gaps, and no hits.
 pub fn each_match(
     views: &[View],
     query: &Query,
@@ -42,6 +51,24 @@ pub fn each_match(
     visit: &mut dyn FnMut(&str, &str, &Line) -> bool,
 ) -> Result<Response> {
     answer(views, query, budget, |corpus| grep::each_match(corpus, query, budget, visit))
+}
+
+/// The repository and path of each file that passes the filters and `sieve`, for a program that
+/// matches their [text](View::text) by itself. The response has only notes and gaps.
+pub fn candidates(
+    views: &[View],
+    query: &Query,
+    sieve: Sieve,
+) -> Result<(Vec<(String, String)>, Response)> {
+    let mut files = Vec::new();
+    let response = answer(views, query, &Budget::unlimited(), |corpus| {
+        files = candidates::list(corpus, &query.text, sieve)?;
+        Ok(Response::new(
+            if files.is_empty() { Strength::None } else { Strength::Strong },
+            Ran::Regex,
+        ))
+    })?;
+    Ok((files, response))
 }
 
 /// Every file that a ranked search considers, with the value of each signal: for fitting weights.

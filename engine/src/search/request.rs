@@ -4,6 +4,8 @@ use winze_base::{Error, Result};
 use winze_document::Kind;
 use winze_vector::check as check_vector;
 
+use super::cursor::Cursor;
+
 /// The longest query, which leaves room for a whole bug report.
 pub const MAX_QUERY_BYTES: usize = 64 * 1024;
 
@@ -22,6 +24,8 @@ pub enum Mode {
     Exact,
     /// Rust's regex syntax, within a line.
     Regex,
+    /// Paths: a part of one, a glob, or its letters in order.
+    Files,
 }
 
 /// Narrows a search within what the caller may read.
@@ -52,6 +56,12 @@ pub struct Query {
     pub limit: usize,
     /// How many to pass over first.
     pub offset: usize,
+    /// Where an exact or regex search goes on, in place of `offset`: the last page's `next_cursor`.
+    pub cursor: Option<Cursor>,
+    /// About how many bytes a page of an exact or regex search may take.
+    pub room: usize,
+    /// How many lines it shows before and after each match.
+    pub context: u32,
     /// For exact and regex search; ranked search always ignores case.
     pub ignore_case: bool,
     /// How many of the best results the cross-encoder weighs in on; 0 for none.
@@ -68,6 +78,9 @@ impl Query {
             filter: Filter::default(),
             limit: 8,
             offset: 0,
+            cursor: None,
+            room: 32_000,
+            context: 0,
             ignore_case: false,
             rerank_depth: 0,
         }
@@ -109,6 +122,11 @@ impl Query {
         if is_empty {
             let why = "the query is empty; give a name, a question or a piece of text to look for";
             return Err(Error::Invalid(why.into()));
+        }
+        if self.cursor.is_some() && !matches!(self.mode, Mode::Exact | Mode::Regex) {
+            return Err(Error::Invalid(
+                "a cursor is for exact and regex search; use offset".into(),
+            ));
         }
         self.vector.as_deref().map_or(Ok(()), check_vector)?;
         if self.text.len() > MAX_QUERY_BYTES {

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use winze_document::Kind;
 
+use super::cursor::Cursor;
 use crate::Note;
 use crate::view::{Gap, Line};
 
@@ -21,6 +22,8 @@ pub struct Response {
     pub total: Option<Total>,
     /// The offset of the next page, if there is one.
     pub next_offset: Option<usize>,
+    /// Where an exact or regex search goes on. Unlike an offset, it can point within a file.
+    pub next_cursor: Option<Cursor>,
     /// What was cut, is missing or could be tried next.
     pub notes: Vec<Note>,
     /// What the caller may read and asked for, and the search could not see, where that bears on
@@ -53,6 +56,8 @@ pub enum Ran {
     Exact,
     /// A scan for a pattern.
     Regex,
+    /// A scan of the paths.
+    Files,
 }
 
 /// The matches of an exact or regex search.
@@ -81,7 +86,8 @@ pub struct Hit {
     pub kind: Kind,
     /// The unit's name, with what encloses it.
     pub symbol: Option<String>,
-    /// The unit's heading and the lines that matched, ascending.
+    /// The unit's heading and the lines that matched, ascending. In exact and regex search, all of
+    /// the file's that are on this page.
     pub snippet: Vec<Line>,
     /// From 0 to 1; comparable only within one query.
     pub score: f32,
@@ -89,6 +95,25 @@ pub struct Hit {
     pub scores: Scores,
     /// Other matching ranges in the file.
     pub also: Vec<RangeInclusive<u32>>,
+    /// The symbol of each of those.
+    pub also_symbols: Vec<Option<String>>,
+}
+
+impl Response {
+    /// One with no hits, and nothing to say.
+    pub(super) fn new(strength: Strength, ran: Ran) -> Self {
+        let (hits, total, next_offset, next_cursor, notes, gaps) = Default::default();
+        Self { strength, ran, hits, total, next_offset, next_cursor, notes, gaps }
+    }
+}
+
+impl Hit {
+    /// One that shows nothing of its file.
+    pub(super) fn new(repo: &str, path: &str, kind: Kind) -> Self {
+        let (symbol, snippet, score, scores, also, also_symbols) = Default::default();
+        let (repo, path) = (repo.to_owned(), path.to_owned());
+        Self { repo, path, lines: 1..=1, kind, symbol, snippet, score, scores, also, also_symbols }
+    }
 }
 
 /// The score of each channel that took part.

@@ -100,7 +100,7 @@ pub(super) fn matching_lines(
             }
             let text = String::from_utf8_lossy(bytes).into_owned();
             matches.retain(|range| text.get(range.clone()).is_some());
-            goes_on = visit(Line { number, text, matches });
+            goes_on = visit(Line { number, text, matches, ..Line::default() });
             goes_on
         });
         if !goes_on {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use winze_base::Result;
 use winze_document::Role;
-use winze_store::segment::{Names, Segment, UnitRecord};
+use winze_store::segment::{Segment, UnitRecord};
 use winze_tokens as tokens;
 
 use super::Line;
@@ -11,29 +11,13 @@ use super::Line;
 /// A longer line is clipped around its first match.
 const LINE_BYTES: usize = 180;
 const LEAD_BYTES: usize = 50;
-const SYMBOL_BYTES: usize = 120;
 const ELLIPSIS: &str = "…";
 
-/// A unit's name, with the type that encloses it.
-pub(super) fn symbol(segment: &Segment, unit: &UnitRecord) -> Result<Option<String>> {
-    let Names { name, scope, .. } = segment.names(unit)?;
-    let mut symbol = match unit.role() {
-        _ if scope.is_empty() => name.to_owned(),
-        _ if name.is_empty() => scope.to_owned(),
-        Role::Section | Role::Record => format!("{scope} > {name}"),
-        _ => format!("{scope}.{name}"),
-    };
-    if symbol.len() > SYMBOL_BYTES {
-        symbol = name[..name.floor_char_boundary(SYMBOL_BYTES)].to_owned();
-    }
-    Ok(Some(symbol).filter(|symbol| !symbol.is_empty()))
-}
-
 pub(super) fn clip(line: Line) -> Line {
-    let Line { number, text, matches } = line;
-    if text.len() <= LINE_BYTES {
-        return Line { number, text, matches };
+    if line.text.len() <= LINE_BYTES {
+        return line;
     }
+    let Line { number, text, matches, mark } = line;
     let first = matches.first().map_or(0..0, Clone::clone);
     let start = if first.end <= LINE_BYTES { 0 } else { first.start.saturating_sub(LEAD_BYTES) };
     let start = text.floor_char_boundary(start.min(text.len() - LINE_BYTES));
@@ -44,6 +28,7 @@ pub(super) fn clip(line: Line) -> Line {
     let matches = matches.iter().filter(|range| (start..end).contains(&range.start));
     Line {
         number,
+        mark,
         text: format!("{before}{}{after}", &text[start..end]),
         matches: matches.map(|range| moved(range.start)..moved(range.end)).collect(),
     }
@@ -140,6 +125,6 @@ impl<'q> Highlighter<'q> {
             });
             matches.extend(is_match.then_some(word));
         }
-        (Line { number, text: text.trim_end().to_owned(), matches }, terms)
+        (Line { number, text: text.trim_end().to_owned(), matches, ..Line::default() }, terms)
     }
 }

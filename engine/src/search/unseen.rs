@@ -25,6 +25,15 @@ pub(super) fn with_gaps(
     let is_unanswered = response.strength != Strength::Strong;
     let is_in_doubt = || is_unanswered || *is_secret;
     let bears = |cause| match cause {
+        // A file without text still has a name, but those in a folder that is left out have none.
+        _ if query.mode == Mode::Files => {
+            use Skip::{Bare, IgnoredClone, IgnoredRoot, Link, Sparse, Submodule};
+            is_unanswered
+                && matches!(
+                    cause,
+                    Cause::Skipped(Bare | IgnoredClone | IgnoredRoot | Link | Sparse | Submodule)
+                )
+        }
         Cause::Masked | Cause::Skipped(Skip::Binary) => *is_secret,
         Cause::Garbled => (is_literal || is_unanswered) && goes_beyond_ascii(query),
         // Their text is searched under other paths, unless the filters leave those out.

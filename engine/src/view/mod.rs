@@ -3,6 +3,8 @@
 
 mod credit;
 mod gaps;
+mod map;
+mod outline;
 mod read;
 mod status;
 
@@ -12,7 +14,10 @@ use std::sync::Arc;
 pub(crate) use credit::Credit;
 pub use gaps::Gap;
 pub(crate) use gaps::gaps;
-pub use read::{Excerpt, Line};
+pub use map::{FileSummary, FolderSummary, Map};
+pub use outline::Definition;
+pub(crate) use outline::symbol;
+pub use read::{Excerpt, Line, Mark};
 pub(crate) use status::Condition;
 pub use status::{State, Status};
 use winze_base::{Error, Result};

@@ -22,6 +22,21 @@ pub struct Line {
     pub text: String,
     /// The bytes of `text` that matched, ascending and without overlap.
     pub matches: Vec<Range<usize>>,
+    /// Why it is there.
+    pub mark: Mark,
+}
+
+/// Why a line is shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mark {
+    /// It matches, or was asked for.
+    #[default]
+    Wanted,
+    /// It is near a match.
+    Context,
+    /// It names the definition around the matches that follow.
+    Heading,
 }
 
 /// Consecutive lines of one file, and where they came from.
@@ -63,6 +78,20 @@ impl View {
             Ok(Excerpt { revision, ..excerpt })
         };
         read().map_err(|error| self.noting(error))
+    }
+
+    /// The whole text of a file, line ends and all. `None` if there is none that the caller may read.
+    pub fn text(&self, path: &str) -> Result<Option<String>> {
+        let read = || {
+            let Some((visible, id)) = self.find(path)? else { return Ok(None) };
+            visible.segment().text(visible.segment().file(id)?).map(Some)
+        };
+        read().map_err(|error| self.noting(error))
+    }
+
+    /// Whether the caller may read a file at `path`.
+    pub fn has_file(&self, path: &str) -> Result<bool> {
+        self.find(path).map(|found| found.is_some()).map_err(|error| self.noting(error))
     }
 
     /// Like [`View::read`], for the one readable commit whose id starts with `id`.
@@ -127,7 +156,7 @@ fn excerpt(
     }
     let (mut lines, mut bytes) = (Vec::new(), 0);
     segment.for_each_line(file, range, |number, text| {
-        lines.push(Line { number, text: text.to_owned(), matches: Vec::new() });
+        lines.push(Line { number, text: text.to_owned(), ..Line::default() });
         bytes += text.len() + 1;
         bytes <= max_bytes
     })?;

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use winze_engine::search::{MAX_QUERY_BYTES, Mode, Query, Strength, each_match, search};
+use winze_engine::search::{
+    MAX_QUERY_BYTES, Mode, Query, Sieve, Strength, candidates, each_match, search,
+};
 use winze_engine::{Budget, Error, Note};
 
 use crate::fixture::*;
@@ -60,6 +62,67 @@ fn indexed_search_finds_the_lines_that_a_plain_scan_does_and_pages_through_their
             assert!(hits.iter().any(|hit| hit.path == *path && hit.lines.contains(number)));
         }
     }
+}
+
+#[test]
+fn the_candidates_hold_every_file_in_which_a_plain_scan_finds_a_match() {
+    let rng = &mut Rng::with_seed(5);
+    let file = |number: usize| {
+        let text: String =
+            (0..if number == 0 { 200 } else { 1 }).map(|_| random_text(rng)).collect();
+        (format!("f{number:02}.txt"), if rng.bool() { text } else { text.replace('\n', "\r\n") })
+    };
+    let files: Vec<_> = (0..40).map(file).collect();
+    let views = [view(&Fixture::indexed(files.clone()).repo)];
+    let (mut matched, mut ruled_out) = (0, 0);
+    for _ in 0..300 {
+        let [a, b] = [(); 2].map(|()| word(rng));
+        let starts = [
+            format!("_{a}"),
+            format!(r"{a}\):"),
+            format!(r"of a {a}\."),
+            format!(r"^def ({a}|{b})"),
+        ];
+        let joints = [
+            r"\s+",
+            r"\r?\n\s*",
+            r"\r\n",
+            r"\r$",
+            "(?s:.*)",
+            ".*",
+            "[^x]*",
+            r"(\n|\()",
+            "|",
+            r"$\s*",
+        ];
+        let ends = [
+            format!("return {b}"),
+            format!("def {b}"),
+            format!("(?i:{})", b.to_uppercase()),
+            String::new(),
+        ];
+        let pattern = format!(
+            "(?m:{}{}{})",
+            rng.choice(starts).unwrap(),
+            rng.choice(joints).unwrap(),
+            rng.choice(ends).unwrap()
+        );
+        let regex = regex::Regex::new(&pattern).unwrap();
+        for sieve in [Sieve::Lines, Sieve::Spanning] {
+            let (found, _) = candidates(&views, &query(Mode::Regex, &pattern), sieve).unwrap();
+            for (path, text) in &files {
+                let is_match = match sieve {
+                    Sieve::Lines => text.split('\n').any(|line| regex.is_match(line)),
+                    _ => regex.is_match(text),
+                };
+                let is_candidate = found.iter().any(|(_, it)| it == path);
+                assert!(is_candidate || !is_match, "{sieve:?} of {pattern} lacks {path}");
+                matched += usize::from(is_match);
+                ruled_out += usize::from(!is_candidate);
+            }
+        }
+    }
+    assert!(matched > 1000 && ruled_out > 5000, "the cases were too tame: {matched}, {ruled_out}");
 }
 
 #[test]

@@ -59,6 +59,11 @@ impl Site {
         ])
     }
 
+    /// Configures the folder `app`, with no vectors.
+    pub fn serve_text_only(&self) {
+        self.write("winze.toml", &format!("[[repo]]\nname = 'app'\npath = 'app'\n{NO_MODEL}"));
+    }
+
     pub fn path(&self, path: &str) -> PathBuf {
         self.root.join(path)
     }
@@ -119,6 +124,11 @@ impl Site {
 
     pub fn run(&self, arguments: &[&str]) -> Ran {
         Ran::of(&mut self.command(arguments))
+    }
+
+    /// Runs it as from a shell in `folder`.
+    pub fn run_in(&self, folder: &str, arguments: &[&str]) -> Ran {
+        Ran::of(self.bare_command().current_dir(self.path(folder)).args(arguments))
     }
 
     pub fn git(&self, folder: &str, arguments: &[&str]) {

@@ -19,10 +19,13 @@ pub struct Mcp {
 impl Mcp {
     /// Speaks 2025-11-25.
     pub fn start(command: &mut Command) -> Self {
+        Self::start_offering(command, json!({}))
+    }
+
+    pub fn start_offering(command: &mut Command, capabilities: Value) -> Self {
         let mut mcp = Self::spawn(command, None);
         let client = json!({ "name": "test", "version": "1" });
-        let hello =
-            json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client });
+        let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": capabilities, "clientInfo": client });
         mcp.greeting = mcp.request("initialize", hello)["result"].take();
         mcp.send(json!({ "method": "notifications/initialized" }));
         mcp
@@ -50,7 +53,11 @@ impl Mcp {
 
     pub fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
-        self.process.stdin.as_ref().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+        self.send_line(&message.to_string());
+    }
+
+    pub fn send_line(&mut self, line: &str) {
+        self.process.stdin.as_ref().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
     /// The whole JSON-RPC response.
@@ -60,12 +67,16 @@ impl Mcp {
             params["_meta"] = meta.clone();
         }
         self.send(json!({ "id": self.last_id, "method": method, "params": params }));
+        let id = self.last_id;
+        self.receive(|message| message["id"] == id && message["method"].is_null())
+    }
+
+    /// The next message that `is_wanted`.
+    pub fn receive(&mut self, is_wanted: impl FnMut(&Value) -> bool) -> Value {
         let messages = (&mut self.output)
             .lines()
             .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-        { messages }
-            .find(|message| message["id"] == self.last_id)
-            .expect("the server closed its stdout")
+        { messages }.find(is_wanted).expect("the server closed its stdout")
     }
 
     pub fn result(&mut self, tool: &str, arguments: Value) -> Value {

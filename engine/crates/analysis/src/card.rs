@@ -71,7 +71,7 @@ pub fn file_card(path: &str, document: &Document) -> String {
     card.text
 }
 
-fn head(text: &str) -> &str {
+pub(crate) fn head(text: &str) -> &str {
     &text[..text.floor_char_boundary(SCANNED_BYTES)]
 }
 
@@ -98,7 +98,7 @@ fn commonest_name_parts(units: &[Unit]) -> Vec<String> {
 }
 
 /// What each line has of a comment or doc string, by the markers that languages have in common.
-fn comments<'a>(text: &'a str) -> impl Iterator<Item = &'a str> {
+pub(crate) fn comments<'a>(text: &'a str) -> impl Iterator<Item = &'a str> {
     const BLOCKS: [(&str, &str); 6] = [
         ("/*", "*/"),
         ("\"\"\"", "\"\"\""),
@@ -131,7 +131,9 @@ fn comments<'a>(text: &'a str) -> impl Iterator<Item = &'a str> {
 }
 
 /// `lines`, less each licence notice or credit from its first line to the end of its paragraph.
-fn without_notices<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+pub(crate) fn without_notices<'a>(
+    lines: impl Iterator<Item = &'a str>,
+) -> impl Iterator<Item = &'a str> {
     /// These open a notice.
     const SURE: &[&str] = &[
         "copyright",

@@ -12,6 +12,7 @@ mod generated;
 mod kind;
 mod name;
 mod prose;
+mod purpose;
 #[cfg(test)]
 mod tests;
 
@@ -20,3 +21,4 @@ pub use bytes::decode;
 pub use commit::analyze_commit;
 pub use name::{guess_by_name, is_named_as_binary, is_named_as_media, is_source_code};
 pub use prose::analyze_prose;
+pub use purpose::purpose;

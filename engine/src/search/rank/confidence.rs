@@ -79,6 +79,24 @@ impl<'q> Case<'q> {
     }
 }
 
+/// The words of a short query that no readable file holds, and that `advice` does not tell of.
+pub(super) fn absent_words(ranking: &Ranking<'_, '_>, advice: Option<&Note>) -> Option<Note> {
+    let terms = &ranking.terms.as_ref()?.terms;
+    let best = ranking.order.first().filter(|_| ranking.parsed.shape != Shape::Report)?;
+    let is_absent = |word: &&str| match &tokens::terms_of(word)[..] {
+        [term] => terms.iter().any(|known| known.term.text == *term && !known.occurs()),
+        _ => false,
+    };
+    let is_told =
+        |word: &str| matches!(advice, Some(Note::NameAbsent(name)) if name.contains(word));
+    // Shorter words are mostly those of any sentence.
+    let words = tokens::words(ranking.parsed.title)
+        .filter(|word| (5..80).contains(&word.len()) && !is_told(word));
+    let mut words: Vec<_> = words.filter(is_absent).take(MAX_NAMES).map(str::to_owned).collect();
+    words.dedup();
+    (!words.is_empty() && !best.leads).then_some(Note::WordsAbsent(words))
+}
+
 /// Whether a name is found where a scan of the text does not look: in a path or, for a plain word, in
 /// any form that is indexed. That spares most scans, too.
 fn is_outside_the_text(ranking: &Ranking<'_, '_>, name: &str) -> bool {

@@ -52,10 +52,12 @@ pub(super) fn search(
         (None, Some(_)) => Ran::Semantic,
         (_, None) => Ran::Keyword,
     };
+    let absent = confidence::absent_words(&ranking, advice.as_ref());
     let mut notes = ranking.notes;
+    notes.extend(absent);
     notes.extend(advice);
     if budget.is_spent() {
         notes.push(Note::RankingCutShort);
     }
-    Ok(Response { strength, ran, hits, total: None, next_offset, notes, gaps: Vec::new() })
+    Ok(Response { hits, next_offset, notes, ..Response::new(strength, ran) })
 }

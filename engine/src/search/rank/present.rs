@@ -10,8 +10,9 @@ use super::evidence::{Evidence, UnitEvidence};
 use super::ranking::{Ranking, Scored};
 use super::verbatim::Verbatim;
 use super::weights;
-use crate::search::snippet::{self, Highlighter};
+use crate::search::snippet::Highlighter;
 use crate::search::{Hit, Scores, grep};
+use crate::view::symbol;
 
 /// The first results show this many lines besides their heading. Later ones, seldom read, show one.
 const EXTRA_LINES: [usize; 4] = [4, 3, 2, 2];
@@ -41,12 +42,9 @@ pub(super) fn hits(ranking: &Ranking<'_, '_>, page: &[Scored], offset: usize) ->
                 &highlighter,
                 EXTRA_LINES.get(rank).copied().unwrap_or(1),
             )?,
-            Showing::Source(verbatim) => grep::hit(
-                &evidence.file,
-                verbatim.in_file(evidence.file.key),
-                &verbatim.pattern,
-                0.0,
-            )?,
+            Showing::Source(verbatim) => {
+                grep::hit(&evidence.file, verbatim.in_file(evidence.file.key), &verbatim.pattern)?
+            }
         };
         let score = scored.score.min(1.0);
         hit.score = if has_leaders { score.midpoint(f32::from(scored.leads)) } else { score };
@@ -138,17 +136,7 @@ fn hit(
     extra_lines: usize,
 ) -> Result<Hit> {
     let file = &evidence.file;
-    let mut hit = Hit {
-        repo: file.repo.to_owned(),
-        path: file.path.to_owned(),
-        lines: 1..=1,
-        kind: file.record.kind(),
-        symbol: None,
-        snippet: Vec::new(),
-        score: 0.0,
-        scores: Scores::default(),
-        also: Vec::new(),
-    };
+    let mut hit = Hit::new(file.repo, file.path, file.record.kind());
     let (records, ranked) = (file.segment.units_of(file.record)?, best_units(ranking, evidence));
     let Some(&(first, best)) = ranked.first() else { return Ok(hit) };
     let shown = chosen.unwrap_or(first);
@@ -163,16 +151,19 @@ fn hit(
     };
     hit.lines = unit.start_line..=unit.end_line;
     hit.snippet = highlighter.snippet(file.segment, unit, defined.as_deref(), extra_lines)?;
-    hit.symbol = snippet::symbol(file.segment, unit)?.or(defined);
+    hit.symbol = symbol(file.segment, unit)?.or(defined);
 
     let most = if unit.role() == Role::Record { MAX_ALSO_RECORDS } else { MAX_ALSO };
     let others = ranked.iter().take_while(|(_, score)| *score > ALSO_SHARE * best);
     let others = others.filter(|&&(at, _)| at != shown).take(most);
-    hit.also = others
-        .map(|&(at, _)| records[at].start_line..=records[at].end_line)
-        .filter(|range| *range != hit.lines)
-        .collect();
-    hit.also.sort_unstable_by_key(|range| *range.start());
-    hit.also.dedup();
+    let mut others: Vec<_> = others.map(|&(at, _)| &records[at]).collect();
+    others.sort_by_key(|unit| unit.start_line);
+    for unit in others {
+        let range = unit.start_line..=unit.end_line;
+        if range != hit.lines && hit.also.last() != Some(&range) {
+            hit.also.push(range);
+            hit.also_symbols.push(symbol(file.segment, unit)?);
+        }
+    }
     Ok(hit)
 }

@@ -98,6 +98,21 @@ impl Segment {
         utf8(self.file.section(PATHS)?.get(file.path.range())?)
     }
 
+    /// Calls `visit` with each of `files` and its path, more quickly than asking for each.
+    #[inline]
+    pub fn for_each_path<'s>(
+        &'s self,
+        files: impl Iterator<Item = u32>,
+        mut visit: impl FnMut(&'s FileRecord, &'s [u8]),
+    ) -> Result<()> {
+        let (records, paths) = (self.files()?, self.file.section(PATHS)?.all()?);
+        for file in files.filter_map(|id| records.get(id as usize)) {
+            let path = paths.get(file.path.range());
+            visit(file, path.ok_or_else(|| Error::corrupt("a path lies outside its section"))?);
+        }
+        Ok(())
+    }
+
     pub fn language(&self, file: &FileRecord) -> Result<&str> {
         self.string(file.language)
     }

@@ -1,0 +1,89 @@
+//! A file's matching lines, under their headings and with their context.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use winze_base::Result;
+use winze_document::Role;
+use winze_store::segment::UnitRecord;
+use winze_trigram::Pattern;
+
+use super::corpus::File;
+use super::{Line, Mark};
+
+/// Lines that are further apart than this are read separately.
+const NEAR: u32 = 400;
+
+/// The unit that holds a matching line.
+pub(super) fn unit_of<'a>(
+    file: &File<'a>,
+    line: u32,
+    pattern: &Pattern,
+) -> Result<Option<&'a UnitRecord>> {
+    let units = file.segment.units_of(file.record)?;
+    let mut around = &units[units.partition_point(|unit| unit.end_line < line)..];
+    around = &around[..around.partition_point(|unit| unit.start_line <= line)];
+    // Several share one line where they are the records of a minified feed.
+    let shared = if around.len() > 1 { around } else { &[] };
+    let holding =
+        file.segment.find_unit(shared, |text| pattern.count_lines(text.as_bytes()) > 0)?;
+    Ok(around.get(holding.unwrap_or(0)))
+}
+
+/// The line that names the definition or section around `line`, if that is above it.
+fn heading_of(file: &File<'_>, line: u32) -> Result<Option<u32>> {
+    let units = file.segment.units_of(file.record)?;
+    let at = units.partition_point(|unit| unit.end_line < line);
+    let Some(unit) = units.get(at).filter(|unit| unit.start_line <= line) else { return Ok(None) };
+    let name = file.segment.names(unit)?.name;
+    for unit in units[..=at].iter().rev().take_while(|_| !name.is_empty()) {
+        if unit.role() != Role::Continuation && file.segment.names(unit)?.name == name {
+            let is_titled = matches!(unit.role(), Role::Function | Role::Type | Role::Section);
+            return Ok(Some(unit.heading_line).filter(|&heading| is_titled && heading < line));
+        }
+    }
+    Ok(None)
+}
+
+/// Each of `matches` with the lines to show around it. No line comes twice, and they ascend.
+pub(super) fn surround(
+    file: &File<'_>,
+    matches: Vec<Line>,
+    context: u32,
+    with_headings: bool,
+) -> Result<Vec<Vec<Line>>> {
+    let mut headings = BTreeSet::new();
+    let mut plans: Vec<Vec<u32>> = Vec::new();
+    let mut shown = 0;
+    for (at, line) in matches.iter().enumerate() {
+        let before_next = matches.get(at + 1).map_or(file.record.lines, |next| next.number - 1);
+        let first = line.number.saturating_sub(context).max(shown + 1);
+        let last = line.number.saturating_add(context).min(before_next).max(line.number);
+        let heading = if with_headings { heading_of(file, line.number)? } else { None };
+        headings.extend(heading);
+        plans.push(
+            heading
+                .filter(|&it| shown < it && it < first)
+                .into_iter()
+                .chain(first..=last)
+                .collect(),
+        );
+        shown = last;
+    }
+
+    let mut lines: BTreeMap<_, _> = matches.into_iter().map(|line| (line.number, line)).collect();
+    let wanted: Vec<_> =
+        plans.iter().flatten().copied().filter(|it| !lines.contains_key(it)).collect();
+    for run in wanted.chunk_by(|a, b| b - a <= NEAR) {
+        file.segment.for_each_line(file.record, run[0]..=run[run.len() - 1], |number, text| {
+            if run.binary_search(&number).is_ok() {
+                let mark = if headings.contains(&number) { Mark::Heading } else { Mark::Context };
+                lines.insert(number, Line { number, text: text.into(), mark, ..Line::default() });
+            }
+            true
+        })?;
+    }
+    Ok(plans
+        .iter()
+        .map(|plan| plan.iter().filter_map(|number| lines.remove(number)).collect())
+        .collect())
+}
