@@ -44,10 +44,11 @@ pub(super) fn lines(map: &Map, room: usize) -> (Vec<String>, Option<String>) {
     let (folders, files) = chosen.split_at(map.folders.len());
     let [folders, files] = [folders, files].map(|it| it.iter().filter(|it| it.is_none()).count());
     let note = (folders + files > 0).then(|| {
+        let some = [(folders, "folder"), (files, "file")].into_iter().filter(|it| it.0 > 0);
+        let some: Vec<_> = some.map(|(number, noun)| count(number, noun)).collect();
         format!(
-            "The map leaves out the smallest: {} and {}. Search in mode `files` with a glob to list them.",
-            count(folders, "folder"),
-            count(files, "file")
+            "The map leaves out the smallest: {}. Search in mode `files` with a glob to list them.",
+            some.join(" and ")
         )
     });
     (lines, note)

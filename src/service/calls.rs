@@ -210,7 +210,7 @@ impl Service {
         &self,
         call: Call<'_>,
         repo: Option<&str>,
-        (query, sieve): (&Query, Sieve),
+        (query, sieve): (&Query, Sieve<'_>),
         work: &mut dyn FnMut(&View, &[String], bool) -> anyhow::Result<Vec<String>>,
     ) -> anyhow::Result<Vec<String>> {
         let refused = |failure| self.refuse(call, failure);

@@ -28,7 +28,7 @@ fn grep(site: &Site, arguments: &[&str]) -> Ran {
 #[test]
 fn it_prints_what_ripgrep_does_from_the_current_folder_down() {
     let site = shop();
-    let cases: [(&[&str], &str); 18] = [
+    let cases: [(&[&str], &str); 21] = [
         (&["price ="], "cart.py:    price = 0\n"),
         (&["-n", "-w", "price", "cart.py"], "2:    price = 0\n3:    return price + price\n"),
         (&["-c", "price", ".."], "../src/cart/tax.go:1\n../src/cart.py:2\n../top.txt:1\n"),
@@ -59,6 +59,9 @@ fn it_prints_what_ripgrep_does_from_the_current_folder_down() {
         (&["--files", "-0"], "cart/tax.go\0cart.py\0notes.md\0"),
         (&["--files", "--max-depth", "1", "-T", "py"], "notes.md\n"),
         (&["-q", "price"], ""),
+        (&["-c", "--json", "-l", "thing"], "notes.md\n"),
+        (&["-T", "md", "-t", "md", "-c", "."], "notes.md:1\n"),
+        (&["-N", "-p", "--color", "never", "thing"], "notes.md\n1:nothing\n"),
     ];
     for (arguments, out) in cases {
         assert_eq!(grep(&site, arguments).ok().out, out, "{arguments:?}");
@@ -82,6 +85,10 @@ fn its_status_tells_of_no_match_and_of_errors() {
     grep(&site, &["("]).fails_with("unclosed group");
     grep(&site, &[r"a\nb"]).fails_with("-U");
     grep(&site, &["-t", "klingon", "a"]).fails_with("klingon");
+    grep(&site, &["-g", "*.rs", "a"]).fails_with("no file passes");
+    assert_eq!(grep(&site, &["-g", "*.py", "absent"]).code, 1);
+    site.write("loose.txt", "a\n");
+    grep(&site, &["a", "../../loose.txt"]).fails_with("is outside");
     let partly = grep(&site, &["thing", "missing", "notes.md"]);
     assert_eq!((partly.code, &*partly.out), (2, "notes.md:nothing\n"));
     assert!(partly.err.contains("missing"));
@@ -108,7 +115,7 @@ fn secrets_stay_masked_and_a_search_for_one_says_so() {
         format!(".deploy.sh:login ghp_{}\n", "*".repeat(40))
     );
     assert_eq!(grep(&site, &["--no-hidden", "login"]).code, 1);
-    for arguments in [&[&*token][..], &["-iF", &token], &[r"ghp_\w+"]] {
+    for arguments in [&[&*token][..], &["-iF", &token], &[r"ghp_\w+"], &["-S", "glpat"]] {
         let ran = grep(&site, arguments);
         assert!(ran.code == 1 && ran.err.contains("masked secrets in 1 file"), "{}", ran.err);
     }

@@ -82,7 +82,7 @@ fn in_a_subfolder_typed_and_printed_paths_start_there() {
     assert_eq!(out(&["read", "src/retry.py:1"]), "1: import time\n", "as JSON names it");
     assert_eq!(out(&["read", "colour.py", "--outline"]), "1-2 def hex_to_rgb(code)\n");
     assert!(out(&["read", "."]).contains("\nretry.py (9 lines)"));
-    assert!(out(&["status", "retry.py"]).contains("is indexed"));
+    assert!(out(&["status", "retry.py"]).starts_with("indexed"));
 
     let definition = "retry.py:4:def retry_with_backoff(action, attempts):\n";
     let use_in_readme = "../README.md:3:Call retry_with_backoff when the network is flaky.\n";

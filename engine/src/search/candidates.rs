@@ -9,11 +9,11 @@ use super::{line_ends, scan};
 /// Which files are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Sieve {
-    /// Those that may match the query, a regex whose matches stay between two LFs.
-    Lines,
+pub enum Sieve<'a> {
+    /// Those that may match this regex between two LFs.
+    Lines(&'a str),
     /// Those that may match it, even across lines.
-    Spanning,
+    Spanning(&'a str),
     /// All that have text.
     Text,
     /// Those too that have none, such as images.
@@ -21,14 +21,15 @@ pub enum Sieve {
 }
 
 /// The repository and path of each, in no order.
-pub(super) fn list(
-    corpus: &Corpus<'_>,
-    regex: &str,
-    sieve: Sieve,
-) -> Result<Vec<(String, String)>> {
-    let hir =
-        regex_syntax::parse(regex).ok().filter(|_| matches!(sieve, Sieve::Lines | Sieve::Spanning));
-    let loose = hir.map(|hir| line_ends::within_a_line(&hir, sieve == Sieve::Spanning).to_string());
+pub(super) fn list(corpus: &Corpus<'_>, sieve: Sieve<'_>) -> Result<Vec<(String, String)>> {
+    let loosen = |regex, spans_lines| {
+        Some(line_ends::within_a_line(&regex_syntax::parse(regex).ok()?, spans_lines).to_string())
+    };
+    let loose = match sieve {
+        Sieve::Lines(regex) => loosen(regex, false),
+        Sieve::Spanning(regex) => loosen(regex, true),
+        Sieve::Text | Sieve::Names => None,
+    };
     let mut found = Vec::new();
     // What the planner cannot take rules nothing out.
     if let Some(pattern) = loose.and_then(|regex| Pattern::regex(&regex, false).ok()) {

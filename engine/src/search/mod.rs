@@ -43,7 +43,8 @@ pub fn search(views: &[View], query: &Query, models: &Models, budget: &Budget) -
 }
 
 /// Calls `visit` with the repository, path and line of every match of an exact or regex query, in
-/// path order and with its context, until it returns false. The response has the total, notes and gaps, and no hits.
+/// path order and with its context, until it returns false. The response has the total, notes and
+/// gaps, and no hits.
 pub fn each_match(
     views: &[View],
     query: &Query,
@@ -54,15 +55,16 @@ pub fn each_match(
 }
 
 /// The repository and path of each file that passes the filters and `sieve`, for a program that
-/// matches their [text](View::text) by itself. The response has only notes and gaps.
+/// matches their [text](View::text) by itself. The response has only notes, and the gaps that bear
+/// on `query`.
 pub fn candidates(
     views: &[View],
     query: &Query,
-    sieve: Sieve,
+    sieve: Sieve<'_>,
 ) -> Result<(Vec<(String, String)>, Response)> {
     let mut files = Vec::new();
     let response = answer(views, query, &Budget::unlimited(), |corpus| {
-        files = candidates::list(corpus, &query.text, sieve)?;
+        files = candidates::list(corpus, sieve)?;
         Ok(Response::new(
             if files.is_empty() { Strength::None } else { Strength::Strong },
             Ran::Regex,

@@ -44,7 +44,7 @@ pub struct FolderSummary {
     pub files: u64,
     /// In those.
     pub lines: u64,
-    /// The kind that has most of the lines.
+    /// Code, unless another kind has over four times its lines.
     pub kind: Option<Kind>,
     /// From its README, or the comment that opens its main file.
     pub purpose: Option<String>,
@@ -262,7 +262,9 @@ fn summary(
     size: Size,
     inside: Option<&Level<'_>>,
 ) -> Result<FolderSummary> {
-    let kind = Kind::ALL.into_iter().rev().max_by_key(|&kind| size.lines[kind as usize]);
+    // Code is often outnumbered by its own tests.
+    let share = |&kind: &Kind| size.lines[kind as usize] * if kind == Kind::Code { 4 } else { 1 };
+    let kind = Kind::ALL.into_iter().rev().max_by_key(share);
     let (files, lines) = (size.files, size.lines.iter().sum());
     let bare = FolderSummary {
         name: name.into(),
@@ -290,22 +292,32 @@ fn summary(
     Ok(FolderSummary { purpose, parts, ..bare })
 }
 
-/// What stands above the first function, and above the first type if that has the file's name.
+/// What the file's opening says, or else the comment on the type that has the file's name.
 fn purpose_of(&File { name, segment, record }: &File<'_>) -> Result<Option<String>> {
-    let mut units = segment.units_of(record)?.iter();
-    let last = match units.find(|unit| matches!(unit.role(), Role::Function | Role::Type)) {
-        Some(unit) if name.split('.').next() == Some(segment.names(unit)?.name) => {
-            unit.heading_line
-        }
-        Some(unit) => unit.start_line.saturating_sub(1),
-        None => OPENING_LINES,
+    let said_in = |first: u32, end: u32| {
+        let mut text = String::new();
+        segment.for_each_line(
+            record,
+            first..=end.min(first + OPENING_LINES).saturating_sub(1),
+            |_, line| {
+                text.extend([&line[..line.floor_char_boundary(1000)], "\n"]);
+                true
+            },
+        )?;
+        Ok(purpose(record.kind(), &text))
     };
-    let mut opening = String::new();
-    segment.for_each_line(record, 1..=last.min(OPENING_LINES), |_, line| {
-        opening.extend([&line[..line.floor_char_boundary(1000)], "\n"]);
-        true
-    })?;
-    Ok(purpose(record.kind(), &opening))
+    let units = segment.units_of(record)?;
+    let first = units.iter().find(|unit| matches!(unit.role(), Role::Function | Role::Type));
+    if let Some(said) = said_in(1, first.map_or(u32::MAX, |unit| unit.start_line))? {
+        return Ok(Some(said));
+    }
+    let stem = name.split('.').next().unwrap_or(name).replace(['_', '-'], "");
+    for unit in units.iter().filter(|unit| unit.role() == Role::Type) {
+        if segment.names(unit)?.name.eq_ignore_ascii_case(&stem) {
+            return said_in(unit.start_line, unit.heading_line);
+        }
+    }
+    Ok(None)
 }
 
 /// The outermost names that have most lines, members included, each with a measure of its size.

@@ -108,11 +108,11 @@ fn the_candidates_hold_every_file_in_which_a_plain_scan_finds_a_match() {
             rng.choice(ends).unwrap()
         );
         let regex = regex::Regex::new(&pattern).unwrap();
-        for sieve in [Sieve::Lines, Sieve::Spanning] {
+        for sieve in [Sieve::Lines(&pattern), Sieve::Spanning(&pattern)] {
             let (found, _) = candidates(&views, &query(Mode::Regex, &pattern), sieve).unwrap();
             for (path, text) in &files {
                 let is_match = match sieve {
-                    Sieve::Lines => text.split('\n').any(|line| regex.is_match(line)),
+                    Sieve::Lines(_) => text.split('\n').any(|line| regex.is_match(line)),
                     _ => regex.is_match(text),
                 };
                 let is_candidate = found.iter().any(|(_, it)| it == path);

@@ -3,9 +3,14 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::error::{ContextKind, ErrorKind};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::cli::args::Place;
+
+/// Each of these chooses what is printed.
+const FORMS: [&str; 5] =
+    ["count", "count_matches", "files_with_matches", "files_without_match", "json"];
 
 /// Search the index, and print what ripgrep would.
 #[derive(Parser)]
@@ -56,6 +61,12 @@ pub struct Flags {
     /// Let `$` match before CRLF
     #[arg(long)]
     pub crlf: bool,
+    /// Classes and case know only ASCII
+    #[arg(long)]
+    pub no_unicode: bool,
+    /// Leave a file at the first line that does not match after one that does
+    #[arg(long)]
+    pub stop_on_nonmatch: bool,
     /// Show line numbers
     #[arg(short = 'n', long, overrides_with_all = ["no_line_number"])]
     pub line_number: bool,
@@ -88,12 +99,12 @@ pub struct Flags {
     pub vimgrep: bool,
     /// Use colours, headings and line numbers
     #[arg(short = 'p', long)]
-    pub pretty: bool,
+    pretty: bool,
     /// Show only what matched
     #[arg(short = 'o', long)]
     pub only_matching: bool,
     /// Show every line
-    #[arg(long, alias = "passthrough")]
+    #[arg(long, alias = "passthrough", overrides_with_all = ["context", "before_context", "after_context"])]
     pub passthru: bool,
     /// Leave out indentation
     #[arg(long)]
@@ -108,19 +119,19 @@ pub struct Flags {
     #[arg(short = '0', long)]
     pub null: bool,
     /// Count each file's matching lines
-    #[arg(short = 'c', long, overrides_with_all = ["count_matches"])]
+    #[arg(short = 'c', long, overrides_with_all = FORMS)]
     pub count: bool,
     /// Count each file's matches
-    #[arg(long)]
+    #[arg(long, overrides_with_all = FORMS)]
     pub count_matches: bool,
     /// Show counts of 0 too
     #[arg(long)]
     pub include_zero: bool,
     /// List the files that match
-    #[arg(short = 'l', long, overrides_with_all = ["files_without_match"])]
+    #[arg(short = 'l', long, overrides_with_all = FORMS)]
     pub files_with_matches: bool,
     /// List those that do not
-    #[arg(long)]
+    #[arg(long, overrides_with_all = FORMS)]
     pub files_without_match: bool,
     /// List the files that would be searched
     #[arg(long)]
@@ -129,7 +140,7 @@ pub struct Flags {
     #[arg(short = 'q', long)]
     pub quiet: bool,
     /// Print ripgrep's JSON lines
-    #[arg(long)]
+    #[arg(long, overrides_with_all = FORMS)]
     pub json: bool,
     /// List the types
     #[arg(long)]
@@ -147,7 +158,7 @@ pub struct Flags {
     #[arg(long)]
     pub no_refresh: bool,
     /// Accepted, and of no effect
-    #[arg(long, hide = true, aliases = ["line-buffered", "block-buffered", "mmap", "no-mmap", "no-follow", "sort-files"])]
+    #[arg(long, hide = true, aliases = ["line-buffered", "block-buffered", "mmap", "no-mmap", "no-follow", "no-pcre2", "sort-files"])]
     pub no_config: bool,
     /// Lines to show after each match
     #[arg(short = 'A', long, value_name = "N")]
@@ -161,6 +172,12 @@ pub struct Flags {
     /// What stands between runs of context
     #[arg(long, value_name = "TEXT", default_value = "--", allow_hyphen_values = true)]
     pub context_separator: String,
+    /// What stands between the fields of a matching line
+    #[arg(long, value_name = "TEXT", default_value = ":", allow_hyphen_values = true)]
+    pub field_match_separator: String,
+    /// What stands between those of a line of context
+    #[arg(long, value_name = "TEXT", default_value = "-", allow_hyphen_values = true)]
+    pub field_context_separator: String,
     /// The most matching lines of each file
     #[arg(short, long, value_name = "N")]
     pub max_count: Option<u64>,
@@ -179,15 +196,24 @@ pub struct Flags {
     /// The same, ignoring case
     #[arg(long, value_name = "GLOB")]
     pub iglob: Vec<String>,
+    /// Ignore case in every glob
+    #[arg(long)]
+    pub glob_case_insensitive: bool,
     /// Only files of this type
     #[arg(short, long = "type", value_name = "TYPE")]
-    pub types: Vec<String>,
+    types: Vec<String>,
     /// No files of this type
     #[arg(short = 'T', long, value_name = "TYPE")]
-    pub type_not: Vec<String>,
+    type_not: Vec<String>,
     /// Define a type, as NAME:GLOB
     #[arg(long, value_name = "SPEC")]
-    pub type_add: Vec<String>,
+    type_add: Vec<String>,
+    /// Forget a type's globs
+    #[arg(long, value_name = "TYPE")]
+    type_clear: Vec<String>,
+    /// Those four, in the order in which they were given.
+    #[arg(skip)]
+    pub type_changes: Vec<(TypeChange, String)>,
     /// When to use colours
     #[arg(long, value_name = "WHEN")]
     pub color: Option<When>,
@@ -211,6 +237,14 @@ pub enum When {
     Auto,
     #[value(alias = "ansi")]
     Always,
+}
+
+#[derive(Clone, Copy)]
+pub enum TypeChange {
+    Select,
+    Negate,
+    Add,
+    Clear,
 }
 
 /// Reads winze's own options, and leaves the command and all after it alone: there `-C` is context.
@@ -239,6 +273,46 @@ impl Flags {
         let Front { place, rest } = Front::try_parse_from(words).ok()?;
         let Rest::Words(mut words) = rest?;
         (std::mem::replace(&mut words[0], "winze grep".into()) == "grep")
-            .then(|| (place, Self::parse_from(words)))
+            .then(|| (place, Self::read(words).unwrap_or_else(|error| error.exit())))
+    }
+
+    fn read(words: Vec<OsString>) -> Result<Self, clap::Error> {
+        let matches = Self::command().try_get_matches_from(words).map_err(|error| {
+            let unknown = error.get(ContextKind::InvalidArg);
+            // The usual tip, to pass it as a value, is no help with a flag that ripgrep has.
+            match unknown.filter(|_| error.kind() == ErrorKind::UnknownArgument) {
+                Some(flag) => {
+                    let why = format!(
+                        "there is no flag {:?}; -e gives a pattern that starts with a dash",
+                        flag.to_string()
+                    );
+                    Self::command().error(ErrorKind::UnknownArgument, why)
+                }
+                None => error,
+            }
+        })?;
+        let mut flags = Self::from_arg_matches(&matches)?;
+
+        let mut changes = Vec::new();
+        for (id, change, texts) in [
+            ("types", TypeChange::Select, &flags.types),
+            ("type_not", TypeChange::Negate, &flags.type_not),
+            ("type_add", TypeChange::Add, &flags.type_add),
+            ("type_clear", TypeChange::Clear, &flags.type_clear),
+        ] {
+            let places = matches.indices_of(id).into_iter().flatten();
+            changes.extend(places.zip(texts).map(|(at, text)| (at, (change, text.clone()))));
+        }
+        changes.sort_by_key(|(at, _)| *at);
+        flags.type_changes = changes.into_iter().map(|(_, change)| change).collect();
+
+        if flags.pretty {
+            let is_later = |id| matches.index_of(id) > matches.index_of("pretty");
+            flags.no_heading &= is_later("no_heading");
+            flags.no_line_number &= is_later("no_line_number");
+            flags.color = flags.color.filter(|_| is_later("color")).or(Some(When::Always));
+            (flags.heading, flags.line_number) = (true, true);
+        }
+        Ok(flags)
     }
 }

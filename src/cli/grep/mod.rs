@@ -1,6 +1,7 @@
 //! `winze grep`: the index says which files may match, and ripgrep's crates do the rest.
 
 mod flags;
+mod patterns;
 mod printer;
 mod select;
 
@@ -11,14 +12,15 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 pub use flags::Flags;
+use patterns::Patterns;
 use printer::{Input, Printer, Searched};
 use select::{File, Selector, Start};
 use serde_json::json;
 use winze_base::threads;
 use winze_engine::View;
-use winze_engine::search::{MAX_QUERY_BYTES, Mode, Query, Sieve};
+use winze_engine::search::{Sieve, candidates};
 use winze_source::find_root;
 
 use super::args::Place;
@@ -46,33 +48,14 @@ pub fn run<S: Deref<Target = Shell>>(
         }
         return Ok(Exit::Success);
     }
-    let (patterns, typed) = patterns_and_paths(flags)?;
-    let finish = |Searched { is_found, stats }, has_failed: bool| {
-        if flags.json {
-            let time = started.elapsed();
-            let human = format!("{:.6}s", time.as_secs_f64());
-            let elapsed =
-                json!({ "secs": time.as_secs(), "nanos": time.subsec_nanos(), "human": human });
-            let summary =
-                json!({ "type": "summary", "data": { "stats": stats, "elapsed_total": elapsed } });
-            writeln!(io::stdout(), "{summary}")?;
-        }
-        Ok(match (is_found, has_failed) {
-            (true, true) if flags.quiet => Exit::Success,
-            (_, true) => Exit::Failure,
-            (true, false) => Exit::Success,
-            (false, false) => Exit::NothingFound,
-        })
-    };
+    let (patterns, typed) = Patterns::read(flags)?;
     if !flags.files && (typed == [Path::new("-")] || typed.is_empty() && is_stdin_readable()) {
-        let printer = Printer::new(flags, &patterns, false, true)?;
-        return finish(
-            printer.search(Path::new("<stdin>"), Input::Stdin, io::stdout().lock())?,
-            false,
-        );
+        let printer = Printer::new(flags, &patterns.given, false, true)?;
+        let searched = printer.search(Path::new("<stdin>"), Input::Stdin, io::stdout().lock())?;
+        return finish(flags, searched, &[], started);
     }
     // A bad pattern is told of before any tree is indexed.
-    Printer::new(flags, &patterns, false, false)?;
+    Printer::new(flags, &patterns.given, false, false)?;
 
     let elsewhere =
         typed.first().filter(|_| place.config.is_none()).and_then(|path| other_tree(&folder, path));
@@ -84,53 +67,73 @@ pub fn run<S: Deref<Target = Shell>>(
             here.typed(&if elsewhere.is_some() { folder.join(&typed) } else { typed.clone() })?;
         starts.push(Start { typed, path });
     }
+    let repo = flags.repo.as_deref();
     if !flags.no_refresh {
-        before_asking(shell, flags.repo.as_deref(), Vectors::None)?;
+        before_asking(shell, repo, Vectors::None)?;
     }
 
-    let (mut query, sieve) = sieve(flags, &patterns);
+    let mut query = patterns.query(flags);
     if starts.len() <= MOST_FILTERS && starts.iter().all(|start| !start.path.is_empty()) {
         query.filter.paths.extend(starts.iter().map(|start| filter_for(&start.path)));
     }
-    let (mut all, mut has_failed) = (Searched::default(), false);
+    let (mut all, mut mistakes) = (Searched::default(), Vec::new());
+    let mut work = |view: &View, paths: &[String], may_print: bool| {
+        let files = selector.select(paths, &starts);
+        mistakes = unindexed(view, paths, &starts)?;
+        if files.is_empty() && !flags.files && selector.narrows() && starts[0].is_implied() {
+            let (every, _) = candidates(std::slice::from_ref(view), &query, Sieve::Names)?;
+            let every = Vec::from_iter(every.into_iter().map(|(_, path)| path));
+            let is_none = selector.select(&every, &starts).is_empty();
+            mistakes.extend(is_none.then(|| "no file passes the globs and types".into()));
+        }
+        let has_many = starts.len() > 1 || !view.has_file(&starts[0].path)?;
+        let printer = Printer::new(flags, &patterns.given, has_many, false)?;
+        let out: Box<dyn Write> = match may_print && !flags.quiet {
+            true => Box::new(io::stdout().lock()),
+            false => Box::new(io::sink()),
+        };
+        let shown;
+        (all, shown) = search(view, &files, &printer, flags.quiet, out)?;
+        Ok(shown)
+    };
     let arguments =
-        json!({ "patterns": patterns, "paths": query.filter.paths, "repo": flags.repo });
-    let notes = shell.service.grep(
-        shell.call("grep", &arguments),
-        flags.repo.as_deref(),
-        (&query, sieve),
-        &mut |view, paths, may_print| {
-            for Start { typed, path } in
-                starts.iter().filter(|start| may_print && !start.typed.as_os_str().is_empty())
-            {
-                if !path.is_empty()
-                    && !view.has_file(path)?
-                    && !view.has_folder(path)?
-                    && !paths.contains(path)
-                {
-                    has_failed = true;
-                    if !flags.no_messages {
-                        tracing::error!(
-                            "{}: nothing is indexed there; `winze status PATH` says why",
-                            typed.display()
-                        );
-                    }
-                }
-            }
-            let has_many = starts.len() > 1 || !view.has_file(&starts[0].path)?;
-            let printer = Printer::new(flags, &patterns, has_many, false)?;
-            let out: Box<dyn Write> = match may_print && !flags.quiet {
-                true => Box::new(io::stdout().lock()),
-                false => Box::new(io::sink()),
-            };
-            let shown;
-            (all, shown) =
-                search(view, &selector.select(paths, &starts), &printer, flags.quiet, out)?;
-            Ok(shown)
-        },
-    )?;
+        json!({ "patterns": patterns.given, "paths": query.filter.paths, "repo": repo });
+    let call = shell.call("grep", &arguments);
+    let notes = shell.service.grep(call, repo, (&query, patterns.sieve(flags)), &mut work)?;
     notes.iter().filter(|_| !flags.no_messages).for_each(|note| tracing::info!("{note}"));
-    finish(all, has_failed)
+    finish(flags, all, &mistakes, started)
+}
+
+fn finish(flags: &Flags, all: Searched, mistakes: &[String], started: Instant) -> Result<Exit> {
+    mistakes.iter().filter(|_| !flags.no_messages).for_each(|it| tracing::error!("{it}"));
+    if flags.json && !flags.files {
+        let time = started.elapsed();
+        let human = format!("{:.6}s", time.as_secs_f64());
+        let elapsed =
+            json!({ "secs": time.as_secs(), "nanos": time.subsec_nanos(), "human": human });
+        let data = json!({ "stats": all.stats, "elapsed_total": elapsed });
+        writeln!(io::stdout(), "{}", json!({ "type": "summary", "data": data }))?;
+    }
+    Ok(match (all.is_found, mistakes) {
+        (true, _) if flags.quiet => Exit::Success,
+        (_, [_, ..]) => Exit::Failure,
+        (true, []) => Exit::Success,
+        (false, []) => Exit::NothingFound,
+    })
+}
+
+/// A message for each of `starts` that is not among `paths`, and at which the view has nothing.
+fn unindexed(view: &View, paths: &[String], starts: &[Start]) -> Result<Vec<String>> {
+    let mut messages = Vec::new();
+    for Start { typed, path } in starts.iter().filter(|it| !it.is_implied() && !it.path.is_empty())
+    {
+        if !view.has_file(path)? && !view.has_folder(path)? && !paths.contains(path) {
+            let typed = typed.display();
+            messages
+                .push(format!("{typed}: nothing is indexed there; `winze status PATH` says why"));
+        }
+    }
+    Ok(messages)
 }
 
 /// Searches `files` on every core, and prints them in order. Returns the paths of those that it showed.
@@ -176,61 +179,16 @@ fn search(
     Ok((all, shown))
 }
 
-fn patterns_and_paths(flags: &Flags) -> Result<(Vec<String>, Vec<PathBuf>)> {
-    let (mut patterns, mut words) = (flags.regexp.clone(), flags.words.iter());
-    for file in &flags.file {
-        let text = if file == Path::new("-") {
-            io::read_to_string(io::stdin())
-        } else {
-            std::fs::read_to_string(file)
-        };
-        patterns
-            .extend(text.with_context(|| file.display().to_string())?.lines().map(str::to_owned));
-    }
-    if flags.regexp.is_empty() && flags.file.is_empty() && !flags.files {
-        let word = words.next().context("give a pattern to search for")?;
-        patterns.push(word.to_str().context("the pattern is not UTF-8")?.into());
-    }
-    Ok((patterns, words.map(PathBuf::from).collect()))
-}
-
-/// A query that every file passes from which anything would be printed.
-fn sieve(flags: &Flags, patterns: &[String]) -> (Query, Sieve) {
-    let dot = if flags.multiline_dotall { "s" } else { "" };
-    let each = patterns.iter().map(|pattern| {
-        let pattern = if flags.fixed_strings { regex::escape(pattern) } else { pattern.clone() };
-        match (flags.ignore_case, flags.smart_case) {
-            (true, _) => format!("(?im{dot}:{pattern})"),
-            (_, true) => format!("(?im{dot}:{pattern})|(?m{dot}:{pattern})"),
-            _ => format!("(?m{dot}:{pattern})"),
-        }
-    });
-    let regex = Some(each.collect::<Vec<_>>().join("|"))
-        .filter(|it| (1..=MAX_QUERY_BYTES).contains(&it.len()));
-    let shows_others =
-        flags.invert_match || flags.files_without_match || flags.include_zero || flags.passthru;
-    let sieve = match () {
-        () if flags.files => Sieve::Names,
-        () if shows_others || regex.is_none() => Sieve::Text,
-        () if flags.multiline => Sieve::Spanning,
-        () => Sieve::Lines,
-    };
-    (
-        Query::new(regex.unwrap_or(".".into())).mode(if flags.files {
-            Mode::Files
-        } else {
-            Mode::Regex
-        }),
-        sieve,
-    )
-}
-
-/// The folder of `path`, if that lies outside the tree around `folder`.
+/// The folder of `path`, if that lies in another tree than the one around `folder`. A loose file is in
+/// none, or naming it would index all that lies beside it.
 fn other_tree(folder: &Path, path: &Path) -> Option<PathBuf> {
     let path = folder.join(path).canonicalize().ok()?;
-    let root = find_root(folder).ok().filter(|root| !crate::paths::is_too_wide(root));
+    let root_of = |folder| find_root(folder).ok().filter(|root| !crate::paths::is_too_wide(root));
+    if root_of(folder).is_some_and(|root| path.starts_with(root)) {
+        return None;
+    }
     let other = if path.is_dir() { &path } else { path.parent()? };
-    root.is_none_or(|root| !path.starts_with(root)).then(|| other.into())
+    root_of(other).filter(|root| path.is_dir() || root.join(".git").exists()).map(|_| other.into())
 }
 
 /// As for ripgrep, a file, a pipe or a socket there is the input, and a terminal or `/dev/null` is not.

@@ -53,10 +53,11 @@ impl Printer {
     ) -> Result<Self> {
         let is_terminal = io::stdout().is_terminal();
         let has_colours = match flags.color {
-            Some(When::Auto) | None if !flags.pretty && !flags.vimgrep => {
+            Some(When::Always) => true,
+            Some(When::Auto) | None if !flags.vimgrep => {
                 anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
             }
-            when => when.map_or(flags.pretty, |when| when == When::Always),
+            _ => false,
         };
         let mut specs = default_color_specs();
         flags.colors.iter().try_for_each(|spec| spec.parse().map(|spec| specs.push(spec)))?;
@@ -64,10 +65,9 @@ impl Printer {
 
         let has_path =
             !flags.no_filename && (flags.with_filename || flags.vimgrep || has_many_files);
-        let has_heading =
-            !flags.no_heading && !flags.vimgrep && (flags.heading || flags.pretty || is_terminal);
+        let has_heading = !flags.no_heading && !flags.vimgrep && (flags.heading || is_terminal);
         let has_column = !flags.no_column && (flags.column || flags.vimgrep);
-        let is_for_people = flags.pretty || is_terminal && !is_stdin;
+        let is_for_people = is_terminal && !is_stdin;
         let has_numbers = flags.json
             || !flags.no_line_number
                 && (flags.line_number || has_column || flags.vimgrep || is_for_people);
@@ -113,6 +113,8 @@ impl Printer {
                 .column(has_column)
                 .byte_offset(flags.byte_offset)
                 .trim_ascii(flags.trim)
+                .separator_field_match(flags.field_match_separator.clone().into_bytes())
+                .separator_field_context(flags.field_context_separator.clone().into_bytes())
                 .separator_context(separator.map(String::into_bytes));
             Form::Lines(lines)
         };
@@ -125,6 +127,7 @@ impl Printer {
             .max_matches(flags.max_count)
             .before_context(before)
             .after_context(after)
+            .stop_on_nonmatch(flags.stop_on_nonmatch)
             .passthru(flags.passthru);
         let matcher = matcher(flags, patterns)?;
         if flags.crlf {
@@ -192,6 +195,7 @@ fn matcher(flags: &Flags, patterns: &[String]) -> Result<RegexMatcher> {
     let mut builder = RegexMatcherBuilder::new();
     builder
         .multi_line(true)
+        .unicode(!flags.no_unicode)
         .fixed_strings(flags.fixed_strings)
         .case_insensitive(flags.ignore_case)
         .case_smart(flags.smart_case)

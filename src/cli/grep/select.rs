@@ -7,7 +7,7 @@ use ignore::Match;
 use ignore::overrides::{Override, OverrideBuilder};
 use ignore::types::{Types, TypesBuilder};
 
-use super::flags::Flags;
+use super::flags::{Flags, TypeChange};
 
 /// A file or folder of the command line.
 pub struct Start {
@@ -15,6 +15,12 @@ pub struct Start {
     pub typed: PathBuf,
     /// From the root.
     pub path: String,
+}
+
+impl Start {
+    pub fn is_implied(&self) -> bool {
+        self.typed.as_os_str().is_empty()
+    }
 }
 
 pub struct File<'a> {
@@ -33,17 +39,27 @@ impl Selector {
     /// Globs start at `folder`.
     pub fn new(flags: &Flags, folder: &Path) -> Result<Self> {
         let (mut globs, mut types) = (OverrideBuilder::new(folder), TypesBuilder::new());
+        globs.case_insensitive(flags.glob_case_insensitive)?;
         flags.glob.iter().try_for_each(|glob| globs.add(glob).map(drop))?;
         globs.case_insensitive(true)?;
         flags.iglob.iter().try_for_each(|glob| globs.add(glob).map(drop))?;
-        if flags.type_list || !flags.types.is_empty() || !flags.type_not.is_empty() {
+        if flags.type_list || !flags.type_changes.is_empty() {
             types.add_defaults();
         }
-        flags.type_add.iter().try_for_each(|definition| types.add_def(definition))?;
-        flags.types.iter().for_each(|name| _ = types.select(name));
-        flags.type_not.iter().for_each(|name| _ = types.negate(name));
+        for (change, text) in &flags.type_changes {
+            match change {
+                TypeChange::Select => _ = types.select(text),
+                TypeChange::Negate => _ = types.negate(text),
+                TypeChange::Clear => _ = types.clear(text),
+                TypeChange::Add => types.add_def(text)?,
+            }
+        }
         let (max_depth, no_hidden) = (flags.max_depth.unwrap_or(usize::MAX), flags.no_hidden);
         Ok(Self { globs: globs.build()?, types: types.build()?, max_depth, no_hidden })
+    }
+
+    pub fn narrows(&self) -> bool {
+        !self.globs.is_empty() || !self.types.is_empty()
     }
 
     /// Those of `paths` that are at or below each of `starts`, in the order of a sorted walk.

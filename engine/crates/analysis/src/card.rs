@@ -131,9 +131,13 @@ pub(crate) fn comments<'a>(text: &'a str) -> impl Iterator<Item = &'a str> {
 }
 
 /// `lines`, less each licence notice or credit from its first line to the end of its paragraph.
-pub(crate) fn without_notices<'a>(
-    lines: impl Iterator<Item = &'a str>,
-) -> impl Iterator<Item = &'a str> {
+fn without_notices<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+    let mut is_own = own_words();
+    lines.filter(move |line| is_own(line))
+}
+
+/// A test for each line of a text in turn: whether it has words, and is no part of a notice.
+pub(crate) fn own_words() -> impl FnMut(&str) -> bool {
     /// These open a notice.
     const SURE: &[&str] = &[
         "copyright",
@@ -166,7 +170,7 @@ pub(crate) fn without_notices<'a>(
         "be used to endorse",
     ];
     let (mut in_notice, mut after_notice) = (false, false);
-    lines.filter(move |line| {
+    move |line| {
         if !line.contains(char::is_alphanumeric) {
             in_notice = false;
             return false;
@@ -176,7 +180,7 @@ pub(crate) fn without_notices<'a>(
         in_notice = in_notice || has(SURE) || after_notice && has(FURTHER);
         after_notice |= in_notice;
         !in_notice
-    })
+    }
 }
 
 /// Words that belong to the language rather than to the program.

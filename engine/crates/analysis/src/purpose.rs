@@ -2,27 +2,55 @@
 
 use winze_document::Kind;
 
-use crate::card::{comments, head, without_notices};
+use crate::card::{comments, head, own_words};
 
 const LONGEST: usize = 140;
-/// Anything shorter is a title or a directive.
+/// Anything shorter is a title or a directive. A full stop counts as one.
 const LEAST_WORDS: usize = 3;
+/// Code that may stand above the comment on a whole file.
+const PREAMBLE: [&str; 5] = ["#!", "<?", "#ifndef", "#define", "#pragma"];
+/// Tags that introduce the very sentence that is wanted.
+const LEADS: [&str; 4] = ["@brief ", "\\brief ", "@fileoverview ", "@description "];
+/// Lines of a comment that are for tools, or are headings.
+const NOT_PROSE: [&str; 8] = ["@", "#", "-*-", "go:", "+build", "eslint", "pylint:", "<reference"];
 
-/// The first sentence of a document's prose, or of the comments in `opening`, licences aside.
+/// The first sentence of a document's prose, or of the comments that open code, licences aside.
 pub fn purpose(kind: Kind, opening: &str) -> Option<String> {
-    let lines: Vec<_> = match kind {
-        Kind::Document => prose(head(opening)),
-        _ => comments(head(opening))
-            .map(|line| line.trim_matches(['/', '*', '!', ' ', '\t']))
-            .collect(),
+    let text = head(opening);
+    let lines = if kind == Kind::Document { prose(text) } else { leading_comments(text) };
+    let mut is_own = own_words();
+    let lines = lines.into_iter().map(|line| if is_own(line) { line.trim() } else { "" });
+    let lines: Vec<_> = lines.collect();
+    let is_drawing = |line: &&str| {
+        let letters = line.chars().filter(|c| c.is_alphanumeric()).count();
+        2 * letters <= line.chars().filter(|c| !c.is_whitespace()).count()
     };
-    let lines: Vec<_> = without_notices(lines.into_iter()).map(str::trim).collect();
-    let is_break = |line: &&str| !line.contains(char::is_alphabetic) || line.starts_with('@');
-    lines.split(is_break).map(|lines| sentence(&lines.join(" "))).find(|sentence| {
-        let is_word = |word: &&str| word.chars().all(char::is_alphabetic);
-        sentence.split(' ').filter(is_word).count() >= LEAST_WORDS
+    lines.split(is_drawing).map(|lines| sentence(&lines.join(" "))).find(|sentence| {
+        let words = sentence.split(' ').filter(|word| word.starts_with(char::is_alphabetic));
+        words.count() + usize::from(sentence.ends_with('.')) >= LEAST_WORDS
             || sentence.chars().filter(|c| c.is_alphabetic() && c.len_utf8() > 2).count() > 5
     })
+}
+
+/// The comments above the first line of code. Any further down are about something in the file.
+fn leading_comments(text: &str) -> Vec<&str> {
+    // Rust marks them, and lets attributes come first.
+    let from = text.match_indices("//!").find(|&(at, _)| at == 0 || text[..at].ends_with('\n'));
+    let text = &text[from.map_or(0, |(at, _)| at)..];
+    let is_code = |line: &str| {
+        line.contains(char::is_alphabetic) && !PREAMBLE.iter().any(|it| line.starts_with(it))
+    };
+    let leading = text
+        .lines()
+        .zip(comments(text))
+        .take_while(|(line, said)| !said.is_empty() || !is_code(line));
+    let plain = leading.map(|(_, said)| {
+        let said = said.trim_matches(['/', '*', '!', ' ', '\t']);
+        let said = said.trim_start_matches("<summary>").trim_end_matches("</summary>");
+        let said = LEADS.iter().find_map(|lead| said.strip_prefix(lead)).unwrap_or(said);
+        if NOT_PROSE.iter().any(|mark| said.starts_with(mark)) { "" } else { said }
+    });
+    plain.collect()
 }
 
 /// The lines of a document, with its titles, badges, markup and code left blank.
@@ -82,9 +110,15 @@ mod tests {
             "// Copyright 2020 Some Body and others.\n\n//! Bakes the bread for you.\nuse a;",
             "/*\n * SPDX-License-Identifier: MIT\n *\n * Bakes the bread for you.\n */",
             "#!/bin/python\n\"\"\"Bakes the bread for you.\"\"\"\n",
+            "#![allow(\n  // As it should be.\n  a,\n)]\n\n//! Bakes the bread for you.\n",
+            "#ifndef A\n#define A\n/* The __| | |_ \\| |\n * @brief Bakes the bread for you.\n */",
         ] {
             assert_eq!(purpose(Kind::Code, code), wanted);
         }
-        assert_eq!(purpose(Kind::Code, "//go:build linux\nfunc a() {}"), None);
+        for code in
+            ["//go:build linux || darwin\nfunc a() {}", "import a\n# This is how many.\nB = 3"]
+        {
+            assert_eq!(purpose(Kind::Code, code), None);
+        }
     }
 }
