@@ -71,6 +71,26 @@ def latency(bench: Bench) -> None:
     bench.record("slowdown_embedding", busy / idle, f"p50 {idle * 1e3:.1f} and {busy * 1e3:.1f} ms")
 
 
+def layout(bench: Bench) -> None:
+    """File search, outlines and the root's map through MCP. The slowest of each sort counts."""
+    names = ["inode", "net tcp", "*.dts", "drivers/**/*.{c,h}", "nvmpci", "no such name"]
+    files = ["kernel/sched/core.c", "kernel/bpf/verifier.c", "include/linux/fs.h"]
+    with mcp(bench.winze()) as server:
+        read = partial(server.call, "read_code")
+        sorts = {
+            "file_search": [partial(server.search, name, mode="files") for name in names],
+            "outline": [partial(read, path=path, outline=True) for path in files],
+            "root_map": [partial(read, path=".")],
+        }
+        for key, calls in sorts.items():
+            rivals = {str(number): partial(seconds, call) for number, call in enumerate(calls)}
+            rivals["ripgrep"] = partial(seconds, bench.ripgrep, "--count", "-F", LITERAL)
+            times = interleaved(rivals, 9)
+            scan, slowest = times.pop("ripgrep"), max(times.values())
+            detail = f"winze {slowest * 1e3:.1f} ms, ripgrep {scan * 1e3:.0f} ms"
+            bench.record(key, scan / slowest, detail)
+
+
 def adopt_index(bench: Bench, winze: Command) -> None:
     """Gives the repository `linux` of a configuration the index that is already built."""
     repos = json.loads(run([*winze, "status", "--json"]))["repos"]

@@ -1,6 +1,7 @@
 """BM25 beside tantivy, and regex search beside csearch and ripgrep."""
 
 import os
+import subprocess
 import tempfile
 from functools import partial
 from statistics import geometric_mean
@@ -80,3 +81,20 @@ def regex(bench: Bench) -> None:
     detail = ", ".join(f"{name} {time * 1e3:.1f} ms" for name, time in mean.items())
     bench.record("regex", mean["csearch"] / mean["process"], detail)
     bench.record("regex_server", mean["csearch"] / mean["server"], "winze through MCP")
+
+
+def grep(bench: Bench) -> None:
+    """Each in a new process that prints every match. winze first checks the disk for changes."""
+    ours, rows = [*bench.winze(), "grep"], []
+    ask = partial(run, cwd=bench.corpus, stdin=subprocess.DEVNULL)
+    for pattern in PATTERNS:
+        commands = {"winze": ours, "ripgrep": ["rg", "--no-config", "--no-ignore", "--hidden"]}
+        rivals = {name: partial(ask, [*it, "-n", "-e", pattern]) for name, it in commands.items()}
+        lines = [sorted(rival().splitlines()) for rival in rivals.values()]
+        assert lines[0] == lines[1], pattern
+        rows.append(interleaved({name: partial(seconds, it) for name, it in rivals.items()}))
+    ratios = [row["ripgrep"] / row["winze"] for row in rows]
+    mean = {name: geometric_mean(row[name] for row in rows) for name in rows[0]}
+    detail = ", ".join(f"{name} {time * 1e3:.0f} ms" for name, time in mean.items())
+    bench.record("grep", geometric_mean(ratios), detail)
+    bench.record("grep_worst", min(ratios), PATTERNS[ratios.index(min(ratios))])

@@ -125,6 +125,9 @@ pub struct Search {
     /// Show this many lines around each match of an exact or regex search
     #[arg(long, value_name = "N")]
     pub context: Option<u32>,
+    /// Leave out the lines of an exact or regex search that match this regex
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    pub without: Option<String>,
     /// Print path:line:column:text, for an editor
     #[arg(long, conflicts_with_all = ["json", "context"])]
     pub vimgrep: bool,

@@ -51,6 +51,7 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
         cursor: search.cursor,
         context: search.context,
         offset: search.offset,
+        without: search.without,
         ignore_case: search.ignore_case.then_some(true),
         rerank: search.rerank.then_some(true),
     };

@@ -124,6 +124,10 @@ pub fn search_schema() -> Value {
             "type": "integer", "minimum": 0, "maximum": MAX_CONTEXT, "default": 0,
             "description": "In exact and regex mode, how many lines to show before and after each match.",
         },
+        "without": {
+            "type": "string",
+            "description": "In exact and regex mode, leave out the lines that match this regex, as grep -v would.",
+        },
         "ignore_case": {
             "type": "boolean",
             "description": "Ignore letter case in exact and regex mode. The other modes always do.",

@@ -73,6 +73,7 @@ pub struct SearchArguments {
     pub offset: Option<u32>,
     pub cursor: Option<String>,
     pub context: Option<u32>,
+    pub without: Option<String>,
     pub ignore_case: Option<bool>,
     pub rerank: Option<bool>,
 }
@@ -111,6 +112,7 @@ impl SearchArguments {
             room: if self.limit.is_some() { LONGEST_REPLY - 2000 } else { USUAL_REPLY - 400 },
             context: self.context.unwrap_or(0),
             offset: self.offset.unwrap_or(0) as usize,
+            without: self.without.clone(),
             ignore_case: self.ignore_case.unwrap_or(false),
             rerank_depth: if self.rerank == Some(true) { rerank_depth } else { 0 },
             ..Query::new(&self.query)

@@ -26,8 +26,11 @@ pub(super) fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, Failure
 fn meant(key: &str, value: &Value) -> Option<Value> {
     let text = value.as_str().map(str::trim);
     match key {
-        "query" | "path" | "symbol" | "repo" if value.is_number() => Some(value.to_string().into()),
+        "query" | "without" | "path" | "symbol" | "repo" if value.is_number() => {
+            Some(value.to_string().into())
+        }
         "query" | "path" => None,
+        "without" if value != "" => None,
         _ if text == Some("") => Some(Value::Null),
         "limit" | "offset" | "context" | "start_line" | "end_line" => {
             let number = value.as_f64().or_else(|| text?.parse().ok())?;

@@ -76,6 +76,19 @@ fn one_finds_the_way_by_map_name_outline_symbol_and_range() {
 }
 
 #[test]
+fn the_routes_that_lack_a_middleware_are_found_in_one_call() {
+    let routes = "app.get('/a', auth, a);\napp.get('/b', b);\napp.put('/c', auth, c);\n";
+    let site = Site::new(&[("app/routes.js", routes)]);
+    let mut mcp = serve(&site);
+    let ask = |query, without| json!({ "query": query, "mode": "regex", "without": without });
+    assert!(mcp.error("search_code", ask(r"app\.(?!.*auth)", "")).contains("`without`"));
+    assert!(mcp.error("search_code", ask("app", "(")).contains("in `without`"));
+    let found = mcp.call("search_code", ask(r"app\.(get|put)", r"\bauth\b"));
+    assert_eq!(found["results"][0]["snippet"], "2: app.get('/b', b);");
+    assert_eq!(found["total"], json!({ "files": 1, "lines": 1 }));
+}
+
+#[test]
 fn the_map_of_a_large_folder_is_short_and_says_what_it_leaves_out() {
     let site = Site::new(&[]);
     (0..700).for_each(|file| site.write(&format!("app/a_long_name_{file}.py"), "def f(): pass\n"));

@@ -39,17 +39,7 @@ pub(super) fn search(corpus: &Corpus<'_>, query: &Query) -> Result<Response> {
     let text = text.trim_start_matches("./");
     let (mut found, mut notes) = (Vec::new(), Vec::from_iter(corpus.emptiness()));
     if text.contains(['*', '?', '{']) {
-        let glob = PathPattern::new(&if text.starts_with('/') {
-            text.into()
-        } else {
-            format!("**/{text}")
-        })?;
-        let plain = text.split(['{', '[']).next().unwrap_or_default().split(['*', '?', '/']);
-        let needed = Finder::new(plain.max_by_key(|piece| piece.len()).unwrap_or_default());
-        found = scan(corpus, |path| {
-            (needed.find(path).is_some() && glob.matches(str::from_utf8(path).ok()?))
-                .then_some(Fit::Whole)
-        })?;
+        found = by_glob(corpus, text)?;
     } else if !text.is_empty() {
         let words: Vec<_> = text.split_whitespace().map(Finder::new).collect();
         let worst = |fit: fn(&Finder<'_>, &[u8]) -> Option<Fit>| {
@@ -58,6 +48,10 @@ pub(super) fn search(corpus: &Corpus<'_>, query: &Query) -> Result<Response> {
             })
         };
         found = worst(as_part)?;
+        // Brackets are more often part of a name, as in `[id].tsx`, than a class.
+        if found.is_empty() && text.contains('[') && text.contains(']') {
+            found = by_glob(corpus, text)?;
+        }
         if found.is_empty() {
             found = worst(as_letters)?;
             notes.extend((!found.is_empty()).then_some(Note::OnlyLettersInOrder));
@@ -92,6 +86,17 @@ pub(super) fn search(corpus: &Corpus<'_>, query: &Query) -> Result<Response> {
         next_offset,
         notes,
         ..Response::new(strength, Ran::Files)
+    })
+}
+
+fn by_glob<'a>(corpus: &Corpus<'a>, text: &str) -> Result<Vec<Found<'a>>> {
+    let depth = if text.starts_with('/') { "" } else { "**/" };
+    let glob = PathPattern::new(&format!("{depth}{text}"))?;
+    let plain = text.split(['{', '[']).next().unwrap_or_default().split(['*', '?', '/']);
+    let needed = Finder::new(plain.max_by_key(|piece| piece.len()).unwrap_or_default());
+    scan(corpus, |path| {
+        (needed.find(path).is_some() && glob.matches(str::from_utf8(path).ok()?))
+            .then_some(Fit::Whole)
     })
 }
 

@@ -90,6 +90,12 @@ fn find(corpus: &Corpus<'_>, query: &Query, budget: &Budget) -> Result<(Pattern,
             ));
         }
     };
+    let pattern = match &query.without {
+        Some(regex) => pattern
+            .without(regex, query.ignore_case)
+            .map_err(|error| Error::Invalid(format!("in `without`, {error}")))?,
+        None => pattern,
+    };
     let found = scan::verify(corpus, &pattern, &scan::suspects(corpus, &pattern)?, budget)?;
     Ok((pattern, found))
 }

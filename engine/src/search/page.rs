@@ -122,7 +122,7 @@ pub(super) fn fill(
 
 fn digest_of(query: &Query) -> u16 {
     let (mut hasher, filter) = (Xxh3Default::new(), &query.filter);
-    (&query.text, query.mode as u8, query.ignore_case).hash(&mut hasher);
+    (&query.text, &query.without, query.mode as u8, query.ignore_case).hash(&mut hasher);
     (&filter.paths, &filter.language, filter.kind, &filter.tags).hash(&mut hasher);
     hasher.finish() as u16
 }
@@ -143,9 +143,15 @@ fn cursor(files: &[Matched<'_, '_>], at: usize, done: u64, query: &Query) -> Opt
 /// How many matches `files` have, less `done` of the first, and where.
 fn rest(files: &[Matched<'_, '_>], mut done: u64) -> Note {
     let mut folders = HashMap::<&str, u64>::default();
+    // Two steps down, or one below the folder that holds them all.
+    let first = files.first().map_or("", |it| it.file.path);
+    let is_shared =
+        |&(at, _): &(usize, _)| files.iter().all(|it| it.file.path.starts_with(&first[..=at]));
+    let depth = first.match_indices('/').take_while(is_shared).count().max(1) + 1;
     for matched in files {
         let path = matched.file.path;
-        let folder = path.match_indices('/').take(2).last().map_or("./", |(at, _)| &path[..=at]);
+        let folder =
+            path.match_indices('/').take(depth).last().map_or("./", |(at, _)| &path[..=at]);
         *folders.entry(folder).or_default() += matched.lines() - std::mem::take(&mut done);
     }
     let (lines, mut folders) = (folders.values().sum(), Vec::from_iter(folders));

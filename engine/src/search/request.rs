@@ -62,6 +62,8 @@ pub struct Query {
     pub room: usize,
     /// How many lines it shows before and after each match.
     pub context: u32,
+    /// A regex for lines that an exact or regex search leaves out, although they match.
+    pub without: Option<String>,
     /// For exact and regex search; ranked search always ignores case.
     pub ignore_case: bool,
     /// How many of the best results the cross-encoder weighs in on; 0 for none.
@@ -81,6 +83,7 @@ impl Query {
             cursor: None,
             room: 32_000,
             context: 0,
+            without: None,
             ignore_case: false,
             rerank_depth: 0,
         }
@@ -127,6 +130,9 @@ impl Query {
             return Err(Error::Invalid(
                 "a cursor is for exact and regex search; use offset".into(),
             ));
+        }
+        if self.without.is_some() && !matches!(self.mode, Mode::Exact | Mode::Regex) {
+            return Err(Error::Invalid("`without` is for exact and regex search".into()));
         }
         self.vector.as_deref().map_or(Ok(()), check_vector)?;
         if self.text.len() > MAX_QUERY_BYTES {

@@ -13,6 +13,8 @@ use super::View;
 
 /// How many subfolders, and how many files, are described. The rest have only a name and a size.
 const DESCRIBED: usize = 60;
+/// A subfolder is opened only while the map then has at most this many.
+const OPENED: usize = 40;
 /// How many of a file's largest definitions are weighed, and how many of those are named.
 const WEIGHED: usize = 12;
 const NAMED: usize = 6;
@@ -28,7 +30,7 @@ const SPEAKERS: [&str; 8] =
 pub struct Map {
     /// The folder itself.
     pub whole: FolderSummary,
-    /// Its subfolders.
+    /// Its subfolders. If one has most of the code, its own follow them, and so on down.
     pub folders: Vec<FolderSummary>,
     /// Its own files.
     pub files: Vec<FileSummary>,
@@ -111,6 +113,18 @@ impl Size {
     }
 }
 
+impl Level<'_> {
+    fn size(&self) -> Size {
+        let mut size = Size::default();
+        self.files.iter().for_each(|file| size.add(file.record));
+        for (_, part) in &self.folders {
+            size.files += part.files;
+            size.lines = std::array::from_fn(|kind| size.lines[kind] + part.lines[kind]);
+        }
+        size
+    }
+}
+
 impl View {
     /// Maps `folder`, which is empty for the root. One with no readable file is not found.
     pub fn map(&self, folder: &str) -> Result<Map> {
@@ -137,24 +151,22 @@ impl View {
             return Err(Error::NotFound(folder.into()));
         }
         let level = self.descend(&mut prefix)?;
-        let mut size = Size::default();
-        for part in level
-            .folders
-            .iter()
-            .map(|it| it.1)
-            .chain(level.files.iter().map(|it| Size::of(it.record)))
-        {
-            size.files += part.files;
-            size.lines = std::array::from_fn(|kind| size.lines[kind] + part.lines[kind]);
+        let whole = summary(&prefix, &prefix, level.size(), Some(&level))?;
+        let files = self.describe(&level.files)?;
+        let (mut folders, mut opened) = (Vec::new(), Some((prefix.clone(), level)));
+        while let Some((at, level)) = opened.take() {
+            let (weight, listed) = (level.size().weight(), folders.len() + level.folders.len());
+            for (rank, &(name, size)) in level.folders.iter().enumerate() {
+                let mut path = format!("{at}{name}");
+                let inside = (rank < DESCRIBED).then(|| self.descend(&mut path)).transpose()?;
+                folders.push(summary(&path, &path[prefix.len()..], size, inside.as_ref())?);
+                let is_bulk = |it: &Level<'_>| {
+                    2 * size.weight() > weight && listed + it.folders.len() <= OPENED
+                };
+                opened = opened.or(inside.filter(is_bulk).map(|inside| (path, inside)));
+            }
         }
-        let mut folders = Vec::new();
-        for (rank, &(name, size)) in level.folders.iter().enumerate() {
-            let mut path = format!("{prefix}{name}");
-            let inside = (rank < DESCRIBED).then(|| self.descend(&mut path)).transpose()?;
-            folders.push(summary(&path, &path[prefix.len()..], size, inside.as_ref())?);
-        }
-        let whole = summary(&prefix, &prefix, size, Some(&level))?;
-        Ok(Map { whole, folders, files: self.describe(&level.files)? })
+        Ok(Map { whole, folders, files })
     }
 
     /// The level at `prefix`, which is first lengthened for as long as it holds only one folder.

@@ -120,9 +120,11 @@ fn a_map_puts_code_first_and_says_what_each_part_is_for() {
     let view = bakery();
     let root = view.map("").unwrap();
     assert_eq!(root.whole.purpose.as_deref(), Some("Runs a small bakery."));
-    assert!(
-        root.folders.iter().map(|it| (&*it.name, it.files)).eq([("src/", 3), ("docs/a/b/", 1)])
-    );
+    assert!(root.folders.iter().map(|it| (&*it.name, it.files)).eq([
+        ("src/", 3),
+        ("docs/a/b/", 1),
+        ("src/stove/", 1)
+    ]));
     let oven = &view.map("src").unwrap().files[0];
     assert_eq!((&*oven.name, &*oven.definitions[0]), ("oven.py", "Oven"));
     assert_eq!(oven.purpose.as_deref(), Some("Heats the bread until it is done."));
@@ -153,10 +155,11 @@ fn an_outline_nests_and_a_name_gives_its_whole_definition() {
 #[test]
 fn a_file_is_found_by_a_part_a_glob_or_letters_in_order() {
     let view = bakery();
-    let cases: [(_, &[_]); 5] = [
+    let cases: [(_, &[_]); 6] = [
         ("Oven", &["src/oven.py", "src/oven_door.py", "src/stove/proven.py"]),
         ("stove py", &["src/stove/proven.py"]),
         ("src/*.png", &["src/logo.png"]),
+        ("logo.[jp]ng", &["src/logo.png"]),
         ("ovndr", &["src/oven_door.py"]),
         ("zebra", &[]),
     ];

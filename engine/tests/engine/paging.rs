@@ -47,13 +47,16 @@ fn following_cursors_gives_each_matching_line_once_for_any_budget() {
             room: [0, rng.usize(..600), rng.usize(..20_000)][rng.usize(..3)],
             context: [0, 1, rng.u32(..21)][rng.usize(..3)],
             limit: [1, 3, usize::MAX][rng.usize(..3)],
+            without: (rng.u8(..3) == 0).then(|| format!("^def|{}", word(rng))),
             ..query(mode, &text)
         };
+        let unwanted = query.without.as_ref().map(|it| regex::Regex::new(it).unwrap());
         let regex = regex::Regex::new(&text).unwrap();
         let numbered =
             lines.iter().flat_map(|(&path, lines)| (1..).zip(lines).map(move |it| (path, it)));
         let expected: Vec<_> = numbered
             .filter(|(_, (_, line))| regex.is_match(line))
+            .filter(|(_, (_, line))| !unwanted.as_ref().is_some_and(|it| it.is_match(line)))
             .map(|(path, (number, _))| (path, number))
             .collect();
 

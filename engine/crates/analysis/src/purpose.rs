@@ -60,7 +60,7 @@ fn prose(text: &str) -> Vec<&str> {
         let is_rule = |line: &&str| line.len() > 2 && line.chars().all(|c| "=-~".contains(c));
         let line = lines[at];
         is_code ^= line.starts_with("```");
-        let marks = ["#", "<", "[!", "![", "..", ":", "|", "```", "  ", "\t", "- ", "* "];
+        let marks = ["#", "<", ">", "[!", "![", "..", ":", "|", "```", "  ", "\t", "- ", "* "];
         let is_link = line.starts_with('[')
             && (line.contains("]: ") || !line.contains(". ") && line.ends_with([')', ']', '|']));
         if is_code
@@ -80,6 +80,12 @@ fn sentence(paragraph: &str) -> String {
     let first = pieces.next().unwrap_or_default();
     let rest = pieces.map(|piece| piece.split_once(')').map_or(piece, |(_, after)| after));
     let text = [first].into_iter().chain(rest).collect::<String>().replace(['[', ']'], "");
+    // Javadoc's `{@link Name}`.
+    let mut pieces = text.split("{@");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    let rest =
+        pieces.map(|piece| piece.split_once(' ').map_or(piece, |it| it.1).replacen('}', "", 1));
+    let text: String = [first].into_iter().chain(rest).collect();
     let text = text.replace("**", "").split_whitespace().collect::<Vec<_>>().join(" ");
     let ends = text.match_indices(". ").map(|(at, _)| at + 1);
     let end =
@@ -102,13 +108,13 @@ mod tests {
         let wanted = Some("Bakes the bread for you.".to_owned());
         for readme in [
             "# The best oven ever\n\n[![a b c](x)](y)\n\nBakes the [bread](http://a.b) for\nyou. More.",
-            "The best oven ever\r\n=====\r\n\r\nBakes the **bread** for you.\r\n",
+            "The best oven ever\r\n=====\r\n\r\n> We are hiring now.\r\n\r\nBakes the **bread** for you.\r\n",
         ] {
             assert_eq!(purpose(Kind::Document, readme), wanted);
         }
         for code in [
             "// Copyright 2020 Some Body and others.\n\n//! Bakes the bread for you.\nuse a;",
-            "/*\n * SPDX-License-Identifier: MIT\n *\n * Bakes the bread for you.\n */",
+            "/*\n * SPDX-License-Identifier: MIT\n *\n * Bakes the {@code bread} for you.\n */",
             "#!/bin/python\n\"\"\"Bakes the bread for you.\"\"\"\n",
             "#![allow(\n  // As it should be.\n  a,\n)]\n\n//! Bakes the bread for you.\n",
             "#ifndef A\n#define A\n/* The __| | |_ \\| |\n * @brief Bakes the bread for you.\n */",

@@ -14,7 +14,7 @@ pub enum Error {
     #[error("{0}")]
     Invalid(String),
     /// The path is not indexed, or the caller may not read it. The two are never told apart.
-    #[error("no indexed file at {0:?}; paths start at the repository's root, as in search results")]
+    #[error("no indexed file or folder at {0:?}; a search in mode files finds a path by its name")]
     NotFound(String),
     /// Stored bytes fail a checksum or break the format. `file` is empty until a caller that knows
     /// it calls [`Error::in_file`].

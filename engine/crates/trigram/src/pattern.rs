@@ -25,6 +25,7 @@ pub struct Pattern {
     plan: Plan,
     matcher: Matcher,
     spans_lines: bool,
+    unwanted: Option<Box<LineRegex>>,
 }
 
 enum Matcher {
@@ -46,6 +47,7 @@ impl Pattern {
             plan: Plan::of(&syntax::verbatim(best.unwrap_or_default(), ignore_case)),
             matcher: Matcher::Literal(Box::new(LongLiteral::new(text, ignore_case))),
             spans_lines,
+            unwanted: None,
         })
     }
 
@@ -58,7 +60,14 @@ impl Pattern {
 
     fn of_hir(hir: &regex_syntax::hir::Hir) -> Result<Self> {
         let matcher = Matcher::Regex(Box::new(LineRegex::new(hir)?));
-        Ok(Self { plan: Plan::of(hir), matcher, spans_lines: false })
+        Ok(Self { plan: Plan::of(hir), matcher, spans_lines: false, unwanted: None })
+    }
+
+    /// The same, less the lines that `regex` matches.
+    pub fn without(self, regex: &str, ignore_case: bool) -> Result<Self> {
+        check_length(regex)?;
+        let unwanted = LineRegex::new(&syntax::parse(regex, ignore_case)?)?;
+        Ok(Self { unwanted: Some(Box::new(unwanted)), ..self })
     }
 
     /// Whether a match covers several lines. If so, a candidate block holds one of those lines, and
@@ -75,6 +84,10 @@ impl Pattern {
         text: &[u8],
         mut visit: impl FnMut(Range<usize>, Range<usize>) -> bool,
     ) {
+        let mut visit = |line: Range<usize>, found| {
+            let is_in = |regex: &LineRegex| regex.matches(&text[line.clone()]).next().is_some();
+            self.unwanted.as_deref().is_some_and(is_in) || visit(line, found)
+        };
         match &self.matcher {
             Matcher::Regex(regex) => regex.for_each_line(text, visit),
             Matcher::Literal(literal) => {
@@ -93,7 +106,7 @@ impl Pattern {
 
     /// How many lines [`Self::for_each_line`] would visit.
     pub fn count_lines(&self, text: &[u8]) -> u64 {
-        if let Matcher::Regex(regex) = &self.matcher {
+        if let (Matcher::Regex(regex), None) = (&self.matcher, &self.unwanted) {
             return regex.count_lines(text);
         }
         let mut count = 0;

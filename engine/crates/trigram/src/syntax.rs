@@ -46,10 +46,12 @@ pub(crate) fn cases_of(c: char) -> ClassUnicode {
 
 fn malformed(text: &str, why: impl std::fmt::Display, span: &ast::Span) -> Error {
     let place = text.char_indices().take_while(|&(at, _)| at < span.start.offset).count() + 1;
-    Error::Invalid(format!(
-        "the regex is invalid at character {place}: {why}; put a backslash before punctuation that \
-         stands for itself, or use mode exact"
-    ))
+    let mend = match text.get(span.start.offset..span.end.offset) {
+        Some("(?!" | "(?<!") => "to leave out lines, give `without` a regex for them",
+        Some("(?=" | "(?<=") => "a plain group finds the same lines",
+        _ => "put a backslash before punctuation that stands for itself, or use mode exact",
+    };
+    Error::Invalid(format!("the regex is invalid at character {place}: {why}; {mend}"))
 }
 
 /// Takes line ends out of classes, makes every anchor a line's, and drops groups, which nothing
