@@ -66,7 +66,7 @@ pub struct Query {
     pub without: Option<String>,
     /// For exact and regex search; ranked search always ignores case.
     pub ignore_case: bool,
-    /// How many of the best results the cross-encoder weighs in on; 0 for none.
+    /// How many of the best results the reranker weighs in on; 0 for none.
     pub rerank_depth: usize,
 }
 

@@ -124,6 +124,6 @@ pub struct Scores {
     pub keyword: Option<f32>,
     /// Cosine.
     pub semantic: Option<f32>,
-    /// The cross-encoder's logit.
+    /// The reranker's logit.
     pub rerank: Option<f32>,
 }

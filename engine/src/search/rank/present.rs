@@ -82,7 +82,7 @@ fn showing<'r>(ranking: &'r Ranking<'_, '_>, scored: &Scored) -> Result<Showing<
     Ok(holding.map_or(Showing::Source(verbatim), |at| Showing::Unit(Some(at))))
 }
 
-/// What the cross-encoder reads of a file: its path, and the card of its best unit.
+/// What the reranker reads of a file: its path, and the card of its best unit.
 pub(super) fn passage(ranking: &Ranking<'_, '_>, evidence: &Evidence<'_>) -> Result<String> {
     let file = &evidence.file;
     let mut passage =

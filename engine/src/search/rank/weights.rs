@@ -79,5 +79,5 @@ pub(super) fn confidence(has_terms: bool, has_cards: bool) -> Measures {
     }
 }
 
-/// What a logit of the cross-encoder adds to a score.
+/// What a logit of the reranker adds to a score.
 pub(super) const RERANK: f32 = 0.003;
