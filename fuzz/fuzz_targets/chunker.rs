@@ -4,7 +4,7 @@
 use winze_analysis::analyze;
 use winze_analysis::card::{file_card, unit_card};
 
-const EXTENSIONS: &str = "c h cpp go java py js ts tsx rs rb php cs kt sh hs txt md rst adoc html json jsonl csv tsv yaml ipynb log";
+const EXTENSIONS: &str = "c h cpp go java py js ts tsx rs rb php cs kt sh dart ex lua m mm proto scala swift tf vue svelte astro sql hs txt md rst adoc html json jsonl csv tsv yaml ipynb log";
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, bytes)) = input.split_first() else { return };

@@ -242,12 +242,14 @@ fn by_shebang(text: &str) -> Option<&'static str> {
 /// Three languages share `.h`.
 fn header_language(text: &str) -> &'static str {
     static NOT_C: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?m-u)^[ \t]*(?:@interface |@protocol |template ?<|using namespace |namespace(?: [\w:]+)?\s*\{|class \w[\w ]*(?:[{;]|: ?(?:public|private|protected) |\s+\{)|(?:public|private|protected):\r?$|#include <[a-z_]+>)";
+        let pattern = r"(?m-u)^[ \t]*(?:@interface |@protocol |#import <\w+/|typedef NS_|template ?<|using namespace |namespace(?: [\w:]+)?\s*\{|class \w[\w ]*(?:[{;]|: ?(?:public|private|protected) |\s+\{)|(?:public|private|protected):\r?$|#include <[a-z_]+>)";
         Regex::new(pattern).expect("a constant pattern")
     });
-    match NOT_C.find(&text[..text.floor_char_boundary(32 << 10)]) {
-        Some(found) if found.as_str().contains('@') => "objective-c",
-        Some(_) => "cpp",
-        None => "c",
-    }
+    let head = &text[..text.floor_char_boundary(32 << 10)];
+    let Some(first) = NOT_C.find(head) else { return "c" };
+    let is_objc = ["@", "#import", "typedef"]
+        .iter()
+        .any(|mark| first.as_str().trim_ascii_start().starts_with(mark));
+    // Objective-C++ may begin as C++ does.
+    if is_objc || head.contains("\n@end") { "objective-c" } else { "cpp" }
 }

@@ -33,7 +33,7 @@ pub fn outline(language: &str, text: &str) -> Outline {
             && indent <= depth
         {
             let definition = &outline.definitions[index];
-            // Haskell, Elixir and Erlang define one function by several clauses.
+            // Haskell and Erlang define one function by several clauses.
             let name =
                 guess.as_ref().map_or_else(|| identifier(language, head), |guess| guess.name);
             let is_clause = has_clauses(language) && name == definition.name;
@@ -97,7 +97,7 @@ fn still_quoted(closer: Option<&'static str>, line: &str) -> Option<&'static str
 }
 
 fn has_clauses(language: &str) -> bool {
-    matches!(language, "haskell" | "elm" | "purescript" | "elixir" | "erlang")
+    matches!(language, "haskell" | "elm" | "purescript" | "erlang")
 }
 
 /// Whether a line belongs to the definition above although it is indented no further.
@@ -106,19 +106,9 @@ fn continues(line: &str) -> bool {
     line.starts_with(['}', ')', ']', '|'])
         || line == "{"
         || line.starts_with("{-# INLINE")
-        || [
-            "end",
-            "endfunction",
-            "endmacro",
-            "endmodule",
-            "endef",
-            "begin",
-            "where",
-            "rescue",
-            "after",
-        ]
-        .iter()
-        .any(|keyword| keyword.eq_ignore_ascii_case(word))
+        || ["end", "endfunction", "endmacro", "endmodule", "endef", "begin", "where", "rescue"]
+            .iter()
+            .any(|keyword| keyword.eq_ignore_ascii_case(word))
 }
 
 /// The name that `text` begins with, which may be qualified. Empty if there is none.
@@ -200,17 +190,13 @@ fn haskell_declaration<'a>(line: &'a str, keyword: &str, rest: &'a str) -> Optio
 
 fn role_of(keyword: &str) -> Option<Role> {
     Some(match keyword {
-        "def" | "defp" | "defmacro" | "defmacrop" | "defguard" | "defdelegate" | "cdef"
-        | "cpdef" | "fn" | "fun" | "func" | "function" | "proc" | "procedure" | "sub"
-        | "subroutine" | "method" | "macro" | "rpc" | "task" | "theorem" | "lemma" | "modifier"
-        | "define" => Role::Function,
+        "def" | "cdef" | "cpdef" | "fn" | "fun" | "func" | "function" | "proc" | "procedure"
+        | "sub" | "subroutine" | "method" | "macro" | "rpc" | "task" | "theorem" | "lemma"
+        | "modifier" | "define" => Role::Function,
         "class" | "struct" | "enum" | "union" | "interface" | "trait" | "object" | "protocol"
         | "extension" | "actor" | "mixin" | "record" | "type" | "typealias" | "module"
-        | "defmodule" | "defprotocol" | "defimpl" | "contract" | "library" | "message"
-        | "service" | "table" | "view" | "entity" | "@interface" | "@implementation"
-        | "@protocol" => Role::Type,
-        "const" | "val" | "let" | "var" | "#define" | "config" | "menuconfig" | "variable"
-        | "output" => Role::Block,
+        | "defmodule" | "contract" | "library" | "message" | "service" | "entity" => Role::Type,
+        "const" | "val" | "let" | "var" | "#define" | "config" | "menuconfig" => Role::Block,
         _ => return None,
     })
 }
@@ -247,13 +233,7 @@ fn is_modifier(word: &str) -> bool {
         "mutable",
         "rec",
         "suspend",
-        "create",
-        "or",
-        "replace",
         "typedef",
-        "if",
-        "not",
-        "exists",
     ];
     let bare = word.split(['(', '[']).next().unwrap_or(word);
     MODIFIERS.contains(&bare) || word.starts_with('@')
@@ -262,7 +242,7 @@ fn is_modifier(word: &str) -> bool {
 /// Modifiers, a keyword, and a name: `public static func parse(`.
 fn by_keyword<'a>(language: &str, line: &'a str) -> Option<Guess<'a>> {
     let ignores_case =
-        matches!(language, "sql" | "fortran" | "pascal" | "visual-basic" | "powershell" | "ada");
+        matches!(language, "fortran" | "pascal" | "visual-basic" | "powershell" | "ada");
     let mut role = None;
     let mut rest = line;
     let name = loop {
@@ -279,10 +259,7 @@ fn by_keyword<'a>(language: &str, line: &'a str) -> Option<Guess<'a>> {
         match role_of(word) {
             // `class func` and `enum class`: the last keyword counts.
             Some(found) if goes_on && role != Some(Role::Function) => role = Some(found),
-            _ if goes_on
-                && is_modifier(word)
-                && (language == "sql" || word != "if")
-                && role != Some(Role::Function) => {}
+            _ if goes_on && is_modifier(word) && role != Some(Role::Function) => {}
             // Go's receiver.
             _ if language == "go" && role.is_some() && rest.starts_with('(') => {
                 break identifier(language, rest.split_once(") ")?.1);
@@ -329,9 +306,7 @@ fn by_parameters<'a>(language: &str, line: &'a str, indent: usize) -> Option<Gue
         "await", "do", "using", "case", "assert",
     ];
     let (before, after) = line.split_once('(')?;
-    let name = if language == "objective-c" && matches!(before.trim(), "-" | "+") {
-        identifier(language, after.split_once(')')?.1.trim_ascii_start())
-    } else if language == "cmake" && matches!(before.trim(), "function" | "macro") {
+    let name = if language == "cmake" && matches!(before.trim(), "function" | "macro") {
         identifier(language, after)
     } else {
         let has_methods = matches!(language, "java" | "csharp" | "dart" | "d" | "groovy" | "cpp");

@@ -29,7 +29,7 @@ impl Comments {
             "rust" | "php" => (&["//", "#"], Some(("/*", "*/"))),
             _ => (&["//", "@"], Some(("/*", "*/"))),
         };
-        Self { line, block, has_macros: matches!(language, "c" | "cpp") }
+        Self { line, block, has_macros: matches!(language, "c" | "cpp" | "objective-c") }
     }
 
     /// Given all that lies between the previous definition and this one, where this one's unit

@@ -26,6 +26,12 @@ pub(super) fn meaning(node: Node) -> Meaning {
         "declaration" | "field_declaration" if has_body(field("type")) => Meaning::Wrapper,
         "declaration" => match declared() {
             Some(declared) if !declared.is_function => Meaning::value(Some(declared.name)),
+            // The grammar takes `Type name() {};` for a variable and its initializer.
+            Some(declared)
+                if field("declarator").is_some_and(|it| it.kind() == "init_declarator") =>
+            {
+                Meaning::function(Some(declared.name)).owned_by(declared.owner)
+            }
             _ => Meaning::Nothing,
         },
         "enumerator" => Meaning::name(field("name")),

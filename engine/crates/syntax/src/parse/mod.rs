@@ -1,30 +1,45 @@
 //! Finding definitions with tree-sitter.
 
 mod c;
+mod dart;
+mod elixir;
 mod grammar;
+mod lua;
 mod meaning;
+mod objc;
 mod rules;
+mod rust_macros;
+mod scala;
 mod script;
 mod skeleton;
 mod statements;
+mod swift;
 #[cfg(test)]
 mod tests;
 mod walk;
 
 use std::cell::{Cell, RefCell};
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 
 use tree_sitter::{ParseOptions, Parser, Tree};
-use winze_document::units::{Definition, Outline};
+use winze_document::units::Outline;
 
+use crate::component;
 use grammar::Grammar;
 use skeleton::{MAX_PARSED_BYTES, Skeleton};
 
-/// Each level of macros within macros parses its text once more.
-const MAX_MACRO_DEPTH: usize = 3;
-
 /// `None` if the language has no grammar, or the text is beyond the budget.
 pub(crate) fn outline(path: &str, language: &str, text: &str) -> Option<Outline> {
+    if let Some(scripts) = component::scripts(language, text) {
+        return outline(path, scripts.language, &scripts.text);
+    }
+    if language == "objective-c" {
+        let objc::Split { outline: mut own, rest, is_cpp } = objc::split(text)?;
+        let rest = outline(path, if is_cpp { "cpp" } else { "c" }, &rest).unwrap_or_default();
+        own.definitions.extend(rest.definitions);
+        own.names.extend(rest.names);
+        return Some(own);
+    }
     match Grammar::of(path, language).filter(|grammar| grammar.language().is_some())? {
         grammar @ (Grammar::C | Grammar::Cpp) => {
             let skeleton = Skeleton::of(text, grammar == Grammar::Cpp);
@@ -36,30 +51,27 @@ pub(crate) fn outline(path: &str, language: &str, text: &str) -> Option<Outline>
 }
 
 fn plain_outline(grammar: Grammar, text: &str) -> Option<Outline> {
-    let tree = parse(grammar, text)?;
-    let (mut outline, mut unparsed) = walk::outline(grammar, text, &tree, "".into());
+    let tree = tree_of(grammar, text)?;
+    let outline = walk::outline(grammar, text, &tree);
     // A dialect that the grammar cannot follow at all is better served by a guess.
-    if outline.definitions.is_empty() && tree.root_node().is_error() {
-        return None;
+    (!outline.definitions.is_empty() || !tree.root_node().is_error()).then_some(outline)
+}
+
+/// The one tree of `text`, whose offsets are those of `text`.
+fn tree_of(grammar: Grammar, text: &str) -> Option<Tree> {
+    let parse = |text: &str| parse(grammar, text);
+    if grammar == Grammar::Swift {
+        return parse(swift::without_conditions(text).as_deref().unwrap_or(text));
     }
-    for _ in 0..MAX_MACRO_DEPTH {
-        for (bytes, scope) in std::mem::take(&mut unparsed) {
-            let Some(inside) = text.get(bytes.clone()) else { continue };
-            let Some(tree) = parse(grammar, inside) else { continue };
-            let (found, deeper) = walk::outline(grammar, inside, &tree, scope);
-            let shift = |range: Range<usize>| bytes.start + range.start..bytes.start + range.end;
-            outline.names.extend(found.names.into_iter().map(shift));
-            outline.definitions.extend(found.definitions.into_iter().map(|definition| {
-                Definition {
-                    bytes: shift(definition.bytes),
-                    heading: bytes.start + definition.heading,
-                    ..definition
-                }
-            }));
-            unparsed.extend(deeper.into_iter().map(|(range, scope)| (shift(range), scope)));
+    let tree = parse(text)?;
+    let mended = match grammar {
+        Grammar::Rust => rust_macros::unwrapped(text, &tree, parse),
+        Grammar::JavaScript if tree.root_node().has_error() => {
+            script::without_reserved_attributes(text)
         }
-    }
-    Some(outline)
+        _ => None,
+    };
+    mended.and_then(|text| parse(&text)).or(Some(tree))
 }
 
 /// Whether the grammar's hand-written scanner would overrun the 1 KB in which it saves its state,

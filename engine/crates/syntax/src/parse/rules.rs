@@ -1,43 +1,31 @@
-//! What nodes mean in the grammars that need only a few rules each.
+//! What nodes mean in each grammar. Those that need more than a few rules have a file of their own.
 
 use tree_sitter::Node;
 
 use super::grammar::Grammar;
-use super::meaning::{Meaning, child_of_kind, text_of};
+use super::meaning::{Meaning, bare_type, child_of_kind, name, text_of, token_of_kind};
+use super::{c, dart, elixir, lua, rust_macros, scala, script, swift};
 
 pub(super) fn meaning<'t>(grammar: Grammar, node: Node<'t>, text: &str) -> Meaning<'t> {
     match grammar {
         Grammar::Bash => bash(node, text),
+        Grammar::C | Grammar::Cpp => c::meaning(node),
+        Grammar::Dart => dart::meaning(node),
+        Grammar::Elixir => elixir::meaning(node, text),
         Grammar::Go => go(node),
+        Grammar::Hcl => hcl(node, text),
         Grammar::Java | Grammar::CSharp => java_or_csharp(node),
+        Grammar::JavaScript | Grammar::TypeScript | Grammar::Tsx => script::meaning(node, text),
         Grammar::Kotlin => kotlin(node),
+        Grammar::Lua => lua::meaning(node, text),
         Grammar::Php => php(node),
+        Grammar::Protobuf => protobuf(node),
         Grammar::Python => python(node),
         Grammar::Ruby => ruby(node, text),
         Grammar::Rust => rust(node, text),
-        _ => Meaning::Nothing,
+        Grammar::Scala => scala::meaning(node),
+        Grammar::Swift => swift::meaning(node),
     }
-}
-
-fn name(node: Node) -> Option<Node> {
-    node.child_by_field_name("name")
-}
-
-fn method(node: Node) -> Meaning {
-    match node.child_by_field_name("body") {
-        Some(_) => Meaning::function(name(node)),
-        None => Meaning::signature(name(node)),
-    }
-}
-
-/// The name in a type such as `&mut a::Stack<T>` or `*Stack[T]`.
-fn bare_type(mut node: Node) -> Node {
-    while let Some(inner) = (node.child_by_field_name("type").or_else(|| name(node)))
-        .or_else(|| node.named_child(0).filter(|_| node.kind() == "pointer_type"))
-    {
-        node = inner;
-    }
-    node
 }
 
 fn bash<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
@@ -79,6 +67,31 @@ fn go(node: Node) -> Meaning {
     }
 }
 
+fn hcl<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
+    let mut cursor = node.walk();
+    // A block's type and its labels.
+    let head: Vec<Node> = match node.kind() {
+        "body" => return Meaning::Container,
+        "block" => (node.named_children(&mut cursor))
+            .filter(|word| matches!(word.kind(), "identifier" | "string_lit"))
+            .collect(),
+        _ => return Meaning::Nothing,
+    };
+    match (head.first().map_or("", |&of| text_of(of, text)), &head[..]) {
+        // These labels choose something that is defined elsewhere.
+        ("dynamic" | "provisioner" | "backend" | "provider_meta", _) => Meaning::Nothing,
+        (_, &[.., owner, label]) => Meaning::class(Some(label)).owned_by(Some(owner)),
+        ("locals", _) if let Some(body) = child_of_kind(node, &["body"]) => {
+            let values = body.named_children(&mut cursor).filter_map(|local| {
+                let found = Meaning::value(child_of_kind(local, &["identifier"])).found()?;
+                Some((local.byte_range(), found))
+            });
+            Meaning::Several(values.collect())
+        }
+        _ => Meaning::Container,
+    }
+}
+
 fn java_or_csharp(node: Node) -> Meaning {
     match node.kind() {
         "class_declaration"
@@ -94,7 +107,7 @@ fn java_or_csharp(node: Node) -> Meaning {
         | "compact_constructor_declaration"
         | "destructor_declaration"
         | "local_function_statement"
-        | "annotation_type_element_declaration" => method(node),
+        | "annotation_type_element_declaration" => Meaning::method(node),
         "operator_declaration" => Meaning::function(node.child_by_field_name("operator")),
         "conversion_operator_declaration" => Meaning::function(node.child_by_field_name("type")),
         "property_declaration" | "event_declaration" => Meaning::signature(name(node)),
@@ -129,9 +142,7 @@ fn kotlin(node: Node) -> Meaning {
             Some(_) => Meaning::function(name(node)),
             None => Meaning::signature(name(node)),
         },
-        "secondary_constructor" => Meaning::function(
-            node.children(&mut node.walk()).find(|child| child.kind() == "constructor"),
-        ),
+        "secondary_constructor" => Meaning::function(token_of_kind(node, "constructor")),
         "type_alias" => Meaning::alias(node.child_by_field_name("type")),
         "property_declaration" => {
             Meaning::value(child_of_kind(node, &["variable_declaration"]).and_then(identifier))
@@ -148,7 +159,7 @@ fn php(node: Node) -> Meaning {
         | "interface_declaration"
         | "trait_declaration"
         | "enum_declaration" => Meaning::class(name(node)),
-        "function_definition" | "method_declaration" => method(node),
+        "function_definition" | "method_declaration" => Meaning::method(node),
         "enum_case" => Meaning::name(name(node)),
         "const_element" => Meaning::name(node.named_child(0)),
         "namespace_definition"
@@ -159,6 +170,28 @@ fn php(node: Node) -> Meaning {
         | "if_statement"
         | "else_clause"
         | "colon_block" => Meaning::Container,
+        _ => Meaning::Nothing,
+    }
+}
+
+fn protobuf(node: Node) -> Meaning {
+    let name = || {
+        child_of_kind(
+            node,
+            &["message_name", "enum_name", "service_name", "rpc_name", "identifier"],
+        )
+    };
+    match node.kind() {
+        "message" | "group" | "enum" | "service" => Meaning::class(name()),
+        "rpc" => Meaning::function(name()),
+        "field" | "map_field" | "enum_field" => Meaning::name(name()),
+        "oneof" => {
+            let mut cursor = node.walk();
+            let fields = node.named_children(&mut cursor).filter(|it| it.kind() == "oneof_field");
+            let names = fields.filter_map(|field| child_of_kind(field, &["identifier"]));
+            Meaning::Names(name().into_iter().chain(names).collect())
+        }
+        "message_body" | "enum_body" | "extend" => Meaning::Container,
         _ => Meaning::Nothing,
     }
 }
@@ -223,10 +256,7 @@ fn is_namespace(module: Node) -> bool {
 
 fn rust<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
     match node.kind() {
-        // Macros with braces mostly wrap items, to configure them or to derive something.
-        "macro_invocation" => child_of_kind(node, &["token_tree"])
-            .filter(|&tree| text_of(tree, text).starts_with('{'))
-            .map_or(Meaning::Nothing, Meaning::Unparsed),
+        "macro_invocation" => rust_macros::meaning(node, text),
         "attribute_item" => Meaning::Attribute,
         "function_item" | "macro_definition" => Meaning::function(name(node)),
         "function_signature_item" => Meaning::signature(name(node)),

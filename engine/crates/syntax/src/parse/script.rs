@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::meaning::{Meaning, child_of_kind, text_of};
+use super::meaning::{Meaning, child_of_kind, text_of, token_of_kind};
 
 pub(super) fn meaning<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
     let field = |name| node.child_by_field_name(name);
@@ -10,7 +10,7 @@ pub(super) fn meaning<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
         "decorator" => Meaning::Attribute,
         "export_statement" => match field("value").filter(|&value| is_function(value)) {
             Some(value) => {
-                let keyword = || node.children(&mut node.walk()).find(|c| c.kind() == "default");
+                let keyword = || token_of_kind(node, "default");
                 Meaning::function(value.child_by_field_name("name").or_else(keyword))
             }
             None => Meaning::Wrapper,
@@ -40,6 +40,14 @@ pub(super) fn meaning<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
             _ => Meaning::Container,
         },
         "assignment_expression" => assignment(node, text),
+        // Svelte's `$: area = width * height` declares `area`.
+        "labeled_statement" if text_of(node, text).starts_with("$:") => {
+            let assigned =
+                field("body").and_then(|body| child_of_kind(body, &["assignment_expression"]));
+            let side = |name| assigned?.child_by_field_name(name);
+            let name = side("left").filter(|left| left.kind() == "identifier");
+            name.map_or(Meaning::Nothing, |name| bound(name, side("right"), text))
+        }
         "arrow_function" | "function_expression" | "generator_function" => Meaning::Closure,
         "lexical_declaration" | "variable_declaration" | "ambient_declaration" => Meaning::Wrapper,
         "expression_statement"
@@ -65,6 +73,13 @@ pub(super) fn meaning<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
         | "satisfies_expression" => Meaning::Container,
         _ => Meaning::Nothing,
     }
+}
+
+/// `text` with the JSX attributes `class=` and `for=` respelt, if it has any. Vue, Preact and Solid
+/// use them, but the grammar takes them for keywords.
+pub(super) fn without_reserved_attributes(text: &str) -> Option<String> {
+    let respelt = text.replace("class=", "Class=").replace("for=", "For=");
+    (respelt != text).then_some(respelt)
 }
 
 fn is_function(node: Node) -> bool {

@@ -336,7 +336,7 @@ fn argument(text: &str) -> Option<&str> {
     is_name.then(|| &inside[..end])
 }
 
-fn is_upper(word: &str) -> bool {
+pub(super) fn is_upper(word: &str) -> bool {
     word.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit() || b == b'_')
 }
 

@@ -9,7 +9,7 @@ use winze_document::{MAX_UNIT_LINES, Role};
 
 use super::grammar::Grammar;
 use super::meaning::{Found, Meaning, text_of};
-use super::{c, rules, script};
+use super::{elixir, rules};
 
 /// Nothing that lies deeper in a tree is worth a name.
 const MAX_DEPTH: u32 = 64;
@@ -28,22 +28,13 @@ struct Pending<'t> {
     wrapped_from: Option<usize>,
 }
 
-/// A stretch of text that may hold definitions, and the scope that it is in.
-pub(super) type Unparsed = (Range<usize>, Rc<str>);
-
-pub(super) fn outline(
-    grammar: Grammar,
-    text: &str,
-    tree: &Tree,
-    scope: Rc<str>,
-) -> (Outline, Vec<Unparsed>) {
+pub(super) fn outline(grammar: Grammar, text: &str, tree: &Tree) -> Outline {
     let mut outline = Outline::default();
-    let mut unparsed = Vec::new();
     let mut cursor = tree.walk();
     let root = tree.root_node();
     let mut pending = vec![Pending {
         node: root,
-        scope,
+        scope: "".into(),
         depth: 0,
         is_local: false,
         is_enclosed: false,
@@ -58,13 +49,10 @@ pub(super) fn outline(
             let start = lead.unwrap_or(node.start_byte());
             let inside =
                 || Pending { node, depth: parent.depth + 1, wrapped_from: None, ..parent.clone() };
-            let meaning = match grammar {
-                _ if node.is_error() => Meaning::Container,
-                Grammar::C | Grammar::Cpp => c::meaning(node),
-                Grammar::JavaScript | Grammar::TypeScript | Grammar::Tsx => {
-                    script::meaning(node, text)
-                }
-                _ => rules::meaning(grammar, node, text),
+            let meaning = if node.is_error() {
+                Meaning::Container
+            } else {
+                rules::meaning(grammar, node, text)
             };
             // A wrapper's own parts, such as template parameters, come before what it wraps.
             let is_part = matches!(meaning, Meaning::Nothing) && parent.wrapped_from.is_some();
@@ -74,21 +62,19 @@ pub(super) fn outline(
                 Meaning::Container => pending.push(inside()),
                 Meaning::Wrapper => pending.push(Pending { wrapped_from: Some(start), ..inside() }),
                 Meaning::Closure => pending.push(Pending { is_local: true, ..inside() }),
-                Meaning::Unparsed(_) if parent.is_enclosed => {}
-                Meaning::Unparsed(braces) => {
-                    unparsed.push((
-                        braces.start_byte() + 1..braces.end_byte() - 1,
-                        parent.scope.clone(),
-                    ));
-                }
                 Meaning::Members => {
                     for member in node.named_children(&mut node.walk()).filter(|m| !m.is_extra()) {
                         let name = member.child_by_field_name("name").unwrap_or(member);
                         outline.names.push(name.byte_range());
                     }
                 }
-                Meaning::Name(_) if parent.is_local => {}
+                Meaning::Name(_) | Meaning::Names(_) | Meaning::Several(_) if parent.is_local => {}
                 Meaning::Name(name) => outline.names.push(name.byte_range()),
+                Meaning::Names(names) => outline.names.extend(names.iter().map(Node::byte_range)),
+                Meaning::Several(all) => outline.definitions.extend(
+                    all.into_iter()
+                        .filter_map(|(bytes, found)| define(&found, bytes, &parent.scope, text)),
+                ),
                 Meaning::Defines(found) if parent.is_local && found.role == Role::Block => {
                     pending.push(inside());
                 }
@@ -122,7 +108,10 @@ pub(super) fn outline(
             }
         }
     }
-    (outline, unparsed)
+    if grammar == Grammar::Elixir {
+        elixir::tidy(&mut outline);
+    }
+    outline
 }
 
 fn define(found: &Found, bytes: Range<usize>, scope: &str, text: &str) -> Option<Definition> {
