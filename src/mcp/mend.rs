@@ -23,7 +23,8 @@ pub fn mended(line: &[u8]) -> Cow<'_, [u8]> {
     match (serde_json::from_str::<Value>(&text), serde_json::from_str(&text)) {
         (Ok(_), _) => text.into_bytes().into(),
         (Err(why), Ok(Request { id, .. })) => {
-            let request = json!({ "jsonrpc": "2.0", "id": id, "method": format!("the request cannot be read: {why}") });
+            let method = format!("the request cannot be read: {why}");
+            let request = json!({ "jsonrpc": "2.0", "id": id, "method": method });
             format!("{request}\n").into_bytes().into()
         }
         _ => line.into(),

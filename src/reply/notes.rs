@@ -136,6 +136,8 @@ pub fn overview_hint(query: &str) -> Option<String> {
     let text = format!(" {} ", words.join(" ").to_lowercase());
     let has_any = |phrases: &[&str]| phrases.iter().any(|it| text.contains(&format!(" {it} ")));
     (words.len() <= 20 && has_any(&SHAPE) && (has_any(&WHOLE) || words.len() == 1)).then(|| {
-        "For the layout, call read_code with the path `.` or a folder: it maps the parts, and says what each is for.".into()
+        "For the layout, call read_code with the path `.` or a folder: it maps the parts, and \
+         says what each is for."
+            .into()
     })
 }

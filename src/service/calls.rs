@@ -211,7 +211,7 @@ impl Service {
         call: Call<'_>,
         repo: Option<&str>,
         (query, sieve): (&Query, Sieve<'_>),
-        work: &mut dyn FnMut(&View, &[String], bool) -> anyhow::Result<Vec<String>>,
+        mut work: impl FnMut(&View, &[String], bool) -> anyhow::Result<Vec<String>>,
     ) -> anyhow::Result<Vec<String>> {
         let refused = |failure| self.refuse(call, failure);
         let catalog = self.catalog().map_err(refused)?;

@@ -77,7 +77,7 @@ pub fn run<S: Deref<Target = Shell>>(
         query.filter.paths.extend(starts.iter().map(|start| filter_for(&start.path)));
     }
     let (mut all, mut mistakes) = (Searched::default(), Vec::new());
-    let mut work = |view: &View, paths: &[String], may_print: bool| {
+    let work = |view: &View, paths: &[String], may_print: bool| {
         let files = selector.select(paths, &starts);
         mistakes = unindexed(view, paths, &starts)?;
         if files.is_empty() && !flags.files && selector.narrows() && starts[0].is_implied() {
@@ -99,7 +99,7 @@ pub fn run<S: Deref<Target = Shell>>(
     let arguments =
         json!({ "patterns": patterns.given, "paths": query.filter.paths, "repo": repo });
     let call = shell.call("grep", &arguments);
-    let notes = shell.service.grep(call, repo, (&query, patterns.sieve(flags)), &mut work)?;
+    let notes = shell.service.grep(call, repo, (&query, patterns.sieve(flags)), work)?;
     notes.iter().filter(|_| !flags.no_messages).for_each(|note| tracing::info!("{note}"));
     finish(flags, all, &mistakes, started)
 }
