@@ -125,6 +125,8 @@ fn parse_within(steps: usize, grammar: Grammar, text: &str) -> Option<Tree> {
     let mut read = |at: usize, _| {
         spend();
         match text.as_bytes().get(at..) {
+            // A lexer that skips what it cannot read reports no progress, so end its text instead.
+            _ if steps_left.get() == 0 => &[][..],
             // Some grammars need the last line to be ended.
             Some([]) => b"\n",
             Some(rest) => &rest[..rest.len().min(PIECE)],
@@ -139,6 +141,6 @@ fn parse_within(steps: usize, grammar: Grammar, text: &str) -> Option<Tree> {
         // This also resets the parser, which would otherwise resume a parse that was cut short.
         parser.set_language(&grammar.language()?).ok()?;
         let options = ParseOptions::new().progress_callback(&mut progress);
-        parser.parse_with_options(&mut read, None, Some(options))
+        parser.parse_with_options(&mut read, None, Some(options)).filter(|_| steps_left.get() > 0)
     })
 }

@@ -59,6 +59,11 @@ fn a_parse_that_was_cut_short_does_not_affect_the_next() {
 }
 
 #[test]
+fn a_lexer_that_keeps_rereading_is_cut_short() {
+    assert!(parse(Grammar::Swift, &"#".repeat(300_000)).is_none());
+}
+
+#[test]
 fn text_that_would_abort_a_scanner_is_not_parsed() {
     let ruby = format!("log = <<\"{}\"\ntext\n", "word ".repeat(60));
     assert!(parse(Grammar::Ruby, &ruby).is_none());
