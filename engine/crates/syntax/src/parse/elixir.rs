@@ -12,7 +12,9 @@ pub(super) fn meaning<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
         "unary_operator" if text_of(node, text).starts_with('@') => {
             node.child_by_field_name("operand").map_or(Meaning::Nothing, |it| attribute(it, text))
         }
-        "do_block" | "else_block" => Meaning::Container,
+        "do_block" | "else_block" | "arguments" | "anonymous_function" | "stab_clause" | "body" => {
+            Meaning::Container
+        }
         _ => Meaning::Nothing,
     }
 }
@@ -31,7 +33,9 @@ fn call<'t>(node: Node<'t>, text: &str) -> Meaning<'t> {
         "defrecord" | "defrecordp" | "Record.defrecord" | "Record.defrecordp" => {
             Meaning::alias(first.filter(|name| name.kind() == "atom"))
         }
-        "test" | "property" => Meaning::function(first.filter(|name| name.kind() == "string")),
+        "test" | "property" if child_of_kind(node, &["do_block"]).is_some() => {
+            Meaning::function(first.filter(|name| name.kind() == "string"))
+        }
         // These describe the component below them.
         "attr" | "slot" => Meaning::Attribute,
         _ => Meaning::Container,

@@ -45,9 +45,9 @@ fn elixir() {
   def empty?(cart) when is_list(cart) do
     false
   end
-  if fast?() do
-    defp a <> b, do: 1
-  end
+  Enum.each(@sizes, fn size ->
+    defp a <> b, do: unquote(size)
+  end)
   def unquote(name)(), do: 1
   defmodule Line do
     defdelegate size, to: Enum
