@@ -134,6 +134,8 @@ fn a_tree_that_changes_without_events_is_checked_for_each_request() {
     let outside = fixture.folder.path().join("outside");
     fs::hard_link(fixture.path("a.txt"), &outside).unwrap();
     let (repo, keeper) = keep(fixture.repo.settings().clone());
+    // New watches bring one more pass, which would find the write without being surprised by it.
+    assert!(keeper.wait_until_current(LONG));
     fs::write(&outside, "silent").unwrap();
     keeper.recheck();
     eventually(&repo, "the routine check", || count(&repo, "silent") == 1);
