@@ -6,7 +6,7 @@ import tempfile
 from functools import partial
 from statistics import geometric_mean
 
-from harness import Bench, Json, Lines, interleaved, mcp, run, seconds, started
+from harness import Bench, Command, Json, Lines, interleaved, mcp, run, seconds, started
 
 FOLDERS = ["drivers", "arch", "fs", "net", "mm"]
 PATTERNS = [
@@ -85,10 +85,13 @@ def regex(bench: Bench) -> None:
 
 def grep(bench: Bench) -> None:
     """Each in a new process that prints every match. winze first checks the disk for changes."""
-    ours, rows = [*bench.winze(), "grep"], []
+    commands: dict[str, Command] = {
+        "winze": [*bench.winze(), "grep"],
+        "ripgrep": ["rg", "--no-config", "--no-ignore", "--hidden"],
+    }
+    rows = []
     ask = partial(run, cwd=bench.corpus, stdin=subprocess.DEVNULL)
     for pattern in PATTERNS:
-        commands = {"winze": ours, "ripgrep": ["rg", "--no-config", "--no-ignore", "--hidden"]}
         rivals = {name: partial(ask, [*it, "-n", "-e", pattern]) for name, it in commands.items()}
         lines = [sorted(rival().splitlines()) for rival in rivals.values()]
         assert lines[0] == lines[1], pattern
