@@ -158,3 +158,50 @@ fn a_name_finds_its_definition_in_its_own_case_and_inside_another_function() {
         );
     }
 }
+
+#[test]
+fn a_qualified_name_puts_its_definition_before_its_uses() {
+    let step = "pub fn run(job: &Job) -> Outcome {\n    job.note();\n    Outcome::Done\n}\n";
+    let class = |name: &str| {
+        format!(
+            "class {name}:\n    LIMIT = 3\n\n    def total(self):\n        a = 1\n        return a\n"
+        )
+    };
+    let uses = "step_pack::run(job); step_ship::run(job); Cart.total Cart#total Cart->total \
+                Shop\\Cart::total till.total Cart.LIMIT Colour::Red wire.Dial cart.total Nobody.total\n";
+    let mut files = vec![
+        ("src/step_pack.rs".to_owned(), step.to_owned()),
+        ("src/step_ship/mod.rs".into(), step.into()),
+        ("src/paint.rs".into(), "pub enum Colour {\n    Red,\n    Green,\n}\n".into()),
+        ("shop/models.py".into(), class("Order") + "\n\n" + &class("Cart")),
+        ("other/models.py".into(), class("Cart")),
+        ("till.py".into(), class("Till") + "\n\ndef total():\n    b = 2\n    return b\n"),
+        ("wire/conn.go".into(), "package wire\n\nfunc Dial() {\n\topen()\n}\n".into()),
+        ("uses.py".into(), uses.repeat(3)),
+    ];
+    files.extend((0..300).map(|n| (format!("many/m{n}.py"), class(&format!("Thing{n}")))));
+    let fixture = Fixture::indexed(files);
+    let first = |text: &str| ask(&view(&fixture.repo), &Query::new(text)).hits.remove(0);
+    for (text, path, symbol) in [
+        ("step_pack::run", "src/step_pack.rs", "run"),
+        ("crate::step_ship::run()", "src/step_ship/mod.rs", "run"),
+        ("Colour::Red", "src/paint.rs", "Colour.Red"),
+        ("Green", "src/paint.rs", "Colour.Green"),
+        ("shop.Cart.total", "shop/models.py", "Cart.total"),
+        ("other.models.Cart#total", "other/models.py", "Cart.total"),
+        ("Shop\\Cart::total", "shop/models.py", "Cart.total"),
+        ("$order->total", "shop/models.py", "Order.total"),
+        ("Order.LIMIT", "shop/models.py", "Order.LIMIT"),
+        ("till.total", "till.py", "total"),
+        ("Till.total", "till.py", "Till.total"),
+        ("wire.Dial", "wire/conn.go", "Dial"),
+        ("Thing217.total", "many/m217.py", "Thing217.total"),
+    ] {
+        let hit = first(text);
+        assert_eq!((&*hit.path, hit.symbol.as_deref()), (path, Some(symbol)), "{text}");
+    }
+    for text in ["Cart.total", "Cart#total", "Cart->total"] {
+        assert_eq!(first(text).symbol.as_deref(), Some("Cart.total"), "{text}");
+    }
+    assert_eq!(first("Nobody.total").path, "uses.py");
+}

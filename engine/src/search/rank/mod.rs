@@ -11,6 +11,7 @@ mod parse;
 mod paths;
 mod pool;
 mod present;
+mod qualified;
 mod ranking;
 mod rerank;
 mod signal;

@@ -5,6 +5,8 @@ use winze_document::Kind;
 use winze_tokens as tokens;
 use winze_tokens::Piece;
 
+use super::qualified::Qualified;
+
 /// A longer text, or one of several lines, is a report.
 const MAX_QUESTION_WORDS: usize = 40;
 /// How many distinct terms and names of a report are looked up.
@@ -57,6 +59,7 @@ pub(super) struct ParsedQuery<'q> {
     pub words: Vec<(String, String)>,
     /// Dotted or slashed names, as their lower-case steps.
     pub mentions: Vec<Vec<String>>,
+    pub qualified: Option<Qualified<'q>>,
     wanted: Vec<Kind>,
 }
 
@@ -118,7 +121,18 @@ impl<'q> ParsedQuery<'q> {
         let is_how_to = HOW_TO.iter().any(|opening| title.to_lowercase().starts_with(opening));
         wanted.extend(is_how_to.then_some(Kind::Document));
         let (terms, names) = (terms.finish(shape), names.finish(shape));
-        Self { text, shape, title, terms, names, words, mentions: mentions(text), wanted }
+        let qualified = Qualified::parse(text).filter(|_| shape == Shape::Symbol);
+        Self {
+            text,
+            shape,
+            title,
+            terms,
+            names,
+            words,
+            mentions: mentions(text),
+            qualified,
+            wanted,
+        }
     }
 
     /// Whether the query asks about files of this kind.
@@ -201,7 +215,7 @@ impl Tally {
 }
 
 fn shape_of(text: &str) -> Shape {
-    let is_name_char = |c: char| c.is_alphanumeric() || "_.:#$->".contains(c);
+    let is_name_char = |c: char| c.is_alphanumeric() || r"_.:#$->\".contains(c);
     let is_prose_char = |c: char| c.is_alphanumeric() || c.is_whitespace() || ",-'’/?".contains(c);
     if text.contains('\n') || tokens::words(text).nth(MAX_QUESTION_WORDS).is_some() {
         Shape::Report

@@ -3,7 +3,8 @@
 use super::parse::ParsedQuery;
 
 /// Files with these names stand for their folder.
-const ENTRY_POINTS: [&str; 7] = ["__init__", "index", "mod", "lib", "main", "core", "base"];
+pub(super) const ENTRY_POINTS: [&str; 7] =
+    ["__init__", "index", "mod", "lib", "main", "core", "base"];
 
 /// A path in lower case: its folders, and its file's name split from the extension.
 pub(super) struct Steps {

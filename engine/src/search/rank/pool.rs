@@ -95,6 +95,10 @@ fn by_terms(
     channel(&[Field::Unit], |weight| weight.title, UNIT_DEPTH)?;
     channel(&[Field::Path], |weight| weight.title, NARROW_DEPTH)?;
     channel(&[Field::Defines], |weight| weight.title + weight.body / 4.0, NARROW_DEPTH)?;
+    if parsed.qualified.is_some() {
+        // Thousands of types may define the name, and thousands of files mention the type.
+        channel(&[Field::Defines, Field::Name], |weight| weight.title, UNIT_DEPTH)?;
+    }
     if parsed.shape == Shape::Report {
         channel(&[Field::File, Field::Path], |weight| weight.body, FILE_DEPTH)?;
     }

@@ -4,9 +4,11 @@ use winze_analysis::card::unit_card;
 use winze_base::Result;
 use winze_document::Role;
 use winze_lexical::Field;
+use winze_store::segment::Names;
 use winze_tokens as tokens;
 
 use super::evidence::{Evidence, UnitEvidence};
+use super::parse::{ParsedQuery, Shape};
 use super::ranking::{Ranking, Scored};
 use super::verbatim::Verbatim;
 use super::weights;
@@ -69,6 +71,9 @@ enum Showing<'r> {
 }
 
 fn showing<'r>(ranking: &'r Ranking<'_, '_>, scored: &Scored) -> Result<Showing<'r>> {
+    if let Some((_, at)) = scored.definition {
+        return Ok(Showing::Unit(Some(at)));
+    }
     let Evidence { file, units, .. } = &ranking.pool[scored.at];
     let is_defined =
         ranking.parsed.asks_for_a_name() && units.iter().any(|unit| unit.defines.title > 0.0);
@@ -128,6 +133,18 @@ fn best_units(ranking: &Ranking<'_, '_>, evidence: &Evidence<'_>) -> Vec<(usize,
     units
 }
 
+/// The name that the query is after, if a unit defines it beside its own.
+fn queried_member(parsed: &ParsedQuery<'_>, names: Names<'_>) -> Option<String> {
+    let find = |is_queried: &dyn Fn(String) -> bool| {
+        let mut all = std::iter::once(names.name.to_owned()).chain(names.defines());
+        all.find(|name| is_queried(tokens::name_term(name)))
+    };
+    let last = parsed.qualified.as_ref().map(|qualified| tokens::name_term(qualified.name));
+    find(&|term| Some(term) == last)
+        .or_else(|| find(&|term| parsed.names.iter().any(|queried| queried.text == term)))
+        .filter(|name| name != names.name)
+}
+
 fn hit(
     ranking: &Ranking<'_, '_>,
     evidence: &Evidence<'_>,
@@ -141,17 +158,15 @@ fn hit(
     let Some(&(first, best)) = ranked.first() else { return Ok(hit) };
     let shown = chosen.unwrap_or(first);
     let unit = &records[shown];
-    let is_queried = |name: &str| {
-        ranking.parsed.names.iter().any(|queried| queried.text == tokens::name_term(name))
-    };
-    let names = file.segment.names(unit)?;
-    let defined = match is_queried(names.name) {
-        true => None,
-        false => names.defines().find(|name| is_queried(name)),
-    };
+    let defined = queried_member(ranking.parsed, file.segment.names(unit)?);
     hit.lines = unit.start_line..=unit.end_line;
     hit.snippet = highlighter.snippet(file.segment, unit, defined.as_deref(), extra_lines)?;
-    hit.symbol = symbol(file.segment, unit)?.or(defined);
+    hit.symbol = match (symbol(file.segment, unit)?, defined) {
+        (Some(owner), Some(member)) if ranking.parsed.shape == Shape::Symbol => {
+            Some(format!("{owner}.{member}"))
+        }
+        (own, member) => own.or(member),
+    };
 
     let most = if unit.role() == Role::Record { MAX_ALSO_RECORDS } else { MAX_ALSO };
     let others = ranked.iter().take_while(|(_, score)| *score > ALSO_SHARE * best);

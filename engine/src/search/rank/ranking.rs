@@ -8,6 +8,7 @@ use super::meaning::Meaning;
 use super::measure::{Signals, measure};
 use super::parse::{ParsedQuery, Shape};
 use super::pool::Channels;
+use super::qualified::Fit;
 use super::signal::Signal;
 use super::terms::Terms;
 use super::verbatim::Verbatim;
@@ -20,7 +21,9 @@ use crate::search::{Mode, Query};
 pub(super) struct Scored {
     /// Its index in the pool.
     pub at: usize,
-    /// It holds a literal query verbatim, which puts it before all that do not.
+    /// The unit that defines a qualified name, which puts it before all others.
+    pub definition: Option<(Fit, usize)>,
+    /// It holds that, or a literal query verbatim, which puts it before all that do not.
     pub leads: bool,
     pub score: f32,
     pub rerank: Option<f32>,
@@ -75,11 +78,15 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
                     prior * mean(signals, parsed.shape, |signal| has_terms || signal.is_semantic())
                 }
             };
-            let leads =
-                literal.is_some_and(|literal| !literal.in_file(evidence.file.key).is_empty());
-            Scored { at, leads, score, rerank: None }
+            let definition = match &parsed.qualified {
+                Some(qualified) => qualified.defined_in(evidence)?,
+                None => None,
+            };
+            let leads = definition.is_some()
+                || literal.is_some_and(|literal| !literal.in_file(evidence.file.key).is_empty());
+            Ok(Scored { at, definition, leads, score, rerank: None })
         });
-        let order = scored.collect();
+        let order = scored.collect::<Result<_>>()?;
         let mut ranking =
             Self { corpus, parsed, terms, meaning, verbatim, pool, signals, order, notes };
         ranking.sort(usize::MAX);
@@ -90,10 +97,11 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
     pub fn sort(&mut self, count: usize) {
         let pool = &self.pool;
         let tie = |scored: &Scored| pool[scored.at].file.tie();
+        let tier = |scored: &Scored| (scored.definition.map(|(fit, _)| fit), scored.leads);
         let count = count.min(self.order.len());
         self.order[..count].sort_unstable_by(|a, b| {
-            b.leads
-                .cmp(&a.leads)
+            tier(b)
+                .cmp(&tier(a))
                 .then(b.score.total_cmp(&a.score))
                 .then_with(|| tie(a).cmp(&tie(b)))
         });
