@@ -78,7 +78,8 @@ pub use index::{Document, Index, IndexOptions, IndexWriter, Progress, Searcher, 
 pub use keeper::Keeper;
 pub use note::Note;
 pub use repository::{
-    DEFAULT_HISTORY, List, Lists, Repository, Settings, Summary, indexed_root, prune_vectors,
+    DEFAULT_HISTORY, List, Lists, Repository, Revision, Settings, Summary, indexed_root,
+    prune_revisions, prune_vectors,
 };
 pub use view::{Definition, FileSummary, FolderSummary, Map, State, Status, View};
 pub use winze_base::{Budget, Error, Result};
@@ -108,8 +109,8 @@ pub mod model {
 /// Where a repository's files come from: a work tree, or a source of your own.
 pub mod source {
     pub use winze_source::{
-        Change, Commit, History, Link, ListedFile, Listing, Move, OnChange, ScanScope, Source,
-        Watch, WorkTree,
+        Base, Change, Commit, History, IgnoreFiles, Ignored, Link, ListedFile, Listing, Move,
+        OnChange, Revisions, ScanScope, Source, Watch, WorkTree,
     };
 }
 

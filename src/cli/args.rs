@@ -81,7 +81,7 @@ pub enum Command {
     Verify,
     /// Remove files from the index and its caches, and keep them out
     Forget(Forget),
-    /// Remove the indexes of trees that are gone
+    /// Remove the indexes of trees that are gone, and of revisions that are not served
     Prune {
         /// Only list them
         #[arg(long)]
@@ -104,6 +104,9 @@ pub struct Search {
     /// Only this repository
     #[arg(long, value_name = "NAME")]
     pub repo: Option<String>,
+    /// Search this branch, tag or commit, with no checkout
+    #[arg(long, value_name = "REV")]
+    pub revision: Option<String>,
     /// Only this folder, file or glob from the root; a leading `!` excludes. May be repeated
     #[arg(long = "path", value_name = "GLOB")]
     pub paths: Vec<String>,
@@ -158,6 +161,9 @@ pub struct Read {
     /// The repository, when there are several
     #[arg(long, value_name = "NAME")]
     pub repo: Option<String>,
+    /// Read it as it is at this branch, tag or commit
+    #[arg(long, value_name = "REV")]
+    pub revision: Option<String>,
     /// Lines A to B, inclusive; either may be left out
     #[arg(long, value_name = "A:B", value_parser = lines)]
     pub lines: Option<(Option<u32>, Option<u32>)>,

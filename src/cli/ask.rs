@@ -9,7 +9,7 @@ use super::args::{Read, Search};
 use super::here::{Here, filter_for};
 use super::print::Layout;
 use super::shell::{Exit, Shell};
-use super::update::{Vectors, before_asking, load};
+use super::update::{Needs, Vectors, before_asking, load};
 use super::{every, print};
 use crate::mcp::{LIST, READ, SEARCH};
 use crate::reply::State;
@@ -44,6 +44,7 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
         query: search.query,
         mode: search.mode,
         repo: search.repo,
+        revision: search.revision,
         language: search.language,
         kind: search.kind,
         paths: Some(paths).filter(|paths| !paths.is_empty()),
@@ -58,7 +59,8 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
     if arguments.check().is_ok() {
         if !search.no_refresh {
             let vectors = if mode.uses_vectors() { Vectors::Some } else { Vectors::None };
-            before_asking(shell, arguments.repo.as_deref(), vectors)?;
+            let revision = arguments.revision.as_deref();
+            before_asking(shell, arguments.repo.as_deref(), Needs { vectors, revision })?;
         }
         // An upgrade of the index is not to be taken from the deadline.
         if search.no_refresh {
@@ -108,12 +110,14 @@ pub fn load_models(shell: &Shell, mode: ModeName, embed: bool, rerank: bool) {
 
 pub fn read(shell: &Shell, read: Read) -> Result<()> {
     if !read.no_refresh {
-        before_asking(shell, read.repo.as_deref(), Vectors::None)?;
+        let needs = Needs { revision: read.revision.as_deref(), ..Needs::default() };
+        before_asking(shell, read.repo.as_deref(), needs)?;
     }
     let (start_line, end_line) = read.lines.unwrap_or_default();
     let arguments = ReadArguments {
         path: Here::of(shell).typed_or_copied(&read.path),
         repo: read.repo,
+        revision: read.revision,
         start_line,
         end_line,
         outline: read.outline.then_some(true),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::args::Eval;
 use super::shell::Shell;
-use super::update::{Vectors, before_asking};
+use super::update::{Needs, Vectors, before_asking};
 use super::{ask, print};
 use crate::mcp::SEARCH;
 use crate::service::SearchArguments;
@@ -65,11 +65,8 @@ struct Report {
 pub fn run(shell: &Shell, eval: &Eval) -> Result<()> {
     let cases = read(&eval.set).with_context(|| eval.set.display().to_string())?;
     let mode = eval.mode.unwrap_or_default();
-    before_asking(
-        shell,
-        eval.repo.as_deref(),
-        if mode.uses_vectors() { Vectors::All } else { Vectors::None },
-    )?;
+    let vectors = if mode.uses_vectors() { Vectors::All } else { Vectors::None };
+    before_asking(shell, eval.repo.as_deref(), Needs { vectors, ..Needs::default() })?;
     ask::load_models(shell, mode, false, eval.rerank);
     if let Some(Err(why)) = shell.service.last_catalog().models.embedder_if_loaded() {
         tracing::warn!("these figures are for text search alone: {why}");

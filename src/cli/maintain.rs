@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use winze_engine::{Repository, indexed_root, prune_vectors};
+use winze_engine::{Repository, indexed_root, prune_revisions, prune_vectors};
 
 use super::args::Forget;
 use super::here::Here;
@@ -222,6 +222,9 @@ pub fn prune(folders: &Folders, configured: Option<&Shell>, dry_run: bool) -> Re
         pruned += 1;
     }
     if !dry_run {
+        // `--index` may name one index, rather than a folder of them.
+        let mut indexes = subfolders(&folders.indexes())?.into_iter().chain([folders.indexes()]);
+        indexes.try_for_each(|index| prune_revisions(&index))?;
         trim_vectors(folders)?;
         drop_dead_pointers().unwrap_or_else(|message| tracing::warn!("{message:#}"));
         // What is still needed of this is asked of git again.

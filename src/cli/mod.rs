@@ -96,7 +96,8 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
         }
         Command::Serve { listen } => {
             crate::process::bound_heap();
-            http::serve(undropped(open(place, Upkeep::Background)?.service), &listen)?
+            let setup = Setup { is_local: false, ..setup(place, Upkeep::Background)? };
+            http::serve(undropped(open_with(place, setup)?.service), &listen)?
         }
         Command::Token => {
             let token = token::generate()?;
@@ -153,13 +154,17 @@ fn setup(place: &Place, upkeep: Upkeep) -> Result<Setup> {
         ledger: crate::forgotten::Ledger::new(folders.clone()),
         folders,
         upkeep,
+        is_local: place.user.is_none(),
         start: start.ok().filter(|_| place.config.is_none()),
         on_download: Arc::new(move |download| downloads.show(&download)),
     })
 }
 
 fn open(place: &Place, upkeep: Upkeep) -> Result<Shell> {
-    let setup = setup(place, upkeep)?;
+    open_with(place, setup(place, upkeep)?)
+}
+
+fn open_with(place: &Place, setup: Setup) -> Result<Shell> {
     let service = if let Some(config) = &place.config {
         if place.dir.is_some() {
             tracing::warn!("-C is not used with a configuration; choose a repository with --repo");

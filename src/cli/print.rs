@@ -158,6 +158,9 @@ pub fn repos(reply: &ReposReply) -> Result<()> {
         if let Some(revision) = &repo.revision {
             writeln!(out, "  revision   {revision}")?;
         }
+        if !repo.branches.is_empty() {
+            writeln!(out, "  branches   {}", repo.branch_list())?;
+        }
         if let Some(place) = &repo.place {
             writeln!(out, "  index      {} ({})", place.index, HumanBytes(place.index_bytes))?;
         }

@@ -7,7 +7,7 @@ use winze_engine::Budget;
 use winze_engine::Skip;
 use winze_engine::access::Grant;
 use winze_engine::model::Models;
-use winze_engine::{Error, Status, Summary};
+use winze_engine::{Error, Revision, Status, Summary};
 
 use super::progress::Indexing;
 use super::shell::{Exit, Shell};
@@ -22,11 +22,19 @@ const MERGING: Duration = Duration::from_secs(2);
 const MOST_LISTED: usize = 20;
 
 /// How many of the missing vectors a question waits for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Vectors {
+    #[default]
     None,
     Some,
     All,
+}
+
+/// What a question needs besides the text of the work tree.
+#[derive(Clone, Copy, Default)]
+pub struct Needs<'a> {
+    pub vectors: Vectors,
+    pub revision: Option<&'a str>,
 }
 
 /// `winze index`. One repository's failure does not stop the others.
@@ -38,6 +46,7 @@ pub fn index(shell: &Shell, text_only: bool) -> Result<Exit> {
         exit = Exit::Failure;
     };
     let mut searchable = Vec::new();
+    catalog.twin_warnings().into_iter().for_each(|message| tracing::warn!("{message:#}"));
     for served in &catalog.repos {
         match served.open().and_then(|open| index_text(open).map(|()| open)) {
             Ok(open) => searchable.push((served, open)),
@@ -64,9 +73,11 @@ fn index_text(open: &OpenRepo) -> Result<()> {
     let start = Instant::now();
     open.fetch(&Budget::unlimited())?;
     let summary = refresh(open, true)?;
+    let reused =
+        if summary.reused > 0 { format!(", {} reused", summary.reused) } else { String::new() };
     let Status { name, files, units, .. } = status(open)?;
     tracing::info!(
-        "{name}: {} and {} searchable in {:.1?} ({} indexed, {} removed)",
+        "{name}: {} and {} searchable in {:.1?} ({} indexed{reused}, {} removed)",
         count(files, "file"),
         count(units, "unit"),
         start.elapsed(),
@@ -85,13 +96,22 @@ fn index_text(open: &OpenRepo) -> Result<()> {
             open.repository.settings().root.display()
         );
     }
+    let (start, bar) = (Instant::now(), Indexing::new(&name));
+    open.repository.refresh_branches(&Budget::unlimited(), &|progress| bar.show(progress))?;
+    if let served @ 1.. = open.repository.branches()?.len() {
+        tracing::info!(
+            "{name}: {} searchable in {:.1?}",
+            count(served, "revision"),
+            start.elapsed()
+        );
+    }
     Ok(())
 }
 
 /// Readies the repositories that a question is about. The question itself reports a repository that
 /// does not exist, so that the refusal is audited.
-pub fn before_asking(shell: &Shell, repo: Option<&str>, vectors: Vectors) -> Result<()> {
-    let catalog = shell.service.last_catalog();
+pub fn before_asking(shell: &Shell, repo: Option<&str>, needs: Needs<'_>) -> Result<()> {
+    let (catalog, Needs { vectors, revision }) = (shell.service.last_catalog(), needs);
     let Ok(granted) = catalog.granted(&shell.caller, repo) else { return Ok(()) };
     let owner = shell.caller.is_owner();
     let deadline = catalog.config.limits.deadline();
@@ -104,6 +124,11 @@ pub fn before_asking(shell: &Shell, repo: Option<&str>, vectors: Vectors) -> Res
             Err(error) => open.repository.report_failure(Some(format!("{error:#}"))),
         }
     }
+    let revisions: Vec<_> = fresh
+        .iter()
+        .copied()
+        .filter_map(|open| take_in_revision(open, revision?, &patient, owner))
+        .collect();
     let merging = Budget::within(MERGING);
     for open in &fresh {
         if let (Err(error), true) =
@@ -128,7 +153,27 @@ pub fn before_asking(shell: &Shell, repo: Option<&str>, vectors: Vectors) -> Res
             tracing::warn!("{}: {error}", open.repository.settings().name);
         }
     }
+    revisions.iter().for_each(|revision| drop(revision.embed(&budget, &|_| {})));
     Ok(())
+}
+
+/// Whatever fails here fails again for the question, which says so.
+fn take_in_revision<'r>(
+    open: &'r OpenRepo,
+    name: &str,
+    budget: &Budget,
+    owner: bool,
+) -> Option<Revision<'r>> {
+    let repo = &open.repository.settings().name;
+    let bar = Indexing::new(repo);
+    let progress = &|progress| bar.show(progress);
+    if let (Err(error), true) = (open.repository.refresh_branches(budget, progress), owner) {
+        tracing::warn!("{repo}: {error}");
+    }
+    let revision = open.repository.revision(name).ok()?;
+    revision.refresh(budget, progress).ok()?;
+    drop(revision.compact(&Budget::within(MERGING)));
+    Some(revision)
 }
 
 /// Waits for a model for as long as its download goes on, and for `patience` once that has stopped.

@@ -10,6 +10,7 @@ use toml::Spanned;
 use url::{Host, Url};
 use winze_engine::{DEFAULT_HISTORY, access};
 
+use super::remote::is_branch_name;
 use super::{
     Config, DEFAULT_TENANT, Limits, Models, OAuth, Remote, Repo, Rule, Server, Source, User,
 };
@@ -37,6 +38,7 @@ struct RepoTable {
     path: Option<PathBuf>,
     url: Option<String>,
     branch: Option<String>,
+    branches: Option<Vec<String>>,
     poll_seconds: Option<u32>,
     webhook_secret: Option<String>,
     tenant: Option<String>,
@@ -115,6 +117,12 @@ fn repo(table: RepoTable, folder: &Path) -> Result<Repo> {
         "a repository's name has 1 to 100 bytes, and no `/`"
     );
     ensure!(table.webhook_secret.as_deref() != Some(""), "`webhook_secret` is empty");
+    ensure!(
+        table.branch.is_none() || table.branches.is_none(),
+        "give `branch` or `branches`, not both; the first of `branches` is the default"
+    );
+    table.branches.as_deref().map(check_branches).transpose()?;
+    let branches = table.branches.unwrap_or_default();
     let link = table.path.as_ref().and_then(|path| through_link(&folder.join(path)));
     let source = match (table.path, table.url) {
         (Some(path), None) => {
@@ -127,12 +135,11 @@ fn repo(table: RepoTable, folder: &Path) -> Result<Repo> {
         (None, Some(url)) => {
             let seconds = table.poll_seconds.unwrap_or(DEFAULT_POLL_SECONDS);
             ensure!(seconds > 0, "`poll_seconds` is at least 1");
-            Source::Remote(Remote::new(
-                &url,
-                table.branch,
-                Duration::from_secs(seconds.into()),
-                folder,
-            )?)
+            let branch = table.branch.or_else(|| branches.first().cloned());
+            let mut remote =
+                Remote::new(&url, branch, Duration::from_secs(seconds.into()), folder)?;
+            remote.branches.clone_from(&branches);
+            Source::Remote(remote)
         }
         _ => bail!("repository {name:?} needs exactly one of `path` and `url`"),
     };
@@ -144,8 +151,28 @@ fn repo(table: RepoTable, folder: &Path) -> Result<Repo> {
         readers: table.readers,
         rules: table.rule.into_iter().map(Spanned::into_inner).collect(),
         history: table.history.unwrap_or(DEFAULT_HISTORY),
+        branches,
         webhook_secret: table.webhook_secret,
     })
+}
+
+fn check_branches(branches: &[String]) -> Result<()> {
+    ensure!(
+        branches.first().is_some_and(|first| !first.contains('*')),
+        "`branches` starts with the name of the default branch, which cannot be a pattern"
+    );
+    for pattern in branches {
+        let name = pattern.replace('*', "x");
+        let is_odd =
+            |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
+        ensure!(
+            is_branch_name(&name)
+                && !(name == "HEAD" || name.starts_with('-') || name.ends_with('.'))
+                && !(name.contains("..") || name.contains("@{") || name.split('/').any(is_odd)),
+            "{pattern:?} in `branches` is not the name of a branch or tag, or a pattern with `*`"
+        );
+    }
+    Ok(())
 }
 
 fn check_rule(Rule { path, .. }: &Rule, source: &Source) -> Result<()> {

@@ -44,6 +44,7 @@ impl Config {
             readers: Vec::new(),
             rules: Vec::new(),
             history: DEFAULT_HISTORY,
+            branches: Vec::new(),
             webhook_secret: None,
         };
         Self { repos: vec![repo], ..Self::default() }
@@ -62,6 +63,8 @@ pub struct Repo {
     pub readers: Vec<String>,
     pub rules: Vec<Rule>,
     pub history: usize,
+    /// Names and patterns of the branches and tags that are served. The first is a name, and the default.
+    pub branches: Vec<String>,
     pub webhook_secret: Option<String>,
 }
 

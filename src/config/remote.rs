@@ -20,7 +20,14 @@ pub struct Remote {
     secrets: Vec<String>,
     /// `None` follows the remote's default branch.
     pub branch: Option<String>,
+    /// The repository's `branches`, which are fetched too.
+    pub branches: Vec<String>,
     pub poll: Duration,
+}
+
+pub(super) fn is_branch_name(name: &str) -> bool {
+    let odd = |c: char| c.is_whitespace() || c.is_control() || ":*?[\\^~".contains(c);
+    !name.is_empty() && !name.contains(odd)
 }
 
 impl Remote {
@@ -30,17 +37,21 @@ impl Remote {
         poll: Duration,
         folder: &Path,
     ) -> Result<Self> {
-        let odd = |c: char| c.is_whitespace() || c.is_control() || ":*?[\\^~".contains(c);
-        ensure!(
-            branch.as_ref().is_none_or(|branch| !branch.is_empty() && !branch.contains(odd)),
-            "`branch` is not a branch's name"
-        );
+        ensure!(branch.as_deref().is_none_or(is_branch_name), "`branch` is not a branch's name");
+        let branches = Vec::new();
         ensure!(!url.is_empty() && !url.starts_with('-'), "`url` is not a git URL");
         if !url.contains("://") {
             // `host:path` and a plain path have no place for a password.
             let url =
                 if url.contains(':') { url.into() } else { folder.join(url).display().to_string() };
-            return Ok(Self { shown: url.clone(), url, secrets: Vec::new(), branch, poll });
+            return Ok(Self {
+                shown: url.clone(),
+                url,
+                secrets: Vec::new(),
+                branch,
+                branches,
+                poll,
+            });
         }
         let mut parsed = Url::parse(url)
             .map_err(|why| anyhow!("`url` is not a URL ({why}); percent-encode its password"))?;
@@ -57,7 +68,7 @@ impl Remote {
         let _ = (parsed.set_password(None), parsed.set_username(""));
         parsed.set_query(None);
         parsed.set_fragment(None);
-        Ok(Self { url: url.into(), shown: parsed.into(), secrets, branch, poll })
+        Ok(Self { url: url.into(), shown: parsed.into(), secrets, branch, branches, poll })
     }
 
     pub fn url_for_git(&self) -> &str {

@@ -22,7 +22,8 @@ use serde::Serialize;
 use winze_engine::{Error, List, Lists, Result, indexed_root};
 use winze_storage::{FileSystem, Storage};
 
-use self::identity::{Identity, Likeness, address, is_gone, place};
+pub use self::identity::{Identity, Likeness};
+use self::identity::{address, is_gone, place};
 pub use self::shelf::drop_dead_pointers;
 use self::shelf::{POINTER, Record, Shelf};
 pub use self::stray::Stray;

@@ -55,8 +55,12 @@ and their main parts or definitions in brackets, the most important first. A fil
 one whole definition. Prefer those to reading a long file. A reply that is cut has `next_line`.";
 
 const LIST_DESCRIPTION: &str = "\
-List the repositories that you may search, with their state, revision, size, languages and the age of \
-their index. Use it to learn names for `repo` and `language`, or to see whether indexing has finished.";
+List the repositories that you may search, with their state, revision, branches, size, languages and the age of \
+their index. Use it to learn names for `repo`, `revision` and `language`, or to see whether indexing has finished.";
+
+const REVISION: &str = "\
+A branch, tag or commit, which needs no checkout. A server offers only the `branches` in list_repos. \
+Default: the work tree, or a served repository's default branch.";
 
 pub static TOOLS: LazyLock<[Tool; 3]> = LazyLock::new(|| {
     let tool = |name, title, description, schema| {
@@ -95,6 +99,7 @@ pub fn search_schema() -> Value {
                 within one line. files: a path.",
         },
         "repo": { "type": "string", "description": "One repository's name. Default: all that you may read." },
+        "revision": { "type": "string", "description": REVISION },
         "language": { "type": "string", "description": "One language, such as python, rust or markdown." },
         "kind": {
             "type": "string",
@@ -144,6 +149,7 @@ fn read_schema() -> Value {
     let properties = json!({
         "path": { "type": "string", "description": "A file, FILE:63-92, a folder, `.` or commit:ID. Paths start at the repository's root." },
         "repo": { "type": "string", "description": "The repository's name. Required when there are several." },
+        "revision": { "type": "string", "description": REVISION },
         "start_line": { "type": "integer", "minimum": 1, "description": "The first line, counted from 1. Default: 1." },
         "end_line": { "type": "integer", "minimum": 1, "description": "The last line, inclusive. Default: the file's end." },
         "outline": { "type": "boolean", "description": "List the file's definitions or headings in place of its text." },

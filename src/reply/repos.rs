@@ -10,6 +10,9 @@ use winze_engine::Status;
 use super::{LONGEST_REPLY, ROOM, Reply, count, most_that_fit, write_notes};
 use crate::visible::Shown;
 
+/// In a reply that has to be cut.
+const MOST_BRANCHES: usize = 50;
+
 #[derive(Clone, Debug, Serialize)]
 pub struct ReposReply {
     pub repos: Vec<RepoStatus>,
@@ -35,6 +38,9 @@ pub struct RepoAge {
     pub age_seconds: u64,
     /// The share of vectors built.
     pub embedded: f64,
+    /// The commit that `revision` stood for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Shown>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -42,6 +48,9 @@ pub struct RepoStatus {
     #[serde(flatten)]
     pub age: RepoAge,
     pub revision: Option<Shown>,
+    /// The branches and tags that a call may name as its `revision`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub branches: Vec<Shown>,
     pub files: u64,
     #[serde(rename = "chunks")]
     pub units: u64,
@@ -104,7 +113,9 @@ impl RepoStatus {
                 age_seconds: status.map_or(0, |status| status.age.as_secs()),
                 // Rounded down, so that only a complete index shows 1.
                 embedded: status.map_or(0.0, |s| f64::from((s.embedded * 100.0).floor()) / 100.0),
+                commit: None,
             },
+            branches: Vec::new(),
             revision: status.and_then(|status| status.revision.as_deref()).map(Shown::name),
             files: status.map_or(0, |status| status.files),
             units: status.map_or(0, |status| status.units),
@@ -112,6 +123,10 @@ impl RepoStatus {
             place: None,
             access: None,
         }
+    }
+
+    pub fn branch_list(&self) -> String {
+        self.branches.iter().map(|name| &**name).collect::<Vec<_>>().join(", ")
     }
 
     /// As in `rust 90, markdown 12`, the commonest first.
@@ -131,6 +146,11 @@ impl ReposReply {
         }
         self.notes.truncate(3);
         self.repos.iter_mut().for_each(|repo| repo.languages.clear());
+        if self.repos.iter().any(|repo| repo.branches.len() > MOST_BRANCHES) {
+            self.repos.iter_mut().for_each(|repo| repo.branches.truncate(MOST_BRANCHES));
+            let note = format!("Only the first {MOST_BRANCHES} branches of each are listed.");
+            self.notes.push(Shown::message(&note));
+        }
         let all = std::mem::take(&mut self.repos);
         let kept = most_that_fit(all.len(), |kept| {
             self.repos = all[..kept].to_vec();
@@ -164,8 +184,9 @@ impl Display for State {
 
 impl Display for RepoAge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, state, age_seconds, embedded } = self;
-        write!(f, "{name}: {state}, {age_seconds} s old, {:.0}% embedded", embedded * 100.0)
+        let Self { name, state, age_seconds, embedded, commit } = self;
+        write!(f, "{name}: {state}, {age_seconds} s old, {:.0}% embedded", embedded * 100.0)?;
+        commit.iter().try_for_each(|commit| write!(f, ", at commit {commit}"))
     }
 }
 
@@ -204,6 +225,9 @@ impl Display for ReposReply {
             )?;
             if let Some(revision) = &repo.revision {
                 write!(f, "; revision {revision}")?;
+            }
+            if !repo.branches.is_empty() {
+                write!(f, "; branches {}", repo.branch_list())?;
             }
             if !repo.languages.is_empty() {
                 write!(f, "; {}", repo.language_list())?;

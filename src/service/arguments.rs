@@ -66,6 +66,7 @@ pub struct SearchArguments {
     pub query: String,
     pub mode: Option<ModeName>,
     pub repo: Option<String>,
+    pub revision: Option<String>,
     pub language: Option<String>,
     pub kind: Option<KindName>,
     pub paths: Option<Vec<String>>,
@@ -137,6 +138,7 @@ impl SearchArguments {
 pub struct ReadArguments {
     pub path: String,
     pub repo: Option<String>,
+    pub revision: Option<String>,
     pub start_line: Option<u32>,
     pub end_line: Option<u32>,
     pub outline: Option<bool>,

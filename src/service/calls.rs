@@ -73,6 +73,10 @@ impl Service {
             let mut granted = self.granted(catalog, call.caller, arguments.repo.as_deref())?;
             let mut query = arguments.query(catalog.config.models.rerank_depth)?;
             granted.localise(&mut query.filter.paths);
+            granted.at(
+                arguments.revision.as_deref(),
+                arguments.mode.unwrap_or_default().uses_vectors(),
+            );
             let current = granted.settle(PATIENCE);
             granted.look(|mut seen| {
                 let embedded =
@@ -118,6 +122,14 @@ impl Service {
                     seen.notes.extend(left_out(view.name(), &view.left_out()?));
                 }
                 seen.notes.extend(self.unsearched_start());
+                if extent == Extent::Whole && call.caller.is_owner() {
+                    seen.notes.extend(catalog.twin_warnings());
+                }
+                for (repo, served) in seen.repos.iter_mut().zip(granted.repos()) {
+                    let branches = served.open().ok().map(|open| open.repository.branches());
+                    let names = branches.transpose()?.unwrap_or_default().into_keys();
+                    repo.branches = names.map(|name| Shown::name(&name)).collect();
+                }
                 Ok(seen)
             })?;
             let notes = self
@@ -155,6 +167,7 @@ impl Service {
             self.granted(&catalog, call.caller, arguments.repo.as_deref()).map_err(refused)?;
         let mut query = arguments.query(0).map_err(refused)?;
         granted.localise(&mut query.filter.paths);
+        granted.at(arguments.revision.as_deref(), false);
         let of_commits = query.filter.kind == Some(Kind::Commit);
         let visit = &mut |repo: &str, path: &str, line: &Line| {
             visit(repo, &path_of(path, of_commits), line)

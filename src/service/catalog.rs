@@ -30,7 +30,7 @@ pub struct ServedRepo {
     /// A repository that cannot be opened does not stop the others. The reason may pass, so this has
     /// when it was last tried, and what came of that.
     failure: Mutex<Option<(Instant, String)>>,
-    setup: Setup,
+    pub(super) setup: Setup,
     models: Arc<Models>,
 }
 
@@ -92,7 +92,11 @@ impl Catalog {
             }
             served
         });
-        Ok(Self { repos: repos.collect(), config, models, loading: Once::new() })
+        let catalog = Self { repos: repos.collect(), config, models, loading: Once::new() };
+        if setup.upkeep == Upkeep::Background {
+            catalog.twin_warnings().into_iter().for_each(|message| tracing::warn!("{message:#}"));
+        }
+        Ok(catalog)
     }
 
     /// How many repositories cannot be opened, or cannot be brought up to date.
@@ -147,7 +151,10 @@ fn same_rules(old: &Repo, new: &Repo) -> bool {
 
 fn same_index(old: &Repo, new: &Repo) -> bool {
     let is_same_source = old.link == new.link && (new.link.is_some() || old.source == new.source);
-    old.tenant == new.tenant && is_same_source && old.history == new.history
+    old.tenant == new.tenant
+        && is_same_source
+        && old.history == new.history
+        && old.branches == new.branches
 }
 
 fn policy(repo: &Repo) -> Result<Arc<Policy>> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use winze_engine::access::{Grant, Principal};
 use winze_engine::{Error, Repository, State, Status, View};
 
+use super::revisions::Asked;
 use super::{Caller, Catalog, OpenRepo, ServedRepo};
 use crate::config::Source;
 use crate::reply::{Failure, Fault, RepoStatus, word};
@@ -17,6 +18,9 @@ const MOST_NAMED: usize = 40;
 pub struct Granted<'a> {
     owner: bool,
     grants: Vec<(&'a ServedRepo, Grant<'a>)>,
+    /// The time that one call may take.
+    deadline: Duration,
+    revision: Option<Asked>,
 }
 
 /// The views of them at one moment, and what there is to say about them.
@@ -50,7 +54,8 @@ impl Catalog {
             Some(principal) => Some((served, served.policy.grant(principal)?)),
             None => Some((served, Grant::everything())),
         });
-        let mut granted = Granted { owner: caller.is_owner(), grants: grants.collect() };
+        let (owner, deadline) = (caller.is_owner(), self.config.limits.deadline());
+        let mut granted = Granted { owner, grants: grants.collect(), deadline, revision: None };
         if let Some(name) = name {
             let named = |served: &ServedRepo| served.repo.name == name;
             if !granted.repos().any(named) {
@@ -67,6 +72,12 @@ impl Catalog {
 impl<'a> Granted<'a> {
     pub fn repos(&self) -> impl Iterator<Item = &'a ServedRepo> {
         self.grants.iter().map(|(served, _)| *served)
+    }
+
+    /// Has it show the repositories as they are at `revision`, if there is one.
+    pub fn at(&mut self, revision: Option<&str>, uses_vectors: bool) {
+        let patience = self.deadline / 2;
+        self.revision = revision.map(|name| Asked { name: name.into(), patience, uses_vectors });
     }
 
     /// The repository meant by a call that needs exactly one.
@@ -127,12 +138,15 @@ impl<'a> Granted<'a> {
     }
 
     fn views(&self, may_repair: bool) -> Result<Views, Error> {
-        let mut seen = Views::default();
+        let (mut seen, mut lacking) = (Views::default(), None);
         for (served, grant) in &self.grants {
             let name = &served.repo.name;
             let viewed =
                 served.open().map_err(|why| Error::Source(why.to_string())).and_then(|open| {
-                    let view = open.repository.view(grant)?;
+                    let view = match &self.revision {
+                        Some(asked) => open.view_at(asked, grant)?,
+                        None => open.repository.view(grant)?,
+                    };
                     let mut status = view.status()?;
                     status.age = status.age.max(open.since_fetch());
                     Ok((status, view))
@@ -146,10 +160,16 @@ impl<'a> Granted<'a> {
                     seen.notes.extend(self.owner.then(|| for_owner(served, &status)).flatten());
                     seen.notes.extend(served.open().ok().and_then(|open| open.lag(self.owner)));
                     seen.notes.extend(served.rule_note(grant, self.owner));
-                    seen.repos.push(RepoStatus::new(name, Some(&status)));
+                    let mut repo = RepoStatus::new(name, Some(&status));
+                    repo.age.commit = repo.revision.clone().filter(|_| self.revision.is_some());
+                    seen.repos.push(repo);
                     seen.views.push(view);
                 }
                 Err(error @ Error::Corrupt { .. }) if may_repair => return Err(error),
+                Err(error @ Error::NoRevision(_)) => {
+                    seen.notes.push(format!("{name} was not searched: {error}."));
+                    lacking.get_or_insert(error);
+                }
                 Err(error) => {
                     seen.notes.push(format!("{name} cannot be searched: {}.", self.failure(error)));
                     seen.repos.push(RepoStatus::new(name, None));
@@ -159,14 +179,14 @@ impl<'a> Granted<'a> {
         if self.grants.is_empty() {
             seen.notes.push("There is no repository that you may read.".into());
         }
-        Ok(seen)
+        lacking.filter(|_| seen.repos.is_empty()).map_or(Ok(seen), Err)
     }
 
     /// Errors of the machine may name hidden files, so only the owner and the log get them.
     pub fn failure(&self, error: Error) -> Failure {
         match error {
             Error::Invalid(_) => Fault::Invalid.because(error),
-            Error::NotFound(_) => Fault::NotFound.because(error),
+            Error::NotFound(_) | Error::NoRevision(_) => Fault::NotFound.because(error),
             Error::Cancelled => {
                 Fault::Cancelled.because("the call was cancelled, or passed its deadline")
             }

@@ -26,7 +26,7 @@ pub(super) fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, Failure
 fn meant(key: &str, value: &Value) -> Option<Value> {
     let text = value.as_str().map(str::trim);
     match key {
-        "query" | "without" | "path" | "symbol" | "repo" if value.is_number() => {
+        "query" | "without" | "path" | "symbol" | "repo" | "revision" if value.is_number() => {
             Some(value.to_string().into())
         }
         "query" | "path" => None,

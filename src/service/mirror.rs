@@ -23,6 +23,7 @@ use super::git::{Complaint, Git};
 use crate::config::Remote;
 
 const FETCHED: &str = "refs/remotes/origin/followed";
+const SORTS: [&str; 2] = ["refs/heads/", "refs/tags/"];
 
 #[derive(Clone)]
 pub struct Mirror {
@@ -162,15 +163,31 @@ impl Locked<'_> {
         self.mirror.git(&self.mirror.folder, self.budget).run(arguments)
     }
 
-    fn branch(&self) -> String {
-        let branch = self.mirror.remote.branch.as_ref();
-        branch.map_or("HEAD".into(), |name| format!("refs/heads/{name}"))
+    /// The references that may hold the commit to check out. The first that exists does.
+    fn followed(&self) -> Vec<String> {
+        let Remote { branch, branches, .. } = &self.mirror.remote;
+        let Some(name) = branch else { return vec!["HEAD".into()] };
+        let sorts = if branches.is_empty() { &SORTS[..1] } else { &SORTS };
+        sorts.iter().map(|sort| format!("{sort}{name}")).collect()
     }
 
     fn download(&self, tree: &Path) -> Result<()> {
-        let refspec = format!("+{}:{FETCHED}", self.branch());
-        let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", &refspec];
-        self.mirror.git(tree, self.budget).run(&fetch).map(drop)
+        let (git, followed) = (self.mirror.git(tree, self.budget), self.followed());
+        let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
+        if self.mirror.remote.branches.is_empty() {
+            let refspec = format!("+{}:{FETCHED}", followed[0]);
+            return git.run(&[&fetch[..], &["origin", &refspec]].concat()).map(drop);
+        }
+        // Git takes one `*`, and fails for a name without one that the remote lacks. So this fetches
+        // some more than is served.
+        let starts = self.mirror.remote.branches.iter().flat_map(|it| it.split('*').next());
+        let refspecs = starts.flat_map(|it| SORTS.map(|sort| format!("+{sort}{it}*:{sort}{it}*")));
+        let refspecs: Vec<_> = refspecs.collect();
+        let refspecs: Vec<_> = refspecs.iter().map(String::as_str).collect();
+        git.run(&[&fetch[..], &["--prune", "--update-head-ok", "origin"], &refspecs].concat())?;
+        let follow =
+            |name: &String| git.run(&["update-ref", FETCHED, &format!("{name}^{{commit}}")]);
+        follow(&followed[0]).or_else(|_| follow(&followed[1])).map(drop)
     }
 
     fn with_scratch<T>(&self, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
@@ -185,11 +202,14 @@ impl Locked<'_> {
     /// Asks from a folder with no repository, so that no damage to the clone can cause a failure.
     fn remote_format(&self, scratch: &Path) -> Result<&'static str> {
         let git = self.mirror.git(scratch, self.budget);
-        let listed = git.run(&["ls-remote", "origin", &self.branch()])?;
+        let followed = self.followed();
+        let names = followed.iter().map(String::as_str);
+        let listed =
+            git.run(&["ls-remote", "origin"].into_iter().chain(names).collect::<Vec<_>>())?;
         match listed.split_whitespace().next().map(str::len) {
             Some(64) => Ok("--object-format=sha256"),
             Some(_) => Ok("--object-format=sha1"),
-            None => bail!("the remote has no commit at {}", self.branch()),
+            None => bail!("the remote has no commit at {}", followed.join(" or ")),
         }
     }
 

@@ -14,6 +14,7 @@ mod mirror;
 mod open_repo;
 mod poller;
 mod read;
+mod revisions;
 mod rules;
 
 use std::path::{Path, PathBuf};
@@ -54,6 +55,8 @@ pub struct Setup {
     pub folders: Folders,
     pub ledger: Arc<Ledger>,
     pub upkeep: Upkeep,
+    /// Whether only the owner calls, on this machine, and so may have any revision indexed.
+    pub is_local: bool,
     /// Without a configuration, the folder that winze was started in. The path is canonical.
     pub start: Option<PathBuf>,
     pub on_download: Arc<dyn Fn(Download<'_>) + Send + Sync>,

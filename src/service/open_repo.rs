@@ -1,6 +1,6 @@
 //! An open repository, and the threads that keep it fresh.
 
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -24,6 +24,8 @@ pub struct OpenRepo {
     follower: Option<Arc<Follower>>,
     /// For a URL that a server follows.
     poll: Option<Poll>,
+    /// Held by whoever indexes a revision for a call, so that calls which ask again only wait.
+    pub(super) indexing_revision: Arc<Mutex<()>>,
 }
 
 /// Has no keeper for a command, nor for a URL while its clone is not whole.
@@ -47,7 +49,13 @@ impl OpenRepo {
             history: repo.history,
         };
         let lists = setup.ledger.lists_of(repo);
-        let repository = Arc::new(Repository::open(settings, models)?.with_lists(lists));
+        // A clone has its default branch checked out.
+        let branch = repo.branches.first().filter(|_| mirror.is_none()).map(String::as_str);
+        let repository = Repository::open_at(branch, settings, models)?.with_lists(lists);
+        let repository = Arc::new(match setup.is_local && mirror.is_none() && branch.is_none() {
+            true => repository,
+            false => repository.with_branches(&repo.branches)?,
+        });
         let keeping = Arc::<Keeping>::default();
         let follower = mirror
             .map(|mirror| Arc::new(Follower::new(mirror, repository.clone(), keeping.clone())));
@@ -59,7 +67,7 @@ impl OpenRepo {
                 poll = Some(POLLER.add(follower.host(), follower.clone())?);
             }
         }
-        Ok(Self { repository, keeping, follower, poll })
+        Ok(Self { repository, keeping, follower, poll, indexing_revision: Arc::default() })
     }
 
     /// Whether there is a tree to index. A URL has none while its clone is missing or known to be damaged.

@@ -33,6 +33,7 @@ impl Service {
             let mut granted = self.granted(catalog, call.caller, arguments.repo.as_deref())?;
             let mut asked = arguments.path.clone();
             granted.localise(std::slice::from_mut(&mut asked));
+            granted.at(arguments.revision.as_deref(), false);
             let repo = &granted.only()?.repo;
             granted.settle(PATIENCE);
             granted.look(|seen| {

@@ -1,13 +1,43 @@
 //! What is said about access rules. Patterns and paths are for the owner and the log alone.
 
+use std::cell::OnceCell;
+
 use winze_engine::access::{Grant, Unmatched, Verdict};
 
-use super::ServedRepo;
+use super::{Catalog, ServedRepo};
 use crate::config::Config;
+use crate::forgotten::{Identity, Likeness};
 use crate::reply::{Access, RuleStatus};
 use crate::visible::Shown;
 
 const MOST_NAMED: usize = 3;
+
+impl Catalog {
+    /// A warning for the owner about each repository that has the source of an earlier one of its
+    /// tenant, and other rules.
+    pub fn twin_warnings(&self) -> Vec<String> {
+        let identities = vec![OnceCell::new(); self.repos.len()];
+        let folders = |at: usize| &self.repos[at].setup.folders;
+        let identity = |at: usize| {
+            identities[at].get_or_init(|| Identity::of(&self.repos[at].repo, folders(at)))
+        };
+        let warning = |(at, ServedRepo { repo, .. }): (usize, &ServedRepo)| {
+            let is_twin = |(earlier, ServedRepo { repo: other, .. }): &(usize, &ServedRepo)| {
+                other.tenant == repo.tenant
+                    && (&other.readers, &other.rules) != (&repo.readers, &repo.rules)
+                    && identity(at).likeness(&folders(at).root(repo), identity(*earlier))
+                        >= Some(Likeness::Cloned)
+            };
+            let (_, twin) = self.repos[..at].iter().enumerate().find(is_twin)?;
+            Some(format!(
+                "{} and {} have the same source but different rules, so what one restricts may be \
+                 readable through the other. Serve them as one repository, with `branches`.",
+                twin.repo.name, repo.name
+            ))
+        };
+        self.repos.iter().enumerate().filter_map(warning).collect()
+    }
+}
 
 impl ServedRepo {
     /// A warning for the owner, if a rule matches no file.

@@ -10,6 +10,7 @@ mod mcp;
 mod oauth;
 mod relevance;
 mod remote;
+mod revisions;
 mod shell;
 mod support;
 mod tasks;

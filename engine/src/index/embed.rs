@@ -96,6 +96,8 @@ struct Job {
     cards: Vec<(u32, CardKey)>,
     /// Those that the cache lacks.
     missing: Vec<(CardKey, String)>,
+    /// The files that it has no cards for. They may come back before it is done.
+    deleted: roaring::RoaringBitmap,
 }
 
 impl Job {
@@ -104,8 +106,9 @@ impl Job {
         let all = wanted.live.view(&Grant::everything())?;
         let cards = files.par_iter().map(|&id| all.segment().cards(id, wanted.tier));
         let cards: Vec<_> = background::run(budget, || cards.collect::<Result<_>>())?;
+        let deleted = wanted.live.entry.deleted.clone();
         let (mut job, mut seen) =
-            (Self { cards: Vec::new(), missing: Vec::new() }, HashSet::default());
+            (Self { cards: Vec::new(), missing: Vec::new(), deleted }, HashSet::default());
         for (id, card) in cards.into_iter().flatten() {
             let key = CardKey::of(&card);
             job.cards.push((id, key));
@@ -289,7 +292,8 @@ impl Index {
             drop(writer);
             return self.adopt(embedder, budget);
         }
-        if snapshot.segments.iter().all(|live| live.entry.file != segment) {
+        let mut entries = snapshot.manifest.segments.iter();
+        if !entries.any(|entry| entry.file == segment && job.deleted.is_subset(&entry.deleted)) {
             return Ok(());
         }
         let file = writer.add_vectors(&VectorFile::write(&index, &keys))?;

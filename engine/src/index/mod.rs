@@ -60,7 +60,7 @@ impl Index {
     pub fn compact(&self, budget: &Budget) -> Result<()> {
         let next = || {
             let seconds = budget.remaining().map_or(f32::INFINITY, |time| time.as_secs_f32());
-            next_merge(&*self.store.snapshot()?, (seconds * MERGED_A_SECOND) as u64)
+            next_merge(&self.store, (seconds * MERGED_A_SECOND) as u64)
         };
         let compact = || {
             if next()?.is_some()

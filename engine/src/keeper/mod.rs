@@ -26,6 +26,8 @@ const RETRY_CHORE: Duration = Duration::from_secs(60);
 const RETRY_LOCK: Duration = Duration::from_millis(200);
 /// The pause before looking whether another process has finished embedding.
 const RETRY_EMBEDDING: Duration = Duration::from_secs(5);
+/// The pause before looking whether a branch on offer has moved.
+const POLL_BRANCHES: Duration = Duration::from_secs(5);
 
 /// Long work has lanes of its own, so that an edit never queues behind another repository's build.
 struct Lanes {
@@ -72,6 +74,7 @@ struct Work {
     updater: Mutex<Updater>,
     update: Task,
     build: Task,
+    branches: Task,
     merge: Task,
     embed_edits: Task,
     embed_all: Task,
@@ -101,12 +104,20 @@ impl Keeper {
             budget: Budget::background(),
             update,
             build: lanes.builds.task(),
+            branches: lanes.builds.task(),
             merge: lanes.merges.task(),
             embed_edits: lanes.edit_vectors.task(),
             embed_all: lanes.all_vectors.task(),
             failures: Mutex::default(),
         });
-        let turns = [Work::update, Work::pass, Work::merge, Work::embed_edits, Work::embed_all];
+        let turns = [
+            Work::update,
+            Work::pass,
+            Work::branches,
+            Work::merge,
+            Work::embed_edits,
+            Work::embed_all,
+        ];
         for (task, turn) in work.tasks().into_iter().zip(turns) {
             let work = work.clone();
             task.assign(move || turn(&work));
@@ -163,8 +174,8 @@ impl Drop for Keeper {
 }
 
 impl Work {
-    fn tasks(&self) -> [&Task; 5] {
-        [&self.update, &self.build, &self.merge, &self.embed_edits, &self.embed_all]
+    fn tasks(&self) -> [&Task; 6] {
+        [&self.update, &self.build, &self.branches, &self.merge, &self.embed_edits, &self.embed_all]
     }
 
     fn update(&self) {
@@ -187,6 +198,7 @@ impl Work {
                 freshness.passed(passed);
                 due.into_iter().for_each(|due| self.update.run_in(due));
                 self.merge.run();
+                self.branches.run();
                 if self.repo.index.models.has_embedder() {
                     self.embed_edits.run();
                 }
@@ -203,6 +215,24 @@ impl Work {
                 updater.stop_watching();
                 self.update.run_in(RETRY_PASS);
             }
+        }
+    }
+
+    fn branches(&self) {
+        let refresh = |budget: &Budget| match self
+            .repo
+            .refresh_branches(&budget.waiting_at_most(RETRY_LOCK), &|_| {})
+        {
+            Err(Error::Busy { .. }) => Ok(false),
+            refreshed => refreshed,
+        };
+        // After a failure, the other branches may have been indexed.
+        let is_news = self.chore("indexing branches", &self.branches, refresh) != Some(false);
+        if is_news && self.repo.index.models.has_embedder() {
+            self.embed_edits.run();
+        }
+        if self.repo.has_branches() {
+            self.branches.run_in(POLL_BRANCHES);
         }
     }
 

@@ -100,7 +100,7 @@ impl<'a> Difference<'a> {
             let Some((_, stored)) = old.filter(|(_, it)| *it != Version::default()) else {
                 return Ok(None);
             };
-            Ok(Content::read(source, file).filter(|it| it.version == stored).map(|it| it.stamp))
+            Ok(Content::identify(source, file).filter(|it| it.0 == stored).map(|it| it.1))
         };
         let stamps: Vec<_> = match self.candidates.len() {
             // Most passes are about one file, for which the pool's threads need not be started.
@@ -129,11 +129,24 @@ impl<'a> Difference<'a> {
 }
 
 impl Content {
+    /// The version and stamp that [`Content::read`] would give, without reading if the source knows.
+    pub fn identify(source: &dyn Source, file: &ListedFile) -> Option<(Version, u64)> {
+        match source.content_id(&file.path).filter(|_| Self::skip(file).is_none()) {
+            Some(id) => {
+                Some((Version { content: id.into(), generated: file.generated }, file.stamp))
+            }
+            None => Self::read(source, file).map(|it| (it.version, it.stamp)),
+        }
+    }
+
+    fn skip(file: &ListedFile) -> Option<Skip> {
+        let too_large = (file.size > MAX_FILE_BYTES).then_some(Skip::TooLarge);
+        file.left_out.or_else(|| winze_secrets::withheld_by_name(&file.path)).or(too_large)
+    }
+
     /// `None` if the file has gone since it was listed.
     pub fn read(source: &dyn Source, file: &ListedFile) -> Option<Self> {
-        let too_large = (file.size > MAX_FILE_BYTES).then_some(Skip::TooLarge);
-        let skip =
-            file.left_out.or_else(|| winze_secrets::withheld_by_name(&file.path)).or(too_large);
+        let skip = Self::skip(file);
         let read = || {
             settle(file.changed);
             source.read(&file.path).map_err(|error| error.kind())

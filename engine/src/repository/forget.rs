@@ -15,7 +15,7 @@ use super::forgotten::{self, Forgotten, List, Lists};
 /// Where a repository's lists come from, and what was last made of them.
 #[derive(Default)]
 pub(super) struct Forgetting {
-    lists: Option<Box<dyn Lists>>,
+    lists: Option<Arc<dyn Lists>>,
     compiled: Mutex<Option<Arc<Forgotten>>>,
     screened: Mutex<Screened>,
     /// Forgotten files were seen in the index, so their vectors may be in the cache.
@@ -30,11 +30,17 @@ struct Screened {
     rest: Option<Arc<Snapshot>>,
 }
 
+impl Forgetting {
+    pub(super) fn with_the_same_lists(&self) -> Self {
+        Self { lists: self.lists.clone(), ..Self::default() }
+    }
+}
+
 impl Repository {
     /// Has `lists` say what is kept out. They must name the list of the settings once it exists,
     /// since that is where [`Repository::forget`] writes.
     pub fn with_lists(mut self, lists: impl Lists + 'static) -> Self {
-        self.forgetting.lists = Some(Box::new(lists));
+        self.forgetting.lists = Some(Arc::new(lists));
         self
     }
 
@@ -61,6 +67,8 @@ impl Repository {
     pub fn purge(&self) -> Result<usize> {
         let budget = Budget::unlimited();
         self.upgrade_in_place(&budget)?;
+        self.read_lists(true)?;
+        self.drop_tainted(&budget)?;
         let mut writer = self.store().writer(&budget)?;
         let (forgotten, before) = (self.forgotten_list()?, writer.snapshot());
         if !self.owns(&before)? {
@@ -70,7 +78,10 @@ impl Repository {
         let mut live = Vec::new();
         for segment in &before.segments {
             live.extend(
-                forgotten.live_in(segment)?.into_iter().map(|id| segment.stored(FileId(id))),
+                forgotten
+                    .live_in(&before, segment)?
+                    .into_iter()
+                    .map(|id| segment.stored(FileId(id))),
             );
         }
         writer.commit(|manifest| {
@@ -80,6 +91,8 @@ impl Repository {
         drop(writer);
         self.rewrite_forgotten(&budget)?;
         self.store().writer(&budget)?.remove_unnamed()?;
+        // A pass may have kept the old segments meanwhile.
+        self.drop_tainted(&budget)?;
         trim_vector_cache(&self.index.vector_cache, false, &budget)?;
         Ok(live.len())
     }
@@ -155,7 +168,7 @@ impl Repository {
     }
 
     /// The texts are compared, since a list can change with no change of size or time.
-    fn read_lists(&self, anew: bool) -> Result<Arc<Forgotten>> {
+    pub(super) fn read_lists(&self, anew: bool) -> Result<Arc<Forgotten>> {
         let lists = match &self.forgetting.lists {
             Some(lists) => lists.find(anew)?,
             None => vec![List { path: self.settings.forgotten.clone(), borrowed_from: None }],
@@ -178,11 +191,9 @@ impl Repository {
 
     fn segment_holding(&self, forgotten: &Forgotten) -> Result<Option<Arc<LiveSegment>>> {
         for segment in &self.store().snapshot()?.segments {
-            for id in &segment.entry.deleted {
-                if forgotten.hides(segment.collection(), segment.path(segment.record(FileId(id))?)?)
-                {
-                    return Ok(Some(segment.clone()));
-                }
+            let deleted = &segment.entry.deleted;
+            if !deleted.is_empty() && !forgotten.within(segment)?.is_disjoint(deleted) {
+                return Ok(Some(segment.clone()));
             }
         }
         Ok(None)
@@ -191,14 +202,7 @@ impl Repository {
 
 /// What `forgotten` leaves of `snapshot`, or `None` if that is all of it.
 fn screen(snapshot: &Snapshot, forgotten: &Forgotten) -> Result<Option<Arc<Snapshot>>> {
-    let mut rest = None;
-    for (number, segment) in snapshot.segments.iter().enumerate().filter(|_| !forgotten.is_empty())
-    {
-        let files = forgotten.live_in(segment)?;
-        if !files.is_empty() {
-            rest.get_or_insert_with(|| snapshot.segments.clone())[number] =
-                Arc::new(segment.without(files));
-        }
-    }
-    Ok(rest.map(|segments| Arc::new(snapshot.with_segments(segments))))
+    let segments = snapshot.segments.iter().filter(|_| !forgotten.is_empty());
+    let files = segments.map(|segment| forgotten.live_in(snapshot, segment));
+    Ok(snapshot.without(files.collect::<Result<_>>()?))
 }

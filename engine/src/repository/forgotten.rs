@@ -9,9 +9,9 @@ use roaring::RoaringBitmap;
 use winze_base::{Budget, Error, Result};
 use winze_source::Listing;
 use winze_storage::Storage;
-use winze_store::LiveSegment;
 use winze_store::access::PathPattern;
-use winze_store::segment::Collection;
+use winze_store::segment::{Collection, FileId};
+use winze_store::{LiveSegment, Snapshot};
 
 /// A file of forgotten patterns.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,10 +98,25 @@ impl Forgotten {
         }));
     }
 
-    /// The files of `live` that match, and are not deleted yet.
-    pub(super) fn live_in(&self, live: &LiveSegment) -> Result<RoaringBitmap> {
+    /// The files of `live`, a segment of `snapshot`, that are forgotten and not deleted yet.
+    pub(super) fn live_in(&self, snapshot: &Snapshot, live: &LiveSegment) -> Result<RoaringBitmap> {
+        Ok((self.within(live)? - &live.entry.deleted) | self.renamed_in(snapshot, live)?)
+    }
+
+    /// Those of them that are forgotten under another name.
+    pub(super) fn renamed_in(
+        &self,
+        snapshot: &Snapshot,
+        live: &LiveSegment,
+    ) -> Result<RoaringBitmap> {
+        snapshot.known_as(live, |name| Ok(self.find(name).is_some()))
+    }
+
+    /// The files of `live` that match, deleted ones too.
+    pub(super) fn within(&self, live: &LiveSegment) -> Result<RoaringBitmap> {
         let mut files = RoaringBitmap::new();
         match live.collection() {
+            _ if self.is_empty() => {}
             Collection::Files => {
                 for (_, pattern, _) in &self.patterns {
                     files |= live.matching(pattern)?;
@@ -109,12 +124,13 @@ impl Forgotten {
             }
             // The places of a commit are the paths that it touched, and not its own name.
             Collection::Commits => {
-                for (id, file) in live.live_files()? {
-                    files.extend(self.hides(Collection::Commits, live.path(file)?).then_some(id.0));
+                for id in 0..live.entry.files {
+                    let name = live.path(live.record(FileId(id))?)?;
+                    files.extend(self.hides(Collection::Commits, name).then_some(id));
                 }
             }
         }
-        Ok(files - &live.entry.deleted)
+        Ok(files)
     }
 }
 

@@ -12,7 +12,9 @@ use winze_secrets::mask_secrets;
 use winze_source::{Commit, History, Link, Move};
 use winze_store::access::places::{self, NOTE};
 use winze_store::segment::{Collection, ContentId, FileId, Metadata, Prepared, Version};
-use winze_store::{Manifest, Snapshot, Stored, Writer, build_segment, weight};
+use winze_store::{
+    Lenders, LiveSegment, Manifest, Snapshot, Stored, Wanted, Writer, build_segment, weight,
+};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::forgotten::Forgotten;
@@ -62,6 +64,7 @@ impl Head {
         &self,
         writer: &mut Writer<'_>,
         files_went: bool,
+        lenders: &dyn Fn() -> Lenders,
         budget: &Budget,
     ) -> Result<Option<String>> {
         let before = writer.snapshot();
@@ -78,6 +81,7 @@ impl Head {
                     &history.links(self.limit)?,
                     uncommitted,
                     &self.forgotten,
+                    lenders,
                     budget,
                 )?;
                 writer.commit(|manifest| manifest.history = key)?;
@@ -112,6 +116,7 @@ fn index(
     links: &[Link],
     uncommitted: [Vec<Move>; 2],
     forgotten: &Forgotten,
+    lenders: &dyn Fn() -> Lenders,
     budget: &Budget,
 ) -> Result<()> {
     let before = writer.snapshot();
@@ -130,6 +135,25 @@ fn index(
         }
     }
     let mut stale: Vec<_> = stored.into_values().collect();
+
+    // A borrowed commit has its lender's places. It is committed only with the check of those below.
+    let names: Vec<_> = missing.iter().map(|&at| links[at].id.as_str()).collect();
+    let wanted = Wanted {
+        collection: Collection::Commits,
+        names: &names,
+        admits: &|live| Ok(forgotten.within(live)?.is_empty()),
+        fits: &|name, live: &LiveSegment, id| {
+            let link = &links[missing[name]];
+            Ok(!is_forgotten(link) && live.record(id)?.version() == version(link))
+        },
+    };
+    let loans = writer.borrow(&wanted, lenders, budget)?;
+    let mut found = loans.found.iter();
+    missing.retain(|&at| {
+        found.next().copied().flatten().map(|place| kept.insert(place, at)).is_none()
+    });
+    let before = before.with_segments([&before.segments[..], &loans.segments].concat());
+    let mut loans = Some(loans).filter(|loans| !loans.segments.is_empty());
 
     // Every move must be known before any commit is stored, even those of commits that are not.
     let mut moves = Vec::new();
@@ -180,8 +204,9 @@ fn index(
             let (bytes, files) = build_segment(&commits, weigh, prepare, budget)?;
             entry = Some(writer.add_segment(&bytes, files)?);
         }
-        if entry.is_some() || !stale.is_empty() {
+        if entry.is_some() || !stale.is_empty() || loans.is_some() {
             writer.commit(|manifest| {
+                loans.take().into_iter().for_each(|loans| loans.apply(manifest));
                 manifest.delete(stale.drain(..));
                 manifest.segments.extend(entry);
             })?;

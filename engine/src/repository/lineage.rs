@@ -71,6 +71,13 @@ impl Lineage {
         places
     }
 
+    /// The other names that the file at `path` has had since `commit`.
+    pub fn later_names(&self, commit: usize, path: &str) -> BTreeSet<String> {
+        let places = self.places(commit, &[path.to_owned()], &[]);
+        let later = places.iter().skip(2).map(|place| path_of(place));
+        later.filter(|name| *name != path).map(Into::into).collect()
+    }
+
     /// Queues the next names of what `path` was at the commit `since`. Returns whether one is sure.
     fn follow(&self, path: &str, since: usize, queue: &mut Vec<(String, usize)>) -> bool {
         let (mut is_sure, mut settled) = (false, Vec::new());

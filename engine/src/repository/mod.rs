@@ -1,8 +1,11 @@
 //! An index that follows a source: everything that keeps the one true to the other.
 
+mod annex;
+mod branches;
 mod claim;
 mod compare;
 mod explain;
+mod family;
 mod forget;
 mod forgotten;
 mod freshness;
@@ -10,19 +13,23 @@ mod history;
 mod indexer;
 mod lineage;
 mod refresh;
+mod revision;
 mod rules;
+mod screens;
 mod settings;
 mod upgrade;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
+pub use annex::prune_revisions;
 pub use claim::indexed_root;
 pub use forgotten::{List, Lists};
 pub(crate) use freshness::{Agenda, Freshness, Noticing, Passed, QUIET};
 pub use refresh::Summary;
 pub(crate) use refresh::{Outcome, Pass};
+pub use revision::Revision;
 pub use settings::{DEFAULT_HISTORY, Settings};
 use winze_base::{Budget, Error, Result};
 use winze_model::Models;
@@ -46,14 +53,26 @@ pub struct Repository {
     credit: Arc<Credit>,
     forgetting: forget::Forgetting,
     claim: claim::Claim,
+    /// The only revisions on offer, unless any is.
+    branches: Option<branches::Branches>,
+    /// The indexes of revisions that this process has open, by commit.
+    revisions: Mutex<foldhash::HashMap<String, Arc<Self>>>,
+    /// If this is the index of a revision, the folder of the one that it is a revision of.
+    base: Option<Folder>,
 }
 
 impl Repository {
     /// Opens the index of the folder `settings.root`, or prepares for a new one. Nothing is indexed
     /// until it is refreshed.
     pub fn open(settings: Settings, models: Arc<Models>) -> Result<Self> {
+        Self::open_at(None, settings, models)
+    }
+
+    /// Like [`Repository::open`], but with a `branch` or tag its files take the place of those on disk.
+    pub fn open_at(branch: Option<&str>, settings: Settings, models: Arc<Models>) -> Result<Self> {
         let Settings { root, index, vector_cache, forgotten, .. } = &settings;
-        let source = Arc::new(WorkTree::new(root, &[index, vector_cache, forgotten]));
+        let tree = WorkTree::new(root, &[index, vector_cache, forgotten]);
+        let source = Arc::new(branch.into_iter().fold(tree, WorkTree::at_branch));
         let claim = claim::Claim::new(std::path::absolute(root).map_err(Error::io(root))?, true);
         Self::assemble(Arc::new(FileSystem), source, claim, settings, models)
     }
@@ -86,12 +105,32 @@ impl Repository {
             store: Arc::new(Store::new(folder, OnDamage::Drop)),
             models,
         };
-        let credit = Arc::new(Credit::new(source.clone()));
-        let (freshness, forgetting) = Default::default();
-        let repository = Self { settings, index, source, freshness, credit, forgetting, claim };
+        let repository = Self::of_parts(settings, index, source, claim);
         // Refuses a newer format or another's index before anything is written. Damage can wait.
         repository.owns(&repository.store().salvage()?.0)?;
         Ok(repository)
+    }
+
+    fn of_parts(
+        settings: Settings,
+        index: Index,
+        source: Arc<dyn Source>,
+        claim: claim::Claim,
+    ) -> Self {
+        let credit = Arc::new(Credit::new(source.clone()));
+        let (freshness, forgetting, branches, revisions, base) = Default::default();
+        Self {
+            settings,
+            index,
+            source,
+            freshness,
+            credit,
+            forgetting,
+            claim,
+            branches,
+            revisions,
+            base,
+        }
     }
 
     /// What it was opened with.
@@ -132,7 +171,8 @@ impl Repository {
     }
 
     /// Builds the vectors that are missing, and returns whether all exist now. Under a deadline it
-    /// takes on only what can be finished in time, and does not wait for another process.
+    /// takes on only what can be finished in time, and does not wait for another process. Those of
+    /// its [branches](Repository::with_branches) come last.
     pub fn embed(&self, budget: &Budget, progress: &(dyn Fn(Progress) + Sync)) -> Result<bool> {
         self.embed_within(Reach::All, budget, progress)
     }
@@ -146,24 +186,31 @@ impl Repository {
         if !self.owns(&self.store().snapshot()?)? {
             return Ok(false);
         }
+        self.index.unless_out_of_time(self.borrow_vectors(budget), budget)?;
         let must_scrub = &|| Ok(!self.forgotten_list()?.is_empty());
-        self.index.embed_some(Embedding { reach, must_scrub, budget, progress })
+        let is_done = self.index.embed_some(Embedding { reach, must_scrub, budget, progress })?;
+        self.then_each_branch(is_done, |branch| branch.embed_within(reach, budget, progress))
     }
 
     /// Like [`Index::compact`]. It also finishes a `forget` that was interrupted, or was run on
-    /// another index of the tree.
+    /// another index of the tree, and drops the indexes of revisions that are no longer used.
     pub fn compact(&self, budget: &Budget) -> Result<()> {
-        let scrub = || match self.rewrite_forgotten(budget)? {
+        let scrub = || match self.rewrite_forgotten(budget)? | self.drop_tainted(budget)? {
             true => trim_vector_cache(&self.index.vector_cache, false, budget),
             false => Ok(()),
         };
         self.index.unless_out_of_time(scrub(), budget)?;
+        self.drop_unused();
         self.index.compact(budget)
     }
 
     /// Checks every checksum and invariant. The next refresh rebuilds what is found damaged.
     pub fn verify(&self) -> Result<Vec<Error>> {
-        self.index.verify()
+        let mut faults = self.index.verify()?;
+        self.then_each_branch(true, |branch| {
+            branch.verify().map(|more| faults.extend(more)).map(|()| true)
+        })?;
+        Ok(faults)
     }
 
     /// Runs `work`. If it meets damage in one of `repositories`, that is rebuilt from its source, and

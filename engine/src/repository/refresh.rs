@@ -7,12 +7,13 @@ use std::time::SystemTime;
 use winze_base::{Budget, Error, Result};
 use winze_document::Skip;
 use winze_source::{ListedFile, ScanScope};
-use winze_store::{Snapshot, Writer};
+use winze_store::{Lenders, Snapshot, Writer};
 
 use super::Repository;
 use super::compare::Difference;
 use super::history::Head;
 use super::indexer::Indexer;
+use super::screens::Screens;
 use crate::index::Progress;
 
 /// What one pass over the tree did.
@@ -21,6 +22,9 @@ use crate::index::Progress;
 pub struct Summary {
     /// How many files were analysed and have text.
     pub indexed: usize,
+    /// How many were not, since that version was stored already: here, or for another worktree or
+    /// revision.
+    pub reused: usize,
     /// How many have gone.
     pub removed: usize,
     /// Those that are new or have changed, and have no text.
@@ -76,7 +80,7 @@ impl Repository {
     }
 
     pub(crate) fn update(&self, pass: Pass<'_>) -> Result<Outcome> {
-        match self.pass(pass).map_err(|error| self.store().noting(error)) {
+        let outcome = match self.pass(pass).map_err(|error| self.store().noting(error)) {
             // The damage is marked now, so the next writer drops it first.
             Err(Error::Corrupt { .. }) => self.pass(Pass { scope: &ScanScope::All, ..pass }),
             Err(error @ (Error::Io { .. } | Error::Source(_))) => {
@@ -85,7 +89,9 @@ impl Repository {
                 Err(error)
             }
             other => other,
-        }
+        };
+        self.source.rest();
+        outcome
     }
 
     /// Compares first without the lock. The result stands if nobody has committed by the time
@@ -131,6 +137,8 @@ impl Repository {
         listing.entries.sort_by(|a, b| a.path.cmp(&b.path));
         listing.entries.dedup_by(|a, b| a.path == b.path);
         head.forgotten.keep_out(&mut listing);
+        let screens = Screens::take_from(&mut listing, &head.forgotten);
+        let screens = Some(screens).filter(|new| is_whole && !new.are_in(&before.manifest));
 
         let mut difference =
             Difference::by_stamps(is_ours.then_some(folder), before, scope, &listing.entries)?;
@@ -157,6 +165,7 @@ impl Repository {
         if !difference.candidates.is_empty()
             || !difference.gone.is_empty()
             || is_behind
+            || screens.is_some()
             || writer.is_some()
         {
             let writer = self.locked(writer, pass.budget)?;
@@ -165,6 +174,9 @@ impl Repository {
             }
             if is_ours {
                 self.claim_index(before)?;
+            }
+            if let Some(screens) = screens {
+                writer.commit(|manifest| screens.put_in(manifest))?;
             }
             self.apply(writer, &difference, &head, pass, &mut outcome)?;
         }
@@ -179,6 +191,7 @@ impl Repository {
             drop(self.claim_index(&now));
         }
         if is_whole && outcome.postponed.is_empty() {
+            self.join_family();
             self.store().mark_checked(started);
             self.freshness.checked(started);
         }
@@ -198,12 +211,20 @@ impl Repository {
             .warnings
             .extend(repaired.map(|damage| format!("{damage}; what it held is rebuilt")));
         self.start_upgrade(writer)?;
+        let before = writer.snapshot();
+        if before.manifest.revision != head.id && !(candidates.is_empty() && gone.is_empty()) {
+            self.keep_for_return(&before);
+        }
         if !gone.is_empty() {
             // Old commits get the rules of a new name before any file is seen to have it.
-            head.update_commits(writer, true, budget)?;
+            head.update_commits(writer, true, &|| self.lenders(), budget)?;
         }
+        // What an edit makes is seldom in another index, and a change of branch has a whole pass.
+        let lenders = || if *is_whole { self.lenders() } else { Lenders::default() };
+        let new = self.reuse(writer, (candidates, gone), lenders, &head.forgotten, budget)?;
+        summary.reused = candidates.len() - new.len();
         let indexed =
-            Indexer { source: &*self.source, budget, progress }.index(writer, candidates, gone)?;
+            Indexer { source: &*self.source, budget, progress }.index(writer, &new, gone)?;
         (summary.indexed, summary.removed, summary.skipped) =
             (indexed.files, gone.len(), indexed.skipped);
         unread.extend(indexed.unread);
@@ -222,7 +243,12 @@ impl Repository {
             })?;
         }
         if *is_whole {
-            summary.warnings.extend(head.update_commits(writer, false, budget)?);
+            summary.warnings.extend(head.update_commits(
+                writer,
+                false,
+                &|| self.lenders(),
+                budget,
+            )?);
         }
         Ok(())
     }

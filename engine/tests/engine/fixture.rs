@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
@@ -144,11 +143,7 @@ impl Fixture {
     }
 
     pub fn git(&self, args: &[&str]) {
-        let mut git = Command::new("git");
-        git.current_dir(self.path("")).env("GIT_CONFIG_GLOBAL", "/dev/null");
-        git.args(["-c", "user.name=Fixture", "-c", "user.email=fixture@example.invalid"]);
-        let output = git.args(args).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        crate::git::run(&self.path(""), args);
     }
 }
 

@@ -26,7 +26,7 @@ use winze_source::find_root;
 use super::args::Place;
 use super::here::{Here, filter_for};
 use super::shell::{Exit, Shell};
-use super::update::{Vectors, before_asking};
+use super::update::{Needs, before_asking};
 
 /// How many files are searched before their output is printed.
 const BATCH: usize = 256;
@@ -69,7 +69,7 @@ pub fn run<S: Deref<Target = Shell>>(
     }
     let repo = flags.repo.as_deref();
     if !flags.no_refresh {
-        before_asking(shell, repo, Vectors::None)?;
+        before_asking(shell, repo, Needs::default())?;
     }
 
     let mut query = patterns.query(flags);

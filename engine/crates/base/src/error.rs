@@ -16,6 +16,9 @@ pub enum Error {
     /// The path is not indexed, or the caller may not read it. The two are never told apart.
     #[error("no indexed file or folder at {0:?}; a search in mode files finds a path by its name")]
     NotFound(String),
+    /// There is no such branch, tag or commit, or it is not on offer.
+    #[error("{0}")]
+    NoRevision(String),
     /// Stored bytes fail a checksum or break the format. `file` is empty until a caller that knows
     /// it calls [`Error::in_file`].
     #[error("index file {} is damaged: {what}", file.display())]

@@ -14,9 +14,9 @@ use winze_base::{Budget, Error, Result};
 use winze_document::MAX_FILE_BYTES;
 
 use super::disk::{self, Links};
-use crate::process;
+use crate::{left_out, process};
 
-/// A git work tree.
+/// A git work tree, or a bare repository.
 #[derive(Clone, Debug)]
 pub(crate) struct Git {
     pub top: PathBuf,
@@ -24,12 +24,24 @@ pub(crate) struct Git {
     pub own_dir: PathBuf,
     /// Holds what linked worktrees share: objects, refs, configuration and `info/`.
     pub common_dir: PathBuf,
+    /// There is no work tree, and `top` is git's own folder.
+    pub is_bare: bool,
 }
 
 impl Git {
     /// The innermost work tree that holds `folder`.
     pub fn around(folder: &Path) -> Option<Self> {
         folder.ancestors().find_map(Self::at)
+    }
+
+    /// The bare repository that `folder` is.
+    pub fn bare(folder: &Path) -> Option<Self> {
+        let look = |open| Ok(left_out::is_bare(&open, &disk::read_children(&open, usize::MAX)?));
+        let is_bare = folder.join("HEAD").is_file()
+            && folder.join(".git").symlink_metadata().is_err()
+            && disk::open_folder(CWD, folder).and_then(look).unwrap_or(false);
+        let [top, own_dir, common_dir] = [folder; 3].map(PathBuf::from);
+        is_bare.then_some(Self { top, own_dir, common_dir, is_bare })
     }
 
     /// The work tree whose top is `folder`.
@@ -46,6 +58,7 @@ impl Git {
             top: folder.into(),
             own_dir: resolve(own_dir),
             common_dir: resolve(common_dir),
+            is_bare: false,
         })
     }
 
@@ -114,7 +127,7 @@ impl Git {
         }
     }
 
-    fn command(&self, args: &[&str]) -> Command {
+    pub fn command(&self, args: &[&str]) -> Command {
         let mut command = process::git();
         // No variable may change what is listed. The user's configuration stays.
         for (name, _) in std::env::vars_os() {
@@ -134,12 +147,13 @@ impl Git {
             .env("GIT_CEILING_DIRECTORIES", self.top.parent().unwrap_or(&self.top))
             .arg("-C")
             .arg(&self.top)
-            .args(["--work-tree=.", "--no-pager", "--no-replace-objects"])
+            .args((!self.is_bare).then_some("--work-tree=."))
+            .args(["--no-pager", "--no-replace-objects"])
             .args(args);
         command
     }
 
-    fn cannot_run(&self, cause: std::io::Error) -> Error {
+    pub fn cannot_run(&self, cause: std::io::Error) -> Error {
         let top = &self.top;
         Error::Source(format!("cannot run git, which {top:?} needs: {cause}; put git on PATH"))
     }

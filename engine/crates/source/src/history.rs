@@ -24,32 +24,26 @@ const RAW: &[&str] = &["--raw", "-z", "--no-ext-diff", "--no-textconv", "--ignor
 
 impl History for Tree {
     fn head(&self) -> Option<String> {
-        head(&Git::around(self.root())?).ok()?
+        head(&self.git()?).ok()?
     }
 
     /// Where a shallow clone's history ends. It changes when the clone is deepened, though HEAD does not.
     fn extent(&self) -> Vec<u8> {
         let read = |git: Git| disk::read_file(CWD, &git.common_dir.join("shallow"), Links::Follow);
-        Git::around(self.root()).and_then(|git| read(git).ok()).unwrap_or_default()
+        self.git().and_then(|git| read(git).ok()).unwrap_or_default()
     }
 
     fn links(&self, limit: usize) -> Result<Vec<Link>> {
-        let Some(git) = Git::around(self.root()) else { return Ok(Vec::new()) };
+        let Some(git) = self.git() else { return Ok(Vec::new()) };
         let Some(head) = head(&git)? else { return Ok(Vec::new()) };
-        let limit = format!("--max-count={}", limit.min(i32::MAX as usize));
-        let lines = git.run(&["rev-list", "--parents", &limit, &head, "--"], &[])?;
-        let link = |line: &str| {
-            let mut ids = line.split(' ').map(str::to_owned);
-            Some(Link { id: ids.next()?, parents: ids.collect() })
-        };
-        Ok(text(&lines).lines().filter_map(link).collect())
+        links(&git, &head, limit)
     }
 
     fn commits(&self, ids: &[String]) -> Result<Vec<Commit>> {
         if let Some(bad) = ids.iter().find(|id| !is_id(id.as_bytes())) {
             return Err(Error::Invalid(format!("{bad:?} is not the full id of a commit")));
         }
-        let Some(git) = Git::around(self.root()).filter(|_| !ids.is_empty()) else {
+        let Some(git) = self.git().filter(|_| !ids.is_empty()) else {
             return Ok(Vec::new());
         };
         let mut told = diff_tree(&git, ids, SAME_CONTENT)?;
@@ -75,7 +69,7 @@ impl History for Tree {
 
     /// Those of a submodule's files are in other commits.
     fn read_at(&self, id: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        let git = Git::around(self.root()).filter(|_| id.bytes().all(|b| b.is_ascii_hexdigit()));
+        let git = self.git().filter(|_| id.bytes().all(|b| b.is_ascii_hexdigit()));
         let Some(git) = git else { return Ok(None) };
         git.blob(&format!("{id}:{}{path}", self.prefix_within(&git.top)?))
     }
@@ -83,14 +77,10 @@ impl History for Tree {
     /// The moves from HEAD to git's index, and those from there to the disk. No file is read, since
     /// git would run the repository's filters on it.
     fn uncommitted_moves(&self) -> Result<[Vec<Move>; 2]> {
-        let Some(git) = Git::around(self.root()) else { return Ok(Default::default()) };
+        let Some(git) = self.git() else { return Ok(Default::default()) };
         let Some(head) = head(&git)? else { return Ok(Default::default()) };
         let args = [&["diff-index", "--cached"], RAW, SAME_CONTENT, &[&head, "--"]].concat();
-        let (output, mut staged) = (git.run(&args, &[])?, Diff::default());
-        let mut fields = output.split(|&byte| byte == 0);
-        while let Some(header) = fields.next().filter(|header| !header.is_empty()) {
-            staged.read(header, || fields.next().map(text)).ok_or_else(|| unknown_form(&git))?;
-        }
+        let mut staged = diff(&git, &args)?;
         let list = |which: &[&str]| -> Result<Vec<String>> {
             let paths = git.run(&[&["ls-files", "-z"], which].concat(), &[])?;
             Ok(text(&paths).split_terminator('\0').map(str::to_owned).collect())
@@ -112,6 +102,40 @@ impl History for Tree {
     }
 }
 
+/// The latest commits up to `head`, newest first.
+pub(crate) fn links(git: &Git, head: &str, limit: usize) -> Result<Vec<Link>> {
+    let limit = format!("--max-count={}", limit.min(i32::MAX as usize));
+    let lines = git.run(&["rev-list", "--parents", &limit, head, "--"], &[])?;
+    let link = |line: &str| {
+        let mut ids = line.split(' ').map(str::to_owned);
+        Some(Link { id: ids.next()?, parents: ids.collect() })
+    };
+    Ok(text(&lines).lines().filter_map(link).collect())
+}
+
+/// What the files and folders of the commit `from` are called in the commit `to`.
+pub(crate) fn moves_between(git: &Git, [from, to]: [&str; 2], prefix: &str) -> Result<Vec<Move>> {
+    let compare = |renames| {
+        diff(git, &[&["diff-tree", "-r", "-t"], RAW, renames, &[from, to, "--"]].concat())
+    };
+    let rough = compare(SAME_CONTENT)?;
+    Ok(match rough.has_loose_ends().then(|| compare(LIKE_CONTENT)) {
+        Some(Ok(closer)) => closer.moves(Guess::ByName, prefix),
+        // A partial clone may lack the contents, and they are never fetched.
+        _ => rough.moves(Guess::Widely, prefix),
+    })
+}
+
+/// Runs a command that compares two trees.
+fn diff(git: &Git, args: &[&str]) -> Result<Diff> {
+    let (output, mut diff) = (git.run(args, &[])?, Diff::default());
+    let mut fields = output.split(|&byte| byte == 0);
+    while let Some(header) = fields.next().filter(|header| !header.is_empty()) {
+        diff.read(header, || fields.next().map(text)).ok_or_else(|| unknown_form(git))?;
+    }
+    Ok(diff)
+}
+
 fn diff_tree(git: &Git, ids: &[String], renames: &[&str]) -> Result<Vec<Told>> {
     if ids.is_empty() {
         return Ok(Vec::new());
@@ -131,8 +155,8 @@ fn diff_tree(git: &Git, ids: &[String], renames: &[&str]) -> Result<Vec<Told>> {
     parse(&output).filter(|told| told.len() == ids.len()).ok_or_else(|| unknown_form(git))
 }
 
-fn unknown_form(git: &Git) -> Error {
-    Error::Source(format!("git gave a diff of an unknown form in {:?}", git.top))
+pub(crate) fn unknown_form(git: &Git) -> Error {
+    Error::Source(format!("git gave an answer of an unknown form in {:?}", git.top))
 }
 
 fn head(git: &Git) -> Result<Option<String>> {
@@ -167,10 +191,10 @@ fn parse(output: &[u8]) -> Option<Vec<Told>> {
     Some(commits)
 }
 
-fn is_id(id: &[u8]) -> bool {
+pub(crate) fn is_id(id: &[u8]) -> bool {
     matches!(id.len(), 40 | 64) && id.iter().all(u8::is_ascii_hexdigit)
 }
 
-fn text(bytes: &[u8]) -> String {
+pub(crate) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

@@ -31,14 +31,19 @@ pub(crate) fn is_bare(folder: &OwnedFd, children: &[(CString, FileType)]) -> boo
 pub(crate) fn link(folder: &OwnedFd, link: &Path, root: &Path) -> Skip {
     let name = link.file_name().unwrap_or_default();
     let Ok(target) = readlinkat(folder, name, Vec::new()) else { return Skip::Link };
+    link_to(target.as_bytes(), link, root).0
+}
+
+/// The same for a link with this `target`, and where it leads.
+pub(crate) fn link_to(target: &[u8], link: &Path, root: &Path) -> (Skip, PathBuf) {
     let mut resolved = PathBuf::new();
-    for step in link.with_file_name(std::ffi::OsStr::from_bytes(target.as_bytes())).components() {
+    for step in link.with_file_name(std::ffi::OsStr::from_bytes(target)).components() {
         match step {
             Component::ParentDir => drop(resolved.pop()),
             step => resolved.push(step),
         }
     }
-    if resolved.starts_with(root) { Skip::InnerLink } else { Skip::Link }
+    (if resolved.starts_with(root) { Skip::InnerLink } else { Skip::Link }, resolved)
 }
 
 /// The work trees at, or directly in, the ignored folder `path`, which lies in `parent`. Their paths

@@ -8,11 +8,16 @@ mod disk;
 mod events;
 mod git;
 mod history;
+#[deny(missing_docs)]
+mod ignore_files;
 mod left_out;
 #[deny(missing_docs)]
 mod listing;
 mod moves;
+mod objects;
 pub mod process;
+mod refs;
+mod revision;
 mod rules;
 #[deny(missing_docs)]
 mod source;
@@ -25,8 +30,9 @@ mod watch;
 mod work_tree;
 
 pub use events::Events;
+pub use ignore_files::{IgnoreFiles, Ignored};
 pub use listing::{ListedFile, Listing, ScanScope};
 pub use moves::folders;
-pub use source::{Change, Commit, History, Link, Move, OnChange, Source, Watch};
+pub use source::{Base, Change, Commit, History, Link, Move, OnChange, Revisions, Source, Watch};
 pub use tree::{Tree, find_root};
 pub use work_tree::WorkTree;

@@ -5,6 +5,8 @@ use std::time::SystemTime;
 
 use winze_document::Skip;
 
+use crate::{IgnoreFiles, Move};
+
 /// What to list.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ScanScope {
@@ -23,6 +25,10 @@ pub struct Listing {
     pub folders: Vec<String>,
     /// For the owner.
     pub warnings: Vec<String>,
+    /// Those that were met on the way.
+    pub ignore_files: IgnoreFiles,
+    /// For a revision, what its files and folders are called in its [`Base`](crate::Base).
+    pub moves: Vec<Move>,
 }
 
 /// A regular file, or something that is left out though its text might be expected.

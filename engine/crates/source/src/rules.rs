@@ -33,7 +33,7 @@ pub(crate) struct RuleFile {
 }
 
 impl RuleFile {
-    fn text(&self) -> std::borrow::Cow<'_, str> {
+    pub fn text(&self) -> std::borrow::Cow<'_, str> {
         encoding_rs::UTF_8.decode(&self.bytes).0
     }
 }
@@ -161,4 +161,26 @@ fn setting<'a>(line: &'a str, mark: &str) -> Option<(&'a str, &'static str)> {
         _ => None,
     })?;
     (!pattern.starts_with('!') && !pattern.starts_with("[attr]")).then_some((pattern, state))
+}
+
+/// Rules for each folder that has a file of them, stacked on those above it. It serves where there is
+/// no walk to hand them down.
+#[derive(Default)]
+pub(crate) struct ByFolder<T> {
+    pub top: T,
+    folders: foldhash::HashMap<String, T>,
+}
+
+impl<T: Clone> ByFolder<T> {
+    /// The rules for what lies in the folder of `file`, to add it to. Outer files must come first.
+    pub fn beside(&mut self, file: &RuleFile) -> &mut T {
+        let inherited = self.of(&file.name).clone();
+        self.folders.entry(file.name[..file.base].to_owned()).or_insert(inherited)
+    }
+
+    /// Those that decide about `path`.
+    pub fn of(&self, path: &str) -> &T {
+        let mut ends = path.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
+        ends.find_map(|end| self.folders.get(&path[..end])).unwrap_or(&self.top)
+    }
 }

@@ -1,11 +1,13 @@
 //! The traits through which a repository sees its files and their history.
 
+use std::collections::BTreeMap;
 use std::io;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use winze_base::{Error, Result};
 
-use crate::{Listing, ScanScope};
+use crate::{IgnoreFiles, Listing, ScanScope};
 
 /// Files to index. Paths are relative to its root, with `/` between names.
 pub trait Source: Send + Sync {
@@ -40,6 +42,46 @@ pub trait Source: Send + Sync {
     fn watch(&self, _on_change: OnChange) -> Result<Box<dyn Watch>> {
         Err(Error::Source("the source does not report changes".into()))
     }
+
+    /// The SHA-1 id that git gives to the bytes of a listed file, if that is known without reading it.
+    fn content_id(&self, _path: &str) -> Option<[u8; 20]> {
+        None
+    }
+
+    /// Lets go of what it needed to read files, since a pass is over.
+    fn rest(&self) {}
+
+    /// A number that it has in common with the sources that hold mostly the same files, as the
+    /// worktrees of one repository do. Within a tenant, their indexes share segments.
+    fn family(&self) -> Option<u64> {
+        None
+    }
+
+    /// Its branches, tags and commits, if those can be listed and read too.
+    fn revisions(&self) -> Option<Box<dyn Revisions>> {
+        None
+    }
+}
+
+/// The other states of a source.
+pub trait Revisions: Send + Sync {
+    /// The full id of the commit that `name` stands for. Any text may be given.
+    fn resolve(&self, name: &str) -> Result<Option<String>>;
+
+    /// Its branches and tags, each with the id of its commit. Of two with one name, the branch counts.
+    fn named(&self) -> Result<BTreeMap<String, String>>;
+
+    /// The files and history of the commit with this full id. Making it must be quick.
+    fn at(&self, id: &str, base: Base) -> Result<Arc<dyn Source>>;
+}
+
+/// A source's default state, whose restrictions hold for its revisions too.
+#[derive(Clone, Debug, Default, Hash)]
+pub struct Base {
+    /// Its commit.
+    pub head: Option<String>,
+    /// What these ignore is listed in no revision.
+    pub ignore_files: IgnoreFiles,
 }
 
 /// Hears of a change, on any thread.

@@ -7,22 +7,17 @@ use std::sync::Arc;
 use rustix::fs::CWD;
 use winze_base::{Error, Result};
 
+use super::disk;
 use super::git::{Git, TrackedCache};
 use super::listing::{Listing, ScanScope};
 use super::walk::{Findings, Walk};
-use super::{disk, left_out};
 
 /// The top of the git work tree around `dir`, the bare repository around it, or else `dir` itself.
 /// The path is canonical.
 pub fn find_root(dir: &Path) -> Result<PathBuf> {
     let dir = Tree::open(dir)?.root;
-    let is_bare = |path: &&Path| {
-        let look =
-            |folder| Ok(left_out::is_bare(&folder, &disk::read_children(&folder, usize::MAX)?));
-        path.join("HEAD").is_file() && disk::open_folder(CWD, path).and_then(look).unwrap_or(false)
-    };
-    let bare = || dir.ancestors().find(is_bare).unwrap_or(&dir).to_owned();
-    Ok(Git::around(&dir).map_or_else(bare, |git| git.top))
+    let git = Git::around(&dir).or_else(|| dir.ancestors().find_map(Git::bare));
+    Ok(git.map_or(dir, |git| git.top))
 }
 
 /// A plain folder, a git work tree, or a subfolder of one. Which of them is decided anew for each
@@ -104,6 +99,11 @@ impl Tree {
             let reason = omitted.into_iter().chain(listing.warnings).chain(left_out).next();
             reason.unwrap_or_else(|| "it does not exist".into())
         }
+    }
+
+    /// The bare repository that it is, or the work tree that it lies in.
+    pub(crate) fn git(&self) -> Option<Git> {
+        Git::bare(&self.root).or_else(|| Git::around(&self.root))
     }
 
     pub(crate) fn excluded(&self) -> &[String] {

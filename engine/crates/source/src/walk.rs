@@ -325,7 +325,11 @@ impl<'a> Walk<'a> {
         if has(WINZEIGNORE) {
             // It can only hide files, so a link to it is safe, and going on without it is not.
             match disk::read_file(folder, Path::new(WINZEIGNORE), Links::Follow) {
-                Ok(bytes) => rules.winze.push(&file(WINZEIGNORE, bytes))?,
+                Ok(bytes) => {
+                    let file = file(WINZEIGNORE, bytes);
+                    self.findings().listing.ignore_files.add(self.prefix, &file);
+                    rules.winze.push(&file)?
+                }
                 Err(cause) if disk::is_absent(&cause) => {}
                 Err(cause) => return Err(self.io(&[at, WINZEIGNORE].concat(), cause)),
             }

@@ -59,6 +59,22 @@ pub trait Storage: Send + Sync {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         Ok(self.open(path)?.0.to_vec())
     }
+
+    /// Like `write`, with the content of `from`. Where it can, it stores that only once, for as long
+    /// as either name is left.
+    fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
+        self.write(to, &self.open(from)?.0)
+    }
+
+    /// Whether a file's content has another name too, so that removing this one frees nothing.
+    fn is_linked(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// Removes a folder that is empty, if such a thing lasts here.
+    fn remove_folder(&self, _path: &Path) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 impl dyn Storage + '_ {

@@ -74,6 +74,19 @@ impl Storage for FileSystem {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         fs::read(path)
     }
+
+    fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
+        // Some file systems have no hard links, and none has them to another.
+        fs::hard_link(from, to).or_else(|_| self.write(to, &self.open(from)?.0))
+    }
+
+    fn is_linked(&self, path: &Path) -> bool {
+        path.metadata().is_ok_and(|file| file.nlink() > 1)
+    }
+
+    fn remove_folder(&self, path: &Path) -> io::Result<()> {
+        fs::remove_dir(path)
+    }
 }
 
 fn state_of(file: &Metadata) -> io::Result<FileState> {

@@ -23,7 +23,7 @@ impl Folder {
     }
 
     /// What it holds, or nothing if it cannot be listed.
-    pub(crate) fn children(&self) -> Vec<PathBuf> {
+    pub fn children(&self) -> Vec<PathBuf> {
         self.storage.list(&self.path).unwrap_or_default()
     }
 

@@ -21,9 +21,11 @@
 //! ```
 
 pub mod access;
+mod aliases;
 mod build;
 mod folder;
 mod live;
+mod loans;
 mod manifest;
 mod merge;
 mod outdated;
@@ -38,6 +40,7 @@ mod writer;
 pub use build::{SEGMENT_BYTES, build_segment, weight};
 pub use folder::Folder;
 pub use live::LiveSegment;
+pub use loans::{Lenders, Loans, Wanted};
 pub use manifest::{FileRef, MANIFEST_LAYOUT, Manifest, ModelStamp, SegmentEntry, Stored};
 pub use merge::{Merged, next_merge};
 pub use segment_view::{Cause, SegmentView};

@@ -112,6 +112,27 @@ impl LiveSegment {
         self.vectors[tier as usize].is_some()
     }
 
+    /// Whether the vectors that it has include those of a file. One that was deleted when they were
+    /// made has none.
+    pub(crate) fn has_vectors_of(&self, id: FileId) -> Result<bool> {
+        let file = self.record(id)?;
+        for tier in Tier::ALL {
+            let (has_cards, range) = match tier {
+                Tier::Files => (file.has_card(), id.0..id.0 + 1),
+                Tier::Units => (file.cards > 0, file.units()),
+            };
+            if let Some(vectors) = self.vectors[tier as usize].as_ref().filter(|_| has_cards) {
+                let index = vectors.index()?;
+                let ids = index.ids()?;
+                let first = ids.get(ids.partition_point(|&id| id < range.start));
+                if first.is_none_or(|id| !range.contains(id)) {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
     /// How many cards of one tier its live files have.
     pub fn cards(&self, tier: Tier) -> Result<u64> {
         Ok(self.view(&Grant::everything())?.totals.cards[tier as usize])

@@ -44,6 +44,13 @@ pub struct Manifest {
     /// nothing is served from them. They are kept until what they hold has been indexed again.
     #[serde(default)]
     pub outdated: Vec<SegmentEntry>,
+    /// The source's ignore files at the last whole pass, which hold for its past too.
+    #[serde(default, skip_serializing_if = "serde_json::Value::is_null")]
+    pub ignore_files: serde_json::Value,
+    /// In the index of a revision, files with another name that they have in the default one. Only
+    /// those who may read both see them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<(String, String)>,
 }
 
 /// What is recorded of an embedder.

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use winze_base::{Budget, Result};
 use winze_vector::{Base, VectorWriter};
 
-use super::{LiveSegment, SEGMENT_BYTES, Snapshot, Stamps, Writer, build_segment, weight};
+use super::{LiveSegment, SEGMENT_BYTES, Stamps, Store, Writer, build_segment, weight};
 use crate::segment::{FileId, FileRecord, Prepared, Tier, VectorFile};
 
 /// A segment is rewritten once this share of it is deleted.
 const MAX_DEAD_SHARE: f64 = 0.15;
+/// The same for one that another index has too, whose rewriting takes space and frees none.
+const MAX_SHARED_DEAD_SHARE: f64 = 0.5;
 /// Small segments wait until this many can be merged at once.
 const MIN_INPUTS: usize = 4;
 /// Segments below this weight all count as the same size.
@@ -17,14 +19,19 @@ const TINY: u64 = 256 << 10;
 
 /// The segments that should be merged next, if any, of those merges that write no more than
 /// `max_weight`.
-pub fn next_merge(snapshot: &Snapshot, max_weight: u64) -> Result<Option<Vec<Arc<LiveSegment>>>> {
-    let mut candidates = Vec::new();
+pub fn next_merge(store: &Store, max_weight: u64) -> Result<Option<Vec<Arc<LiveSegment>>>> {
+    let (snapshot, mut candidates) = (store.snapshot()?, Vec::new());
     for input in &snapshot.segments {
         let weigh = |file: &FileRecord| weight(file.bytes.into());
         let all: u64 = input.segment.files()?.iter().map(weigh).sum();
         let dead = input.entry.deleted.iter().map(|id| input.segment.file(FileId(id)).map(weigh));
         let dead = dead.sum::<Result<u64>>()?;
-        if dead as f64 > MAX_DEAD_SHARE * all as f64 && all - dead <= max_weight {
+        let is_over = |share: f64| dead as f64 > share * all as f64;
+        let is_shared = || store.folder().storage.is_linked(input.segment.container().path());
+        if is_over(MAX_DEAD_SHARE)
+            && (is_over(MAX_SHARED_DEAD_SHARE) || !is_shared())
+            && all - dead <= max_weight
+        {
             return Ok(Some(vec![input.clone()]));
         }
         // Only like merges with like, so that no merge loses vectors that were searchable.
@@ -94,12 +101,15 @@ impl Merged {
         Ok(Self { inputs, sources, segment, vectors: [files?, units?] })
     }
 
-    /// Puts it in the place of its inputs, unless they have changed in more than their deletions.
+    /// Puts it in the place of its inputs, unless they have changed in more than further deletions.
     pub fn commit(self, mut writer: Writer<'_>) -> Result<()> {
         let snapshot = writer.snapshot();
         let current = |input: &Arc<LiveSegment>| {
             let mut entries = snapshot.manifest.segments.iter();
-            entries.find(|now| (now.file, now.vectors) == (input.entry.file, input.entry.vectors))
+            entries.find(|now| {
+                (now.file, now.vectors) == (input.entry.file, input.entry.vectors)
+                    && input.entry.deleted.is_subset(&now.deleted)
+            })
         };
         let Some(current) = self.inputs.iter().map(current).collect::<Option<Vec<_>>>() else {
             return Ok(());

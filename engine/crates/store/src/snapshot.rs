@@ -1,6 +1,6 @@
 //! One commit, opened.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 use roaring::RoaringBitmap;
@@ -8,6 +8,7 @@ use winze_base::{Error, Result};
 use winze_storage::Container;
 
 use crate::access::{Coverage, Files, Policy, Verdict};
+use crate::aliases::Aliases;
 use crate::manifest::{MANIFEST, SEGMENT, VECTORS};
 use crate::segment::{Collection, FileId, SEGMENT_LAYOUT, Segment, VECTORS_LAYOUT, VectorFile};
 use crate::{Folder, LiveSegment, Manifest, SegmentEntry};
@@ -19,6 +20,7 @@ pub struct Snapshot {
     pub segments: Vec<Arc<LiveSegment>>,
     /// Kept mapped, so that no later manifest can be given the same inode.
     pub(crate) file: Option<Container>,
+    pub(crate) aliases: Mutex<Option<Aliases>>,
 }
 
 impl Snapshot {
@@ -43,12 +45,24 @@ impl Snapshot {
             }
         }
         manifest.segments = segments.iter().map(|live| live.entry.clone()).collect();
-        Ok(Self { manifest, segments, file: Some(file) })
+        Ok(Self { manifest, segments, file: Some(file), ..Self::default() })
     }
 
     /// The same commit with other segments, for a reader that cannot commit.
     pub fn with_segments(&self, segments: Vec<Arc<LiveSegment>>) -> Self {
-        Self { manifest: self.manifest.clone(), segments, file: None }
+        Self { manifest: self.manifest.clone(), segments, ..Self::default() }
+    }
+
+    /// The same less `files`, which has some for each segment. `None` if there are none at all.
+    pub fn without(&self, files: Vec<RoaringBitmap>) -> Option<Arc<Self>> {
+        let less = |(live, files): (&Arc<LiveSegment>, RoaringBitmap)| match files.is_empty() {
+            true => live.clone(),
+            false => Arc::new(live.without(files)),
+        };
+        let any = files.iter().any(|files| !files.is_empty());
+        any.then(|| {
+            Arc::new(self.with_segments(self.segments.iter().zip(files).map(less).collect()))
+        })
     }
 
     /// Whether anything has ever been committed.
@@ -127,7 +141,7 @@ impl Files for Snapshot {
     }
 }
 
-fn open(
+pub(crate) fn open(
     folder: &Folder,
     mut entry: SegmentEntry,
     known: Option<&LiveSegment>,

@@ -82,6 +82,32 @@ impl<'s> Writer<'s> {
         Ok(file)
     }
 
+    /// Gives this index a file of another, under the same name. A commit must then name it.
+    pub(crate) fn link(&mut self, file: &Container) -> Result<()> {
+        let Folder { storage, path: folder } = self.folder();
+        let path = folder.join(file.path().file_name().unwrap_or_default());
+        self.has_new_files = true;
+        let linked = storage.link(file.path(), &path).and_then(|()| storage.sync(&path));
+        linked.map_err(Error::io(&path))
+    }
+
+    /// Removes the index and its folder, which must hold nothing else. Readers keep what they have open.
+    pub fn remove_index(store: &Store, budget: &Budget) -> Result<()> {
+        let Folder { storage, path: folder } = store.folder();
+        let lock = store.lock_path("write");
+        let _lock = storage.lock(&lock, budget)?;
+        // Without its manifest it is an empty index, whatever else a crash leaves.
+        storage.remove_if_there(&folder.join(MANIFEST))?;
+        storage.sync(folder).map_err(Error::io(folder))?;
+        let files = storage.list(folder).map_err(Error::io(folder))?;
+        for file in files.iter().filter(|file| **file != lock).chain([&lock]) {
+            storage.remove_if_there(file)?;
+        }
+        // Another process may have begun to fill it again.
+        drop(storage.remove_folder(folder));
+        Ok(())
+    }
+
     /// Publishes the manifest that `edit` makes of the current one.
     pub fn commit(&mut self, edit: impl FnOnce(&mut Manifest)) -> Result<()> {
         let Folder { storage, path: folder } = self.folder();

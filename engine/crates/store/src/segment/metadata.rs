@@ -20,6 +20,12 @@ pub enum Collection {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 pub struct ContentId([u8; 20]);
 
+impl From<[u8; 20]> for ContentId {
+    fn from(id: [u8; 20]) -> Self {
+        Self(id)
+    }
+}
+
 impl ContentId {
     pub fn of(bytes: &[u8]) -> Self {
         let header = Sha1::new_with_prefix(format!("blob {}\0", bytes.len()));
