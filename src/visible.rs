@@ -102,6 +102,7 @@ impl ShownLine {
         }
         let matches = edges.chunks(2).map(|edge| edge[0]..edge[1]).collect();
         let mark = match line.mark {
+            Mark::Possible => '?',
             Mark::Context => '-',
             Mark::Heading => '=',
             _ => ':',

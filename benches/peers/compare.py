@@ -23,6 +23,7 @@ PARTS = {
     "limits": limits.limits,
     "latency": product.latency,
     "layout": product.layout,
+    "references": product.references,
     "access": product.access,
     "build": product.build,
     "fresh": product.fresh,

@@ -15,6 +15,7 @@ from statistics import median, quantiles
 from harness import Bench, Command, Mcp, interleaved, mcp, run, seconds
 
 LITERAL = "btrfs_commit_transaction"
+FUNCTION = re.compile(r"\w[\w *]*[ *]\w+\(.*\)$")
 
 
 def own_memory(process: int) -> float:
@@ -89,6 +90,28 @@ def layout(bench: Bench) -> None:
             scan, slowest = times.pop("ripgrep"), max(times.values())
             detail = f"winze {slowest * 1e3:.1f} ms, ripgrep {scan * 1e3:.0f} ms"
             bench.record(key, scan / slowest, detail)
+
+
+def references(bench: Bench) -> None:
+    """The first page through MCP, for 100 functions drawn at random and for a much used one."""
+    rng, places = random.Random(1), list[str]()
+    sources = sorted(path for path in files_of(bench.corpus) if path.suffix == ".c")
+    while len(places) < 100:
+        path = rng.choice(sources)
+        lines = path.read_text(errors="replace").split("\n")
+        heads = [at for at, line in enumerate(lines) if line == "{" and FUNCTION.match(lines[at - 1])]
+        places += [f"{path.relative_to(bench.corpus)}:{rng.choice(heads)}"] if heads else []
+    with mcp(bench.winze()) as server:
+        ask = partial(server.search, mode="references")
+        typical = median([seconds(ask, place) for place in places])
+        rivals = {
+            "kmalloc": partial(seconds, ask, "kmalloc"),
+            "ripgrep": partial(seconds, bench.ripgrep, "--count", "-F", LITERAL),
+        }
+        times = interleaved(rivals, 9)
+    for key, own in {"references": typical, "references_kmalloc": times["kmalloc"]}.items():
+        detail = f"winze {own * 1e3:.1f} ms, ripgrep {times['ripgrep'] * 1e3:.0f} ms"
+        bench.record(key, times["ripgrep"] / own, detail)
 
 
 def adopt_index(bench: Bench, winze: Command) -> None:

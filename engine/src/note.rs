@@ -45,6 +45,22 @@ pub enum Note {
     /// No path holds the query, so these only have its letters in order.
     OnlyLettersInOrder,
 
+    /// The deadline passed before all references were found.
+    ReferencesCutShort,
+    /// The query names no definition, so the lines only hold its word.
+    NoDefinition,
+    /// Names are not resolved in the definition's language, so the lines only hold its word.
+    NotResolved,
+    /// The name has several definitions, and the lines are the uses of any.
+    SeveralDefinitions {
+        /// How many there are.
+        found: usize,
+        /// How many of them the response has.
+        listed: usize,
+    },
+    /// This many lines are only possible references.
+    PossibleReferences(u64),
+
     /// Search by meaning took no part, because no vectors are built.
     NoVectors,
     /// Search by meaning took no part, because the embedder has not been loaded yet.

@@ -128,6 +128,9 @@ pub struct Search {
     /// Show this many lines around each match of an exact or regex search
     #[arg(long, value_name = "N")]
     pub context: Option<u32>,
+    /// With --mode references, follow the users of users this far, up to 3
+    #[arg(long, value_name = "N")]
+    pub depth: Option<u8>,
     /// Leave out the lines of an exact or regex search that match this regex
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     pub without: Option<String>,
@@ -222,7 +225,15 @@ fn lines(text: &str) -> Result<(Option<u32>, Option<u32>), &'static str> {
 
 impl ValueEnum for ModeName {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Auto, Self::Keyword, Self::Semantic, Self::Exact, Self::Regex, Self::Files]
+        &[
+            Self::Auto,
+            Self::Keyword,
+            Self::Semantic,
+            Self::Exact,
+            Self::Regex,
+            Self::Files,
+            Self::References,
+        ]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
@@ -235,6 +246,9 @@ impl ValueEnum for ModeName {
             Self::Exact => ("exact", "A substring"),
             Self::Regex => ("regex", "Rust's regex syntax, within a line"),
             Self::Files => ("files", "Paths, by a part, a glob or letters in order"),
+            Self::References => {
+                ("references", "The uses of a definition: a name, Type.method or path:line")
+            }
         };
         Some(PossibleValue::new(name).help(help))
     }

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Result, bail, ensure};
 use winze_engine::model::Models;
+use winze_engine::search::place;
 
 use super::args::{Read, Search};
 use super::here::{Here, filter_for};
@@ -24,7 +25,7 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
         .map_or(mode.lists_matches() && !is_paged && (is_piped || search.vimgrep), |it| it == 0);
     ensure!(
         !every_match || mode.lists_matches() && !is_paged,
-        "-k 0 prints every match, so it needs --mode exact or --mode regex, and no --offset"
+        "-k 0 prints every match, so it needs --mode exact, regex or references, and no --offset"
     );
     ensure!(
         search.limit <= Some(MAX_LIMIT),
@@ -39,9 +40,13 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
     for path in &search.within {
         paths.push(filter_for(&here.typed(path)?));
     }
+    let query = match place(&search.query).filter(|_| mode == ModeName::References) {
+        Some((path, line)) => format!("{}:{line}", here.typed_or_copied(path)),
+        None => search.query,
+    };
     let layout = Layout { here, vimgrep: search.vimgrep };
     let arguments = SearchArguments {
-        query: search.query,
+        query,
         mode: search.mode,
         repo: search.repo,
         revision: search.revision,
@@ -51,6 +56,7 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
         limit: search.limit.filter(|_| !every_match),
         cursor: search.cursor,
         context: search.context,
+        depth: search.depth,
         offset: search.offset,
         without: search.without,
         ignore_case: search.ignore_case.then_some(true),

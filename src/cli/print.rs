@@ -51,8 +51,9 @@ impl Layout {
         let column =
             line.matches.first().filter(|_| !text.starts_with('…')).map_or(0, |it| it.start) + 1;
         match line.mark {
+            Some('?') if self.vimgrep => writeln!(out, "{label}:{number}:{column}:? {text}"),
             _ if self.vimgrep => writeln!(out, "{label}:{number}:{column}:{text}"),
-            Some('-') => writeln!(out, "{label}-{number}-{text}"),
+            Some(mark @ ('-' | '?')) => writeln!(out, "{label}{mark}{number}{mark}{text}"),
             _ => writeln!(out, "{label}:{number}:{text}"),
         }
     }
@@ -61,6 +62,14 @@ impl Layout {
 pub fn results(reply: &SearchReply, layout: &Layout) -> Result<()> {
     let mut out = stdout();
     let terminal = io::stdout().is_terminal();
+    for it in reply.definitions.iter().filter(|_| terminal && !layout.vimgrep) {
+        let label = layout.label((reply.repos.len() > 1).then_some(&it.repo), &it.path, false);
+        writeln!(
+            out,
+            "{FAINT}definition: {label}:{}-{} {}{FAINT:#}",
+            it.start_line, it.end_line, it.symbol
+        )?;
+    }
     for (at, hit) in reply.results.iter().enumerate() {
         let label = layout.label(
             (reply.repos.len() > 1).then_some(&hit.repo),
@@ -79,7 +88,7 @@ pub fn results(reply: &SearchReply, layout: &Layout) -> Result<()> {
             writeln!(out, "{PATH}{label}{PATH:#}")?;
             continue;
         }
-        let gap = if at == 0 { "" } else { "\n" };
+        let gap = if at == 0 && reply.definitions.is_empty() { "" } else { "\n" };
         write!(
             out,
             "{gap}{PATH}{label}{PATH:#}:{NUMBER}{}-{}{NUMBER:#}",

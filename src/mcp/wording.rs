@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use rmcp::model::{Prompt, PromptArgument, ResourceTemplate, Tool, ToolAnnotations};
 use serde_json::{Value, json};
+use winze_engine::search::MAX_DEPTH;
 
 use super::{LIST, READ, SEARCH};
 use crate::service::{MAX_CONTEXT, MAX_LIMIT};
@@ -15,7 +16,8 @@ grep, find and ls.
 - To learn the layout: read_code with path `.`, then a folder; `outline` for a file.
 - To find where something is done: search_code in plain words. If that misses, use the words that the code \
 would.
-- For every use of a name or pattern: mode `exact` or `regex`. Follow next_cursor until there is none.
+- For who uses a definition, and what a change to it breaks: mode `references`.
+- For every line with a text or pattern: mode `exact` or `regex`. Follow next_cursor until there is none.
 - To find a file: mode `files`.
 - Read a hit with read_code before you rely on it, and cite its path and line.
 
@@ -43,6 +45,10 @@ whole bug report. You get the best definition of each file, and `match` says whe
 Modes `exact` and `regex` work like grep: they list every matching line, and `total` counts them. In a \
 snippet, `78:` is a match, `70=` the heading of the definition around it, and `77-` context. A reply with \
 `next_cursor` is not complete: repeat the call with it as `cursor`. For a whole word, use the regex \\bname\\b.
+
+Mode `references` lists the uses of a definition, and not of others with its name. Give a name, `Type.method` \
+or the definition's `path:line`. `78:` is sure and `95?` only possible. What extends or overrides it comes \
+first. `depth: 2` adds the users of those users; with `kind: test`, that names the tests to run.
 
 Mode `files` finds paths by a part of the name, a glob, or letters in order.";
 
@@ -93,10 +99,10 @@ pub fn search_schema() -> Value {
         },
         "mode": {
             "type": "string",
-            "enum": ["auto", "keyword", "semantic", "exact", "regex", "files"],
+            "enum": ["auto", "keyword", "semantic", "exact", "regex", "files", "references"],
             "description": "auto (default): keywords and meaning together, verbatim matches first. \
                 keyword: words only. semantic: meaning only. exact: a substring. regex: Rust syntax, \
-                within one line. files: a path.",
+                within one line. files: a path. references: the uses of a definition.",
         },
         "repo": { "type": "string", "description": "One repository's name. Default: all that you may read." },
         "revision": { "type": "string", "description": REVISION },
@@ -114,7 +120,7 @@ pub fn search_schema() -> Value {
         },
         "limit": {
             "type": "integer", "minimum": 1, "maximum": MAX_LIMIT,
-            "description": "How many files to return. Default: 8; 20 in mode files; in exact and regex mode as \
+            "description": "How many files to return. Default: 8; 20 in mode files; in exact, regex and references mode as \
                 many as fit in 8,000 characters, and giving a limit allows 30,000.",
         },
         "offset": {
@@ -127,7 +133,11 @@ pub fn search_schema() -> Value {
         },
         "context": {
             "type": "integer", "minimum": 0, "maximum": MAX_CONTEXT, "default": 0,
-            "description": "In exact and regex mode, how many lines to show before and after each match.",
+            "description": "In exact, regex and references mode, how many lines to show before and after each match.",
+        },
+        "depth": {
+            "type": "integer", "minimum": 1, "maximum": MAX_DEPTH, "default": 1,
+            "description": "In references mode, how far to follow the users of users.",
         },
         "without": {
             "type": "string",

@@ -70,6 +70,18 @@ pub fn word(note: &Note) -> String {
             "No path holds this text, but these have its letters in order.".into()
         }
 
+        Note::ReferencesCutShort => "The deadline passed before all references were found, so results and totals are incomplete. Name one definition as path:line, or lower the depth.".into(),
+        Note::NoDefinition => "No such definition was found, so any lines here only hold the name. It may be a library's, or made by a macro.".into(),
+        Note::NotResolved => "Names are not resolved in this definition's language, so the lines only hold the name.".into(),
+        Note::SeveralDefinitions { found, listed } => {
+            let cut = if listed < found { format!(", of which {listed} are listed") } else { String::new() };
+            format!("These are the uses of {found} definitions{cut}. To choose one, give its path:line as the query.")
+        }
+        Note::PossibleReferences(lines) => format!(
+            "{} marked `?` could not be resolved, and may mean something else. They come last.",
+            count(*lines, "line")
+        ),
+
         Note::NoVectors => {
             by_keywords("no vectors are built yet; `winze index` or a running server builds them")
         }

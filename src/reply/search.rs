@@ -27,8 +27,11 @@ pub struct SearchReply {
     #[schemars(extend("enum" = ["strong", "weak", "none"]))]
     pub strength: &'static str,
     /// What ran.
-    #[schemars(extend("enum" = ["hybrid", "keyword", "semantic", "exact", "regex", "files"]))]
+    #[schemars(extend("enum" = ["hybrid", "keyword", "semantic", "exact", "regex", "files", "references"]))]
     pub mode: &'static str,
+    /// In a search for references, what the query named.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub definitions: Vec<Definition>,
     /// One for each file, best first.
     pub results: Vec<Hit>,
     /// In exact and regex search, every match that the caller may read.
@@ -48,6 +51,15 @@ pub struct SearchReply {
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Definition {
+    pub repo: Shown,
+    pub path: ShownPath,
+    pub start_line: u32,
+    pub end_line: u32,
+    pub symbol: Shown,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Hit {
     pub repo: Shown,
     pub path: ShownPath,
@@ -57,7 +69,7 @@ pub struct Hit {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub symbol: Option<Shown>,
     /// Numbered lines: the unit's heading and the lines that matched. In exact and regex search, the
-    /// mark after the number is `:` for a match, `=` for a heading and `-` for context.
+    /// mark after the number is `:` for a match, `?` for a possible reference, `=` for a heading and `-` for context.
     #[serde(skip_serializing_if = "Numbered::is_empty")]
     #[schemars(with = "String")]
     pub snippet: Numbered,
@@ -70,6 +82,9 @@ pub struct Hit {
     /// The symbol of each of those, or an empty string.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also_symbols: Vec<Shown>,
+    /// For references: 1 if its lines use the definition, 2 if they use such a user, and so on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth: Option<u8>,
 }
 
 /// The score of each channel that took part.
@@ -135,8 +150,10 @@ impl SearchReply {
                 Ran::Exact => "exact",
                 Ran::Regex => "regex",
                 Ran::Files => "files",
+                Ran::References => "references",
                 _ => "hybrid",
             },
+            definitions: response.definitions.iter().map(Definition::new).collect(),
             results,
             total: response.total.map(Total::from),
             next_offset: response.next_offset,
@@ -176,16 +193,28 @@ impl SearchReply {
     }
 }
 
+fn symbol(name: &str) -> Shown {
+    Shown::name(&name[..name.floor_char_boundary(LONGEST_SYMBOL)])
+}
+
+impl Definition {
+    fn new(defined: &engine::Defined) -> Self {
+        let (start_line, end_line) = defined.lines.clone().into_inner();
+        let (repo, path) = (Shown::name(&defined.repo), ShownPath::new(&defined.path));
+        Self { repo, path, start_line, end_line, symbol: symbol(&defined.symbol) }
+    }
+}
+
 impl Hit {
     fn new(hit: &engine::Hit) -> Self {
         let round = |score: f32, scale: f64| (f64::from(score) * scale).round() / scale;
-        let symbol = |name: &str| Shown::name(&name[..name.floor_char_boundary(LONGEST_SYMBOL)]);
         Self {
             repo: Shown::name(&hit.repo),
             path: ShownPath::new(path_of(&hit.path, hit.kind == Kind::Commit)),
             start_line: *hit.lines.start(),
             end_line: *hit.lines.end(),
             kind: hit.kind.name(),
+            depth: hit.depth,
             symbol: hit.symbol.as_deref().map(symbol),
             also_symbols: hit
                 .also_symbols
@@ -211,10 +240,17 @@ impl Hit {
         }
     }
 
+    fn kind_and_depth(&self) -> String {
+        match self.depth {
+            Some(depth @ 2..) => format!("{}, depth {depth}", self.kind),
+            _ => self.kind.into(),
+        }
+    }
+
     /// Its kind and scores, as in `code, 0.93: keyword 14.2, semantic 0.61`.
     pub fn details(&self) -> String {
         let Scores { keyword, semantic, rerank } = self.scores;
-        let mut details = format!("{}, {}", self.kind, self.score);
+        let mut details = format!("{}, {}", self.kind_and_depth(), self.score);
         let mut separator = ':';
         for (channel, score) in [("keyword", keyword), ("semantic", semantic), ("rerank", rerank)] {
             if let Some(score) = score {
@@ -252,7 +288,8 @@ impl Display for Total {
 
 impl Reply for SearchReply {
     fn files(&self) -> Vec<(&str, &str)> {
-        self.results.iter().map(|hit| (&*hit.repo, hit.path.raw())).collect()
+        let defined = self.definitions.iter().map(|it| (&*it.repo, it.path.raw()));
+        defined.chain(self.results.iter().map(|hit| (&*hit.repo, hit.path.raw()))).collect()
     }
 }
 
@@ -269,6 +306,10 @@ impl Display for SearchReply {
         }
         self.repos.iter().try_for_each(|repo| write!(f, "\nrepo {repo}"))?;
         write_notes(f, &self.notes)?;
+        for Definition { repo, path, start_line, end_line, symbol } in &self.definitions {
+            let repo = if self.repos.len() > 1 { format!("[{repo}] ") } else { String::new() };
+            write!(f, "\ndefinition: {repo}{path}:{start_line}-{end_line} {symbol}")?;
+        }
         for hit in &self.results {
             f.write_str(if hit.snippet.is_empty() { "\n" } else { "\n\n" })?;
             if self.repos.len() > 1 {
@@ -278,7 +319,7 @@ impl Display for SearchReply {
                 write!(f, "{} ({}, {})", hit.path, hit.kind, count(hit.end_line, "line"))?;
                 continue;
             } else if self.total.is_some() {
-                write!(f, "{} ({})\n{}", hit.path, hit.kind, hit.snippet)?;
+                write!(f, "{} ({})\n{}", hit.path, hit.kind_and_depth(), hit.snippet)?;
                 continue;
             }
             write!(f, "{}:{}-{}", hit.path, hit.start_line, hit.end_line)?;

@@ -22,6 +22,7 @@ pub enum ModeName {
     Exact,
     Regex,
     Files,
+    References,
 }
 
 impl ModeName {
@@ -31,7 +32,7 @@ impl ModeName {
 
     /// Whether it finds every matching line.
     pub fn lists_matches(self) -> bool {
-        matches!(self, Self::Exact | Self::Regex)
+        matches!(self, Self::Exact | Self::Regex | Self::References)
     }
 }
 
@@ -74,6 +75,7 @@ pub struct SearchArguments {
     pub offset: Option<u32>,
     pub cursor: Option<String>,
     pub context: Option<u32>,
+    pub depth: Option<u8>,
     pub without: Option<String>,
     pub ignore_case: Option<bool>,
     pub rerank: Option<bool>,
@@ -96,6 +98,7 @@ impl SearchArguments {
                 ModeName::Exact => Mode::Exact,
                 ModeName::Regex => Mode::Regex,
                 ModeName::Files => Mode::Files,
+                ModeName::References => Mode::References,
             },
             filter: Filter {
                 paths: self.paths.iter().flatten().map(|path| with_slashes(path)).collect(),
@@ -104,7 +107,7 @@ impl SearchArguments {
                 ..Filter::default()
             },
             limit: self.limit.unwrap_or(match mode {
-                ModeName::Exact | ModeName::Regex => usize::MAX,
+                _ if mode.lists_matches() => usize::MAX,
                 ModeName::Files => DEFAULT_FILES,
                 _ => DEFAULT_LIMIT,
             }),
@@ -112,6 +115,7 @@ impl SearchArguments {
             // The rest is for the totals and notes.
             room: if self.limit.is_some() { LONGEST_REPLY - 2000 } else { USUAL_REPLY - 400 },
             context: self.context.unwrap_or(0),
+            depth: self.depth.unwrap_or(1),
             offset: self.offset.unwrap_or(0) as usize,
             without: self.without.clone(),
             ignore_case: self.ignore_case.unwrap_or(false),

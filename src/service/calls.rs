@@ -77,6 +77,9 @@ impl Service {
                 arguments.revision.as_deref(),
                 arguments.mode.unwrap_or_default().uses_vectors(),
             );
+            if query.mode == Mode::References {
+                granted.localise_place(&mut query.text);
+            }
             let current = granted.settle(PATIENCE);
             granted.look(|mut seen| {
                 let embedded =

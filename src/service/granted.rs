@@ -94,20 +94,31 @@ impl<'a> Granted<'a> {
         let mut meant = std::collections::HashSet::new();
         for given in paths {
             let (negation, path) = given.split_at(usize::from(given.starts_with('!')));
-            let inside = self.repos().filter(|_| path.starts_with('/')).filter_map(|served| {
-                let Source::Folder(root) = &served.repo.source else { return None };
-                let mut roots = served.repo.link.iter().chain([root]);
-                Some((
-                    roots.find_map(|root| Path::new(path).strip_prefix(root).ok())?.to_str()?,
-                    &served.repo.name,
-                ))
-            });
-            if let Some((rest, name)) = inside.min_by_key(|(rest, _)| rest.len()) {
-                meant.extend(negation.is_empty().then_some(name));
+            if let Some((rest, name)) = self.holder(path) {
+                meant.extend(negation.is_empty().then(|| name.to_owned()));
                 *given = format!("{negation}./{rest}");
             }
         }
         self.grants.retain(|(served, _)| meant.len() != 1 || meant.contains(&served.repo.name));
+    }
+
+    /// Makes an absolute `path:line` start with its repository's name. The other repositories are
+    /// still searched, since they may use what is defined there.
+    pub fn localise_place(&self, place: &mut String) {
+        if let Some((rest, name)) = self.holder(place) {
+            *place = format!("{name}/{rest}");
+        }
+    }
+
+    /// What is left of an absolute path within the repository that holds it, and that one's name.
+    fn holder<'p>(&self, path: &'p str) -> Option<(&'p str, &str)> {
+        let inside = self.repos().filter(|_| path.starts_with('/')).filter_map(|served| {
+            let Source::Folder(root) = &served.repo.source else { return None };
+            let mut roots = served.repo.link.iter().chain([root]);
+            let rest = roots.find_map(|root| Path::new(path).strip_prefix(root).ok())?;
+            Some((rest.to_str()?, served.repo.name.as_str()))
+        });
+        inside.min_by_key(|(rest, _)| rest.len())
     }
 
     fn names(&self) -> String {

@@ -32,7 +32,7 @@ fn meant(key: &str, value: &Value) -> Option<Value> {
         "query" | "path" => None,
         "without" if value != "" => None,
         _ if text == Some("") => Some(Value::Null),
-        "limit" | "offset" | "context" | "start_line" | "end_line" => {
+        "limit" | "offset" | "context" | "depth" | "start_line" | "end_line" => {
             let number = value.as_f64().or_else(|| text?.parse().ok())?;
             (number.fract() == 0.0 && (0.0..=u32::MAX.into()).contains(&number))
                 .then(|| (number as u32).into())

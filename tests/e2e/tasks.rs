@@ -159,3 +159,32 @@ fn started_outside_any_project_it_serves_the_clients_roots() {
         mcp.send(json!({ "method": "notifications/roots/list_changed" }));
     }
 }
+
+#[test]
+fn references_name_their_definition_and_mark_what_is_only_possible() {
+    let site = Site::new(&[
+        ("app/pay.py", "class Card:\n    def charge(self): ...\n"),
+        (
+            "app/cart.py",
+            "from .pay import Card\ndef buy(any):\n    any.charge()\n    Card().charge()\n",
+        ),
+    ]);
+    let mut mcp = serve(&site);
+    let reply = mcp
+        .call("search_code", json!({ "query": "Card.charge", "mode": "references", "depth": "2" }));
+    let defined = &reply["definitions"][0];
+    assert_eq!(
+        json!([defined["path"], defined["start_line"], defined["symbol"]]),
+        json!(["pay.py", 2, "Card.charge"])
+    );
+    let snippets: Vec<_> =
+        reply["results"].as_array().unwrap().iter().map(|it| &it["snippet"]).collect();
+    assert_eq!(
+        snippets,
+        ["2= def buy(any):\n4:     Card().charge()", "2= def buy(any):\n3?     any.charge()"]
+    );
+    assert_eq!(reply["results"][0]["depth"], 1);
+
+    let printed = site.run_in("app", &["search", "-m", "references", "pay.py:2"]).ok().out;
+    assert_eq!(printed, "cart.py:4:    Card().charge()\ncart.py?3?    any.charge()\n");
+}

@@ -4,29 +4,27 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use winze_base::Result;
 use winze_document::Role;
-use winze_store::segment::UnitRecord;
-use winze_trigram::Pattern;
 
 use super::corpus::File;
-use super::{Line, Mark};
+use super::{Hit, Line, Mark};
+use crate::view::symbol;
 
 /// Lines that are further apart than this are read separately.
-const NEAR: u32 = 400;
+pub(super) const NEAR: u32 = 400;
 
-/// The unit that holds a matching line.
-pub(super) fn unit_of<'a>(
-    file: &File<'a>,
-    line: u32,
-    pattern: &Pattern,
-) -> Result<Option<&'a UnitRecord>> {
+/// A result, with no lines yet, for the unit that holds a matching line. `holds` tells it from others
+/// that share the line, as the records of a minified feed do.
+pub(super) fn hit_around(file: &File<'_>, line: u32, holds: impl Fn(&str) -> bool) -> Result<Hit> {
     let units = file.segment.units_of(file.record)?;
     let mut around = &units[units.partition_point(|unit| unit.end_line < line)..];
     around = &around[..around.partition_point(|unit| unit.start_line <= line)];
-    // Several share one line where they are the records of a minified feed.
     let shared = if around.len() > 1 { around } else { &[] };
-    let holding =
-        file.segment.find_unit(shared, |text| pattern.count_lines(text.as_bytes()) > 0)?;
-    Ok(around.get(holding.unwrap_or(0)))
+    let unit = around.get(file.segment.find_unit(shared, holds)?.unwrap_or(0));
+    Ok(Hit {
+        lines: unit.map_or(line..=line, |unit| unit.start_line..=unit.end_line),
+        symbol: unit.map(|unit| symbol(file.segment, unit)).transpose()?.flatten(),
+        ..Hit::new(file.repo, file.path, file.record.kind())
+    })
 }
 
 /// The line that names the definition or section around `line`, if that is above it.

@@ -9,18 +9,58 @@ use winze_tokens as tokens;
 use winze_trigram::Pattern;
 
 use super::corpus::{Corpus, File, FileKey};
-use super::page::{self, Matched};
+use super::page::{self, Listed};
 use super::scan::{self, Found, Suspect};
 use super::{Hit, Line, Mode, Query, Ran, Response, Strength, Total, excerpts, line_ends, snippet};
 use crate::Note;
-use crate::view::symbol;
 
 const SNIPPET_LINES: usize = 5;
 const ALSO_LINES: usize = 8;
 
+/// A file with its matching blocks.
+struct Matched<'a, 'f> {
+    file: File<'a>,
+    blocks: &'f [(Suspect, u64)],
+    pattern: &'f Pattern,
+    score: f32,
+}
+
+impl Listed for Matched<'_, '_> {
+    fn file(&self) -> &File<'_> {
+        &self.file
+    }
+
+    fn count(&self) -> u64 {
+        self.blocks.iter().map(|(_, lines)| lines).sum()
+    }
+
+    fn hit(&self, first: u32) -> Result<Hit> {
+        let holds = |text: &str| self.pattern.count_lines(text.as_bytes()) > 0;
+        Ok(Hit { score: self.score, ..excerpts::hit_around(&self.file, first, holds)? })
+    }
+
+    fn each(&self, mut skip: u64, visit: &mut dyn FnMut(Line) -> bool) -> Result<()> {
+        let mut blocks = self.blocks;
+        while let [(_, lines), rest @ ..] = blocks
+            && *lines <= skip
+        {
+            (blocks, skip) = (rest, skip - lines);
+        }
+        scan::matching_lines(self.file.segment, blocks, self.pattern, |line| {
+            match skip.checked_sub(1) {
+                Some(left) => {
+                    skip = left;
+                    true
+                }
+                None => visit(line),
+            }
+        })
+    }
+}
+
 pub(super) fn search(corpus: &Corpus<'_>, query: &Query, budget: &Budget) -> Result<Response> {
     let (pattern, found) = find(corpus, query, budget)?;
-    let (mut files, total) = matched_files(corpus, &found)?;
+    let (mut files, total) = matched_files(corpus, &found, &pattern)?;
     let definers = definers(corpus, query)?;
     let standing = |file: &File<'_>| match file.record.kind() {
         Kind::Generated => 4,
@@ -32,7 +72,7 @@ pub(super) fn search(corpus: &Corpus<'_>, query: &Query, budget: &Budget) -> Res
     files.sort_by_cached_key(|it| (standing(&it.file), it.file.tie()));
 
     let mut response = summary(corpus, query, total);
-    page::fill(&mut response, &files, &pattern, query)?;
+    page::fill(&mut response, &files, query)?;
     Ok(response)
 }
 
@@ -60,23 +100,9 @@ pub(super) fn each_match(
     visit: &mut dyn FnMut(&str, &str, &Line) -> bool,
 ) -> Result<Response> {
     let (pattern, found) = find(corpus, query, budget)?;
-    let (mut files, total) = matched_files(corpus, &found)?;
+    let (mut files, total) = matched_files(corpus, &found, &pattern)?;
     files.sort_unstable_by_key(|it| (it.file.repo, it.file.path));
-    for Matched { file, blocks, .. } in files {
-        let mut held = Vec::new();
-        let goes_on =
-            scan::matching_lines(file.segment, blocks, &pattern, |line| match query.context {
-                0 => visit(file.repo, file.path, &line),
-                _ => {
-                    held.push(line);
-                    true
-                }
-            })?;
-        let around = excerpts::surround(&file, held, query.context, false)?;
-        if !goes_on || !around.iter().flatten().all(|line| visit(file.repo, file.path, line)) {
-            break;
-        }
-    }
+    page::stream(&files, query.context, visit)?;
     Ok(summary(corpus, query, total))
 }
 
@@ -86,7 +112,7 @@ fn find(corpus: &Corpus<'_>, query: &Query, budget: &Budget) -> Result<(Pattern,
         Mode::Regex => Pattern::regex(&query.text, query.ignore_case)?,
         _ => {
             return Err(Error::Invalid(
-                "only an exact or regex search can list every match".into(),
+                "only an exact, regex or references search can list every match".into(),
             ));
         }
     };
@@ -103,10 +129,11 @@ fn find(corpus: &Corpus<'_>, query: &Query, budget: &Budget) -> Result<(Pattern,
 fn matched_files<'a, 'f>(
     corpus: &Corpus<'a>,
     found: &'f Found,
+    pattern: &'f Pattern,
 ) -> Result<(Vec<Matched<'a, 'f>>, Total)> {
-    let files = found
-        .by_file()
-        .map(|blocks| Ok(Matched { file: corpus.file(blocks[0].0.file)?, blocks, score: 0.0 }));
+    let files = found.by_file().map(|blocks| {
+        Ok(Matched { file: corpus.file(blocks[0].0.file)?, blocks, pattern, score: 0.0 })
+    });
     let files = files.collect::<Result<Vec<_>>>()?;
     let lines = found.blocks.iter().map(|(_, lines)| lines).sum();
     let total = Total { files: files.len() as u64, lines, cut_short: found.cut_short };
@@ -145,21 +172,15 @@ pub(super) fn hit(file: &File<'_>, blocks: &[(Suspect, u64)], pattern: &Pattern)
         lines.push(snippet::clip(line));
         lines.len() < SNIPPET_LINES + ALSO_LINES
     })?;
-    let first = lines.first().map_or(1, |line| line.number);
-    let unit = excerpts::unit_of(file, first, pattern)?;
-    let range = unit.map_or(first..=first, |unit| unit.start_line..=unit.end_line);
-    let shown = lines.partition_point(|line| range.contains(&line.number)).min(SNIPPET_LINES);
-    let symbol_of =
-        |unit: Option<_>| Ok(unit.map(|unit| symbol(file.segment, unit)).transpose()?.flatten());
+    let matched = Matched { file: *file, blocks, pattern, score: 0.0 };
+    let hit = matched.hit(lines.first().map_or(1, |line| line.number))?;
+    let shown = lines.partition_point(|line| hit.lines.contains(&line.number)).min(SNIPPET_LINES);
     let others: Vec<_> = lines.drain(shown..).take(ALSO_LINES).map(|line| line.number).collect();
-    let also_symbols =
-        others.iter().map(|&line| symbol_of(excerpts::unit_of(file, line, pattern)?));
+    let also_symbols = others.iter().map(|&line| Ok(matched.hit(line)?.symbol));
     Ok(Hit {
-        lines: range,
-        symbol: symbol_of(unit)?,
         snippet: lines,
         also: others.iter().map(|&line| line..=line).collect(),
         also_symbols: also_symbols.collect::<Result<_>>()?,
-        ..Hit::new(file.repo, file.path, file.record.kind())
+        ..hit
     })
 }

@@ -9,6 +9,7 @@ mod grep;
 mod line_ends;
 mod page;
 mod rank;
+mod references;
 mod request;
 mod response;
 mod scan;
@@ -20,8 +21,9 @@ use corpus::Corpus;
 pub use cursor::Cursor;
 #[doc(hidden)]
 pub use rank::{DiagnosedFile, Diagnosis, Shape, Signal};
-pub use request::{Filter, MAX_QUERY_BYTES, Mode, Query};
-pub use response::{Hit, Ran, Response, Scores, Strength, Total};
+pub use references::place;
+pub use request::{Filter, MAX_DEPTH, MAX_QUERY_BYTES, Mode, Query};
+pub use response::{Defined, Hit, Ran, Response, Scores, Strength, Total};
 use unseen::with_gaps;
 use winze_base::{Budget, Error, Result};
 use winze_model::Models;
@@ -37,13 +39,14 @@ pub use crate::view::{Excerpt, Gap, Line, Mark};
 pub fn search(views: &[View], query: &Query, models: &Models, budget: &Budget) -> Result<Response> {
     answer(views, query, budget, |corpus| match query.mode {
         Mode::Exact | Mode::Regex => grep::search(corpus, query, budget),
+        Mode::References => references::search(views, corpus, query, budget),
         Mode::Files => files::search(corpus, query),
         Mode::Auto | Mode::Keyword | Mode::Semantic => rank::search(corpus, query, models, budget),
     })
 }
 
 /// Calls `visit` with the repository, path and line of every match of an exact or regex query, in
-/// path order and with its context, until it returns false. The response has the total, notes and
+/// path order, or of every reference, and with its context, until it returns false. The response has the total, notes and
 /// gaps, and no hits.
 pub fn each_match(
     views: &[View],
@@ -51,7 +54,10 @@ pub fn each_match(
     budget: &Budget,
     visit: &mut dyn FnMut(&str, &str, &Line) -> bool,
 ) -> Result<Response> {
-    answer(views, query, budget, |corpus| grep::each_match(corpus, query, budget, visit))
+    answer(views, query, budget, |corpus| match query.mode {
+        Mode::References => references::each_match(views, corpus, query, budget, visit),
+        _ => grep::each_match(corpus, query, budget, visit),
+    })
 }
 
 /// The repository and path of each file that passes the filters and `sieve`, for a program that

@@ -9,6 +9,9 @@ use super::cursor::Cursor;
 /// The longest query, which leaves room for a whole bug report.
 pub const MAX_QUERY_BYTES: usize = 64 * 1024;
 
+/// How far the users of users can be followed.
+pub const MAX_DEPTH: u8 = 3;
+
 /// How a query is matched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -26,6 +29,8 @@ pub enum Mode {
     Regex,
     /// Paths: a part of one, a glob, or its letters in order.
     Files,
+    /// The uses of a definition, which is given by its name or as `path:line`.
+    References,
 }
 
 /// Narrows a search within what the caller may read.
@@ -64,6 +69,8 @@ pub struct Query {
     pub context: u32,
     /// A regex for lines that an exact or regex search leaves out, although they match.
     pub without: Option<String>,
+    /// For references: 1 for the uses alone, and more for the users of those users too.
+    pub depth: u8,
     /// For exact and regex search; ranked search always ignores case.
     pub ignore_case: bool,
     /// How many of the best results the reranker weighs in on; 0 for none.
@@ -83,6 +90,7 @@ impl Query {
             cursor: None,
             room: 32_000,
             context: 0,
+            depth: 1,
             without: None,
             ignore_case: false,
             rerank_depth: 0,
@@ -126,13 +134,20 @@ impl Query {
             let why = "the query is empty; give a name, a question or a piece of text to look for";
             return Err(Error::Invalid(why.into()));
         }
-        if self.cursor.is_some() && !matches!(self.mode, Mode::Exact | Mode::Regex) {
+        if self.cursor.is_some()
+            && !matches!(self.mode, Mode::Exact | Mode::Regex | Mode::References)
+        {
             return Err(Error::Invalid(
-                "a cursor is for exact and regex search; use offset".into(),
+                "a cursor is for exact, regex and references search; use offset".into(),
             ));
         }
         if self.without.is_some() && !matches!(self.mode, Mode::Exact | Mode::Regex) {
             return Err(Error::Invalid("`without` is for exact and regex search".into()));
+        }
+        if !(1..=if self.mode == Mode::References { MAX_DEPTH } else { 1 }).contains(&self.depth) {
+            return Err(Error::Invalid(format!(
+                "depth is for references, and is from 1 to {MAX_DEPTH}"
+            )));
         }
         self.vector.as_deref().map_or(Ok(()), check_vector)?;
         if self.text.len() > MAX_QUERY_BYTES {

@@ -18,7 +18,9 @@ pub struct Response {
     pub ran: Ran,
     /// One for each file, best first.
     pub hits: Vec<Hit>,
-    /// In exact and regex search, every match that the caller may read.
+    /// In a search for references, what the query named.
+    pub definitions: Vec<Defined>,
+    /// In exact, regex and references search, every match that the caller may read.
     pub total: Option<Total>,
     /// The offset of the next page, if there is one.
     pub next_offset: Option<usize>,
@@ -58,6 +60,22 @@ pub enum Ran {
     Regex,
     /// A scan of the paths.
     Files,
+    /// Names were resolved.
+    References,
+}
+
+/// A definition whose references were asked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Defined {
+    /// The name of the view that it is in.
+    pub repo: String,
+    /// The path of its file.
+    pub path: String,
+    /// From the line of its name to its end.
+    pub lines: RangeInclusive<u32>,
+    /// Its name, with what encloses it.
+    pub symbol: String,
 }
 
 /// The matches of an exact or regex search.
@@ -97,22 +115,36 @@ pub struct Hit {
     pub also: Vec<RangeInclusive<u32>>,
     /// The symbol of each of those.
     pub also_symbols: Vec<Option<String>>,
+    /// For references: 1 if its lines use the definition, 2 if they use such a user, and so on.
+    pub depth: Option<u8>,
 }
 
 impl Response {
     /// One with no hits, and nothing to say.
     pub(super) fn new(strength: Strength, ran: Ran) -> Self {
-        let (hits, total, next_offset, next_cursor, notes, gaps) = Default::default();
-        Self { strength, ran, hits, total, next_offset, next_cursor, notes, gaps }
+        let (hits, definitions, total, next_offset, next_cursor, notes, gaps) = Default::default();
+        Self { strength, ran, hits, definitions, total, next_offset, next_cursor, notes, gaps }
     }
 }
 
 impl Hit {
     /// One that shows nothing of its file.
     pub(super) fn new(repo: &str, path: &str, kind: Kind) -> Self {
-        let (symbol, snippet, score, scores, also, also_symbols) = Default::default();
+        let (symbol, snippet, score, scores, also, also_symbols, depth) = Default::default();
         let (repo, path) = (repo.to_owned(), path.to_owned());
-        Self { repo, path, lines: 1..=1, kind, symbol, snippet, score, scores, also, also_symbols }
+        Self {
+            repo,
+            path,
+            lines: 1..=1,
+            kind,
+            symbol,
+            snippet,
+            score,
+            scores,
+            also,
+            also_symbols,
+            depth,
+        }
     }
 }
 

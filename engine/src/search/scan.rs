@@ -77,14 +77,13 @@ pub(super) fn verify(
     Ok(Found { blocks, cut_short: next.into_inner() < suspects.len() })
 }
 
-/// Calls `visit` with each matching line of one file's `blocks`, until it returns false. Returns
-/// whether it reached the end.
+/// Calls `visit` with each matching line of one file's `blocks`, until it returns false.
 pub(super) fn matching_lines(
     segment: &Segment,
     blocks: &[(Suspect, u64)],
     pattern: &Pattern,
     mut visit: impl FnMut(Line) -> bool,
-) -> Result<bool> {
+) -> Result<()> {
     let (mut buffer, mut goes_on) = (Vec::new(), true);
     for &(suspect, _) in blocks {
         let Block { first_line, text } = load(segment, suspect, pattern, &mut buffer)?;
@@ -107,7 +106,7 @@ pub(super) fn matching_lines(
             break;
         }
     }
-    Ok(goes_on)
+    Ok(())
 }
 
 fn load<'b>(

@@ -20,7 +20,7 @@ pub(super) fn with_gaps(
     corpus: &Corpus<'_>,
     query: &Query,
 ) -> Result<Response> {
-    let is_literal = matches!(query.mode, Mode::Exact | Mode::Regex);
+    let is_literal = matches!(query.mode, Mode::Exact | Mode::Regex | Mode::References);
     let is_secret = LazyCell::new(|| resembles_secret(&query.text));
     let is_unanswered = response.strength != Strength::Strong;
     let is_in_doubt = || is_unanswered || *is_secret;

@@ -33,6 +33,8 @@ pub enum Mark {
     /// It matches, or was asked for.
     #[default]
     Wanted,
+    /// It may be a reference, but what it means is not known.
+    Possible,
     /// It is near a match.
     Context,
     /// It names the definition around the matches that follow.

@@ -17,6 +17,7 @@ mod literal;
 mod model;
 mod paging;
 mod ranking;
+mod references;
 mod revisions;
 mod seams;
 mod sharing;

@@ -9,7 +9,7 @@ use super::bytes::{decode, not_text};
 use super::generated::{self, Authorship};
 use super::kind;
 
-/// The version of all that decides what is stored for a file: masking, kinds, units, tokens and
+/// The version of all that decides what is stored for a file: masking, kinds, units, facts, tokens and
 /// cards. A release that changes any of them raises it, and every index is then analysed again.
 pub const ANALYSIS_VERSION: u32 = 2;
 
@@ -75,9 +75,9 @@ pub(crate) fn analyze_text(
         Authorship::Written => kind::of(path, language, &text),
         Authorship::Generated | Authorship::Data => Kind::Generated,
     };
-    let (view, units) = divide(path, language, authorship, &mut text);
+    let (view, units, facts) = divide(path, language, authorship, &mut text);
     flaws.masked |= stars(&text) != stars_before;
-    Ok(Document { text, view, language: language.to_owned(), kind, units, flaws })
+    Ok(Document { text, view, language: language.to_owned(), kind, units, flaws, facts })
 }
 
 /// Masking writes nothing else, so it shows in this count.
@@ -90,21 +90,25 @@ fn divide(
     language: &str,
     authorship: Authorship,
     text: &mut String,
-) -> (Option<String>, Vec<Unit>) {
+) -> (Option<String>, Vec<Unit>, Vec<u8>) {
     if authorship == Authorship::Data {
-        return (None, units::from_data(text));
+        return (None, units::from_data(text), Vec::new());
     }
     if authorship == Authorship::Written
         && let Some(division) = formats::divide(path, language, text)
     {
         let view = division.view.map(|view| secrets::mask_view(view, text));
         let units = units::within_limits(view.as_deref().unwrap_or(text), division.units);
-        return (view, units);
+        return (view, units, Vec::new());
     }
-    let outline = match authorship {
-        _ if !language::has_definitions(language) => Outline::default(),
-        Authorship::Written => winze_syntax::outline(path, language, text),
-        Authorship::Generated | Authorship::Data => winze_syntax::guess(language, text),
+    let (outline, facts) = match authorship {
+        _ if !language::has_definitions(language) => (Outline::default(), None),
+        Authorship::Written => winze_syntax::read(path, language, text),
+        Authorship::Generated | Authorship::Data => (winze_syntax::guess(language, text), None),
     };
-    (None, units::from_outline(text, language, outline))
+    (
+        None,
+        units::from_outline(text, language, outline),
+        facts.map(|facts| facts.encode()).unwrap_or_default(),
+    )
 }

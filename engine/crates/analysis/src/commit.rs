@@ -25,5 +25,13 @@ pub fn analyze_commit(text: String, mut flaws: Flaws) -> Document {
         });
         (start, start_line) = (end, start_line + MAX_UNIT_LINES);
     }
-    Document { text, view: None, language: "text".into(), kind: Kind::Commit, units, flaws }
+    Document {
+        text,
+        view: None,
+        language: "text".into(),
+        kind: Kind::Commit,
+        units,
+        flaws,
+        facts: Vec::new(),
+    }
 }

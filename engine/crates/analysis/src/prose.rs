@@ -23,7 +23,15 @@ pub fn analyze_prose(id: &str, text: String, passages: &[Range<usize>]) -> Resul
         let text = winze_secrets::mask_secrets(text);
         let flaws = Flaws { masked: stars(&text) != before, garbled: false };
         let (units, language) = (from_passages(&text, passages), language.to_owned());
-        return Ok(Document { text, view: None, language, kind: Kind::Document, units, flaws });
+        return Ok(Document {
+            text,
+            view: None,
+            language,
+            kind: Kind::Document,
+            units,
+            flaws,
+            facts: Vec::new(),
+        });
     }
     let document = analyze_text(id, text, language, Some(false), Flaws::default())?;
     Ok(match is_source_code(id) {

@@ -25,6 +25,8 @@ pub struct Document {
     pub units: Vec<Unit>,
     /// How `text` differs from the file.
     pub flaws: Flaws,
+    /// What references need to know of its names, encoded. Empty where nothing is stored.
+    pub facts: Vec<u8>,
 }
 
 /// How a document's text falls short of its file, so that a search of it can miss.

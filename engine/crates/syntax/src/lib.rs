@@ -10,15 +10,21 @@ mod parse;
 mod sql;
 
 use winze_document::units::Outline;
+use winze_references::Facts;
 
 /// The definitions in `text`, by the best means that there is for its language.
-#[cfg_attr(not(feature = "tree-sitter"), expect(unused_variables))]
 pub fn outline(path: &str, language: &str, text: &str) -> Outline {
+    read(path, language, text).0
+}
+
+/// The same, with the facts that references need if they come from the same tree.
+#[cfg_attr(not(feature = "tree-sitter"), expect(unused_variables))]
+pub fn read(path: &str, language: &str, text: &str) -> (Outline, Option<Facts>) {
     #[cfg(feature = "tree-sitter")]
-    if let Some(outline) = parse::outline(path, language, text) {
-        return outline;
+    if let Some(read) = parse::read(path, language, text) {
+        return read;
     }
-    guess(language, text)
+    (guess(language, text), None)
 }
 
 /// The definitions in `text`, found in one quick pass and with no grammar.

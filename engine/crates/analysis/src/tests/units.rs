@@ -216,7 +216,7 @@ fn the_other_grammars() {
 }
 
 #[test]
-fn languages_without_a_grammar() {
+fn less_common_languages() {
     let haskell = "-- | A tree.\ndata Tree a\n  = Leaf\n\n-- | Counts.\nsize :: Tree a -> Int\nsize Leaf = 0\nsize _ = 1\n";
     assert_units("A.hs", haskell, &["1-3 Type Tree", "5-8 Function size"]);
     let elixir = "defmodule Shop.Cart do\n  @doc \"\"\"\n  def not_this\n  \"\"\"\n  def empty?([]), do: true\n  def empty?(_) do\n    false\n  end\nend\n";

@@ -1,8 +1,10 @@
 //! Finding the comments and attributes that belong to the definition below them.
 
+use std::ops::Range;
+
 /// How a language writes what may stand above a definition.
 #[derive(Clone, Copy)]
-pub(super) struct Comments {
+pub struct Comments {
     line: &'static [&'static str],
     block: Option<(&'static str, &'static str)>,
     /// Whether a macro on a line of its own is an attribute.
@@ -10,7 +12,7 @@ pub(super) struct Comments {
 }
 
 impl Comments {
-    pub(super) fn of(language: &str) -> Self {
+    pub fn of(language: &str) -> Self {
         let (line, block): (&[&str], _) = match language {
             "python" | "cython" | "ruby" | "bash" | "perl" | "r" | "julia" | "nim" | "crystal"
             | "make" | "cmake" | "starlark" | "kconfig" | "tcl" | "awk" | "fish" | "gdscript" => {
@@ -30,6 +32,39 @@ impl Comments {
             _ => (&["//", "@"], Some(("/*", "*/"))),
         };
         Self { line, block, has_macros: matches!(language, "c" | "cpp" | "objective-c") }
+    }
+
+    /// Where the comments of `text` lie, in order. What is quoted within a line opens none.
+    pub fn all(self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        let is_comment =
+            |opener: &str| !opener.contains(|c: char| c.is_alphabetic() || matches!(c, '@' | '['));
+        let mut at = 0;
+        std::iter::from_fn(move || {
+            loop {
+                let (start, rest) = (at, &text[at..]);
+                let first = rest.chars().next()?;
+                let line = || rest.find('\n').unwrap_or(rest.len());
+                if let Some((open, close)) =
+                    self.block.filter(|(open, _)| !open.starts_with('@') && rest.starts_with(open))
+                {
+                    at += rest[open.len()..]
+                        .find(close)
+                        .map_or(rest.len(), |end| open.len() + end + close.len());
+                } else if self
+                    .line
+                    .iter()
+                    .any(|opener| rest.starts_with(opener) && is_comment(opener))
+                    && !text[..at].ends_with(['$', '{'])
+                {
+                    at += line();
+                } else {
+                    let quoted = (first == '"').then(|| rest[1..].find(['"', '\n'])).flatten();
+                    at += first.len_utf8() + quoted.map_or(0, |length| length + 1);
+                    continue;
+                }
+                return Some(start..at);
+            }
+        })
     }
 
     /// Given all that lies between the previous definition and this one, where this one's unit

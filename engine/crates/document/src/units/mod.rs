@@ -8,6 +8,7 @@ mod cut;
 mod outline;
 mod passages;
 
+pub use comments::Comments;
 use std::ops::Range;
 
 use super::{Role, Unit};

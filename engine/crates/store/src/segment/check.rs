@@ -58,6 +58,7 @@ impl Segment {
         let document = self.document(file)?;
         let size = (document.text.len(), document.text.lines().count());
         require(size == (file.bytes as usize, file.lines as usize), "a file's size is its text's")?;
+        self.facts(file)?;
         let units = self.units_of(file)?;
         let cards = units.iter().filter(|unit| unit.has_card()).count();
         require(cards == file.cards as usize, "a file counts its cards")?;
@@ -78,6 +79,8 @@ impl Segment {
                 previous = name;
             }
         }
+        let (offers, files) = (self.offers()?, self.file_count());
+        require(offers.is_sorted() && offers.iter().all(|it| it.file < files), "offers ascend")?;
         let lexical = self.lexical()?;
         for field in Field::ALL {
             let documents = if field.lists_files() { self.file_count() } else { self.unit_count() };

@@ -12,6 +12,8 @@
 //! skipped   the id of each file that has no text: u32
 //! flawed    the id of each file whose text is masked or garbled: u32
 //! labels    Listed, by name: the tags and readers of documents
+//! facts     what each file says of its names, for references
+//! offered   Offer, sorted: the names by which other files find each
 //! trigrams  over the blocks
 //! terms, postings, norms0 to norms4: the lexical index
 //! ```
@@ -29,8 +31,8 @@ pub const SEGMENT_LAYOUT: Layout = Layout {
     name: "winzetxt",
     sections: &[
         "files", "paths", "units", "strings", "blocks", "text", "places", "tallies", "skipped",
-        "flawed", "labels", "trigrams", "terms", "postings", "norms0", "norms1", "norms2",
-        "norms3", "norms4",
+        "flawed", "labels", "facts", "offered", "trigrams", "terms", "postings", "norms0",
+        "norms1", "norms2", "norms3", "norms4",
     ],
 };
 
@@ -45,8 +47,10 @@ pub(super) const TALLIES: usize = 7;
 pub(super) const SKIPPED: usize = 8;
 pub(super) const FLAWED: usize = 9;
 pub(super) const LABELS: usize = 10;
-pub(super) const TRIGRAMS: usize = 11;
-pub(super) const LEXICAL: usize = 12;
+pub(super) const FACTS: usize = 11;
+pub(super) const OFFERED: usize = 12;
+pub(super) const TRIGRAMS: usize = 13;
+pub(super) const LEXICAL: usize = 14;
 
 /// Parts a unit's names, and a file's places or labels.
 pub(super) const SEPARATOR: char = '\0';
@@ -94,6 +98,7 @@ pub struct FileRecord {
     pub(super) text: Span,
     /// The blocks of the readable view. They follow those of the text.
     pub(super) view: Span,
+    pub(super) facts: Span,
     pub(super) content: ContentId,
     /// What `.gitattributes` said: 0 for nothing, 1 for written, 2 for generated.
     pub(super) generated: u32,
@@ -150,6 +155,10 @@ impl FileRecord {
         self.view.start < self.view.end
     }
 
+    pub fn has_facts(&self) -> bool {
+        self.facts.start < self.facts.end
+    }
+
     /// Whether it gets a file card. An empty file has nothing to be found by.
     pub fn has_card(&self) -> bool {
         !self.units().is_empty()
@@ -202,5 +211,13 @@ pub(super) struct BlockRecord {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub(super) struct Listed {
     pub name: Span,
+    pub file: u32,
+}
+
+/// A name that a file's facts offer.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+pub(super) struct Offer {
+    pub hash: u32,
     pub file: u32,
 }

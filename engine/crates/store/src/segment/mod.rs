@@ -5,6 +5,7 @@
 
 mod check;
 mod earlier;
+mod facts;
 mod layout;
 mod metadata;
 mod names;

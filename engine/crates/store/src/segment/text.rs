@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use winze_base::{Error, Result};
-use winze_document::Document;
+use winze_document::{Document, MAX_FILE_BYTES};
 
 use super::layout::{BLOCKS, BlockRecord, Span, TEXT};
 use super::reader::utf8;
@@ -61,6 +61,7 @@ impl Segment {
             language: self.language(file)?.to_owned(),
             kind: file.kind(),
             flaws: file.flaws(),
+            facts: self.encoded_facts(file)?.to_vec(),
             units: self
                 .units_of(file)?
                 .iter()
@@ -128,7 +129,9 @@ impl Segment {
     }
 
     fn join(&self, blocks: Span) -> Result<String> {
-        let (mut text, mut buffer) = (String::new(), Vec::new());
+        let length = self.block_records(blocks)?.last().map_or(0, |last| last.bytes.end);
+        let mut text = String::with_capacity(u64::from(length).min(MAX_FILE_BYTES) as usize);
+        let mut buffer = Vec::new();
         for number in blocks.start..blocks.end {
             text.push_str(utf8(self.block(number, &mut buffer)?.text)?);
         }

@@ -11,8 +11,10 @@ use winze_storage::ContainerWriter;
 use winze_tokens as tokens;
 use winze_trigram::{TrigramWriter, Trigrams};
 
-use super::layout::{BlockRecord, FileRecord, Listed, SEGMENT_LAYOUT, SEPARATOR, Span, UnitRecord};
-use super::{Metadata, names, totals};
+use super::layout::{
+    BlockRecord, FileRecord, Listed, Offer, SEGMENT_LAYOUT, SEPARATOR, Span, UnitRecord,
+};
+use super::{Metadata, facts, names, totals};
 
 /// A block ends at the first line end past this size. It is what one trigram hit makes us
 /// decompress and scan.
@@ -33,6 +35,7 @@ pub struct Prepared {
     content: Result<Document, Skip>,
     text: Vec<PreparedBlock>,
     view: Vec<PreparedBlock>,
+    offered: Vec<u32>,
 }
 
 impl Prepared {
@@ -41,7 +44,8 @@ impl Prepared {
         let text = blocks(document.map_or("", |document| &document.text), true);
         let view =
             blocks(document.and_then(|document| document.view.as_deref()).unwrap_or(""), false);
-        Self { metadata, content, text, view }
+        let offered = document.map(|document| facts::offered(&document.facts)).unwrap_or_default();
+        Self { metadata, content, text, view, offered }
     }
 
     pub fn skip(&self) -> Option<Skip> {
@@ -83,6 +87,8 @@ pub struct SegmentWriter {
     text: Vec<u8>,
     places: Vec<Listed>,
     labels: Vec<Listed>,
+    facts: Vec<u8>,
+    offers: Vec<Offer>,
     trigrams: TrigramWriter,
     lexical: LexicalWriter,
 }
@@ -106,7 +112,7 @@ impl SegmentWriter {
     ///
     /// # Panics
     /// If paths do not ascend.
-    pub fn add(&mut self, Prepared { metadata, content, text, view }: Prepared) {
+    pub fn add(&mut self, Prepared { metadata, content, text, view, offered }: Prepared) {
         let previous = self.files.last().map(|file| &self.paths[file.path.range()]);
         assert!(previous < Some(&metadata.path), "files are added in path order");
         let id = self.files.len() as u32;
@@ -122,6 +128,7 @@ impl SegmentWriter {
             view: self.add_blocks(view),
             ..FileRecord::zeroed()
         };
+        self.offers.extend(offered.into_iter().map(|hash| Offer { hash, file: id }));
         let first_unit = self.units.len();
         match &content {
             Ok(document) => self.add_document(&mut file, &metadata.path, document),
@@ -137,6 +144,8 @@ impl SegmentWriter {
     fn add_document(&mut self, file: &mut FileRecord, path: &str, document: &Document) {
         let text = document.text.as_bytes();
         file.language = self.shared_string(&document.language);
+        self.facts.extend_from_slice(&document.facts);
+        file.facts = Span::new(self.facts.len() - document.facts.len()..self.facts.len());
         file.kind = document.kind as u16;
         (file.masked, file.garbled) = (document.flaws.masked.into(), document.flaws.garbled.into());
         file.bytes = text.len() as u32;
@@ -227,6 +236,9 @@ impl SegmentWriter {
         file.section(&skipped);
         file.section(&totals::flawed(&self.files));
         file.section(&self.labels);
+        file.section(&self.facts);
+        self.offers.sort_unstable();
+        file.section(&self.offers);
         std::iter::once(trigrams).chain(lexical).for_each(|section| file.section(&section));
         file.finish()
     }

@@ -23,16 +23,26 @@ use std::ops::ControlFlow;
 
 use tree_sitter::{ParseOptions, Parser, Tree};
 use winze_document::units::Outline;
+use winze_references::{Dialect, Facts};
 
 use crate::component;
 use grammar::Grammar;
 use skeleton::{MAX_PARSED_BYTES, Skeleton};
 
 /// `None` if the language has no grammar, or the text is beyond the budget.
-pub(crate) fn outline(path: &str, language: &str, text: &str) -> Option<Outline> {
-    if let Some(scripts) = component::scripts(language, text) {
-        return outline(path, scripts.language, &scripts.text);
+pub(crate) fn read(path: &str, language: &str, text: &str) -> Option<(Outline, Option<Facts>)> {
+    let scripts = component::scripts(language, text);
+    let (inner, code) = scripts.as_ref().map_or((language, text), |it| (it.language, &it.text));
+    match Dialect::of(language).filter(|dialect| !dialect.is_c()) {
+        Some(dialect) => {
+            let (outline, tree) = plain_outline(Grammar::of(path, inner)?, code)?;
+            Some((outline, winze_references::from_tree(dialect, &tree, code, text)))
+        }
+        None => Some((outline(path, inner, code)?, None)),
     }
+}
+
+fn outline(path: &str, language: &str, text: &str) -> Option<Outline> {
     if language == "objective-c" {
         let objc::Split { outline: mut own, rest, is_cpp } = objc::split(text)?;
         let rest = outline(path, if is_cpp { "cpp" } else { "c" }, &rest).unwrap_or_default();
@@ -43,18 +53,18 @@ pub(crate) fn outline(path: &str, language: &str, text: &str) -> Option<Outline>
     match Grammar::of(path, language).filter(|grammar| grammar.language().is_some())? {
         grammar @ (Grammar::C | Grammar::Cpp) => {
             let skeleton = Skeleton::of(text, grammar == Grammar::Cpp);
-            let outline = plain_outline(grammar, skeleton.text())?;
+            let (outline, _) = plain_outline(grammar, skeleton.text())?;
             Some(skeleton.restore(outline))
         }
-        grammar => plain_outline(grammar, text),
+        grammar => Some(plain_outline(grammar, text)?.0),
     }
 }
 
-fn plain_outline(grammar: Grammar, text: &str) -> Option<Outline> {
+fn plain_outline(grammar: Grammar, text: &str) -> Option<(Outline, Tree)> {
     let tree = tree_of(grammar, text)?;
     let outline = walk::outline(grammar, text, &tree);
     // A dialect that the grammar cannot follow at all is better served by a guess.
-    (!outline.definitions.is_empty() || !tree.root_node().is_error()).then_some(outline)
+    (!outline.definitions.is_empty() || !tree.root_node().is_error()).then_some((outline, tree))
 }
 
 /// The one tree of `text`, whose offsets are those of `text`.

@@ -47,7 +47,7 @@ proptest! {
             .collect();
         let text = if is_crlf { text.replace('\n', "\r\n") } else { text };
         let units = |outline: Option<Outline>| from_outline(&text, language, outline.unwrap());
-        prop_assert_eq!(units(outline("", language, &text)), units(plain_outline(grammar, &text)));
+        prop_assert_eq!(units(outline("", language, &text)), units(plain_outline(grammar, &text).map(|it| it.0)));
     }
 }
 
