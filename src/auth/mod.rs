@@ -1,12 +1,13 @@
 //! From a bearer token to a caller.
 
+mod claims;
 mod jwks;
 mod oauth;
 pub mod token;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub use oauth::{METADATA_PATH, metadata, metadata_url};
+pub use oauth::{METADATA_PATH, challenge, metadata};
 
 use self::oauth::Verifier;
 use crate::config::{Config, OAuth};

@@ -5,8 +5,9 @@ use jsonwebtoken::{AlgorithmFamily, Header, Validation};
 use serde_json::{Value, json};
 use url::Url;
 
+use super::claims::{Claims, refusal};
 use super::jwks::{Key, KeyCache};
-use crate::config::{DEFAULT_TENANT, OAuth};
+use crate::config::OAuth;
 use crate::reply::{Failure, Fault};
 use crate::service::Caller;
 
@@ -15,16 +16,31 @@ pub const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 const CLOCK_SKEW_SECONDS: u64 = 30;
 
 pub fn metadata(oauth: &OAuth) -> Value {
-    json!({
+    let mut metadata = json!({
         "resource": oauth.resource,
         "authorization_servers": [oauth.issuer],
         "bearer_methods_supported": ["header"],
         "resource_name": "winze",
-    })
+    });
+    if !oauth.scopes.is_empty() {
+        metadata["scopes_supported"] = json!(oauth.scopes);
+    }
+    metadata
+}
+
+/// The value of `WWW-Authenticate`, from which a client learns where to sign in, and for which scopes.
+pub fn challenge(oauth: Option<&OAuth>, error: Option<&str>) -> String {
+    let scopes = oauth.map(|oauth| oauth.scopes.join(" ")).filter(|scopes| !scopes.is_empty());
+    let url = oauth.and_then(metadata_url);
+    let given =
+        [("error", error), ("scope", scopes.as_deref()), ("resource_metadata", url.as_deref())];
+    let given =
+        given.into_iter().filter_map(|(name, value)| Some(format!(r#", {name}="{}""#, value?)));
+    format!(r#"Bearer realm="winze"{}"#, given.collect::<String>())
 }
 
 /// The well-known path goes between the resource's host and its own path.
-pub fn metadata_url(oauth: &OAuth) -> Option<String> {
+fn metadata_url(oauth: &OAuth) -> Option<String> {
     let resource = Url::parse(&oauth.resource).ok()?;
     let origin = resource.origin().ascii_serialization();
     Some(format!("{origin}{METADATA_PATH}{}", resource.path().trim_end_matches('/')))
@@ -33,11 +49,12 @@ pub fn metadata_url(oauth: &OAuth) -> Option<String> {
 pub struct Verifier {
     pub settings: OAuth,
     keys: KeyCache,
+    claims: Claims,
 }
 
 impl Verifier {
     pub fn new(settings: OAuth) -> Self {
-        Self { keys: KeyCache::new(settings.clone()), settings }
+        Self { keys: KeyCache::new(settings.clone()), claims: Claims::default(), settings }
     }
 
     pub async fn verify(&self, token: &str) -> Result<Caller, Failure> {
@@ -54,7 +71,7 @@ impl Verifier {
             claims = keys.as_ref().and_then(|keys| self.claims(token, &header, &keys.keys));
         }
         match (claims, keys) {
-            (Some(claims), _) => self.caller(&claims?),
+            (Some(claims), _) => self.claims.caller(&self.settings, &claims?),
             (None, Some(_)) => Err(refusal("is not signed by a key of the issuer")),
             (None, None) => Err(Fault::Unavailable.because("the issuer's keys cannot be fetched")),
         }
@@ -64,7 +81,11 @@ impl Verifier {
     fn claims(&self, token: &str, header: &Header, keys: &[Key]) -> Option<Result<Value, Failure>> {
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[&self.settings.issuer]);
-        validation.set_audience(&[&self.settings.resource]);
+        validation.set_audience(&[self
+            .settings
+            .audience
+            .as_ref()
+            .unwrap_or(&self.settings.resource)]);
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
         validation.validate_nbf = true;
         // The second cancels the first for `exp`, so that only `nbf` gets the benefit of the doubt.
@@ -86,32 +107,4 @@ impl Verifier {
             }))
         })
     }
-
-    fn caller(&self, claims: &Value) -> Result<Caller, Failure> {
-        let name = claims["sub"].as_str().ok_or_else(|| refusal("has no `sub` claim"))?;
-        let tenant_claim = self.settings.tenant_claim.as_deref();
-        let tenant = match claim(claims, tenant_claim.unwrap_or("tenant")) {
-            Value::String(tenant) => tenant,
-            Value::Null if tenant_claim.is_none() => DEFAULT_TENANT,
-            _ => return Err(refusal("names no tenant")),
-        };
-        let groups = match claim(claims, self.settings.groups_claim.as_deref().unwrap_or("groups"))
-        {
-            Value::Array(groups) => {
-                groups.iter().filter_map(Value::as_str).map(Into::into).collect()
-            }
-            Value::String(group) => vec![group.clone()],
-            _ => Vec::new(),
-        };
-        Ok(Caller::Subject { name: name.into(), tenant: tenant.into(), groups })
-    }
-}
-
-/// A name with dots is a claim of its own, as a URL is, or else a way into nested claims.
-fn claim<'a>(claims: &'a Value, name: &str) -> &'a Value {
-    claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |inner, part| &inner[part]))
-}
-
-fn refusal(why: &str) -> Failure {
-    Fault::Unauthenticated.because(format_args!("the token {why}"))
 }

@@ -216,6 +216,15 @@ fn check_oauth(oauth: &OAuth) -> Result<()> {
     {
         ensure!(is_private_channel(value), "`{key}` must be an https URL, or http on loopback");
     }
+    ensure!(oauth.audience.as_deref() != Some(""), "`audience` is empty");
+    for scope in &oauth.scopes {
+        // RFC 6749's `scope-token`, which is also what can stand between quotes in a header.
+        let is_allowed = |c: char| c.is_ascii_graphic() && !matches!(c, '"' | '\\');
+        ensure!(
+            !scope.is_empty() && scope.chars().all(is_allowed),
+            "{scope:?} is not one scope: printable ASCII with no space, quote or backslash"
+        );
+    }
     Ok(())
 }
 

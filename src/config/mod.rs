@@ -120,6 +120,11 @@ impl User {
 pub struct OAuth {
     pub issuer: String,
     pub resource: String,
+    /// What a token's `aud` must hold, if that is not `resource`.
+    pub audience: Option<String>,
+    /// Advertised to clients, and all required of a token.
+    #[serde(default)]
+    pub scopes: Vec<String>,
     pub groups_claim: Option<String>,
     pub tenant_claim: Option<String>,
     /// For an issuer that publishes no metadata.

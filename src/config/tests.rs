@@ -43,6 +43,11 @@ fn mistakes_name_their_place() {
             "[oauth]\nissuer = 'http://example.com'\nresource = 'https://example.com'".into(),
             "`issuer` must",
         ),
+        (
+            "[oauth]\nissuer = 'https://a.test'\nresource = 'https://b.test'\nscopes = ['a b']"
+                .into(),
+            "not one scope",
+        ),
         (" \n".into(), "empty"),
     ] {
         assert!(error(&text).contains(expected), "{text}: {}", error(&text));

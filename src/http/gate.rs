@@ -107,13 +107,13 @@ pub async fn refuse(
     let (tool, arguments) = (tool.to_owned(), arguments.clone());
     let failure = record(server, caller, tool, arguments, failure).await;
 
-    let oauth = server.service.last_catalog().config.oauth.as_ref().and_then(auth::metadata_url);
-    let challenge = (failure.fault == Fault::Unauthenticated).then(|| {
-        let error = bearer(&parts.headers).map_or("", |_| r#", error="invalid_token""#);
-        let metadata =
-            oauth.map(|url| format!(r#", resource_metadata="{url}""#)).unwrap_or_default();
-        format!(r#"Bearer realm="winze"{error}{metadata}"#)
-    });
+    let challenge =
+        |error| auth::challenge(server.service.last_catalog().config.oauth.as_ref(), error);
+    let challenge = match failure.fault {
+        Fault::Unauthenticated => Some(challenge(bearer(&parts.headers).map(|_| "invalid_token"))),
+        Fault::InsufficientScope => Some(challenge(Some("insufficient_scope"))),
+        _ => None,
+    };
     Refusal { failure, challenge }
 }
 
@@ -190,7 +190,7 @@ pub struct Refusal {
 impl From<Failure> for Refusal {
     fn from(failure: Failure) -> Self {
         let challenge =
-            (failure.fault == Fault::Unauthenticated).then(|| r#"Bearer realm="winze""#.into());
+            (failure.fault == Fault::Unauthenticated).then(|| auth::challenge(None, None));
         Self { failure, challenge }
     }
 }
@@ -201,7 +201,7 @@ impl IntoResponse for Refusal {
         let status = match fault {
             Fault::Invalid => StatusCode::BAD_REQUEST,
             Fault::Unauthenticated => StatusCode::UNAUTHORIZED,
-            Fault::Forbidden => StatusCode::FORBIDDEN,
+            Fault::Forbidden | Fault::InsufficientScope => StatusCode::FORBIDDEN,
             Fault::NotFound => StatusCode::NOT_FOUND,
             Fault::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Fault::RateLimited => StatusCode::TOO_MANY_REQUESTS,

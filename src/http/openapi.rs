@@ -36,7 +36,7 @@ pub fn document() -> Value {
                 "200": { "description": "One page of results, which may be empty.", "content": content(json!(reply)) },
                 "400": error("An argument is unknown, wrong or past a limit."),
                 "401": error("The token is missing or refused."),
-                "403": error("The Host or Origin is not allowed."),
+                "403": error("The Host or Origin is not allowed, or the token lacks a scope or its groups."),
                 "404": error("The caller has no repository of that name."),
                 "413": error("The body is too large."),
                 "429": error("The caller is over its rate, or has too many calls in flight."),

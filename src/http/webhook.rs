@@ -1,5 +1,5 @@
-//! The push webhook, signed as GitHub signs it. The payload is never trusted or parsed: a valid
-//! signature only makes the server look at the repository's source sooner than it would have.
+//! The push webhook, of GitHub or GitLab. The payload is never trusted or parsed: a valid
+//! signature or token only makes the server look at the repository's source sooner than it would have.
 
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use sha2::Sha256;
 
 use super::Server;
 use super::gate::{self, Refusal};
+use crate::auth::token;
 use crate::reply::Fault;
 use crate::service::{Call, Caller};
 
@@ -25,15 +26,21 @@ pub async fn receive(
     let signature = request.headers().get("x-hub-signature-256");
     let signature =
         signature.and_then(|value| hex::decode(value.as_bytes().strip_prefix(b"sha256=")?).ok());
+    // GitLab sends the secret itself. The time that it takes to compare hashes tells nothing of that.
+    let sent =
+        request.headers().get("x-gitlab-token").and_then(|it| str::from_utf8(it.as_bytes()).ok());
+    let is_sent = sent.map(token::hash) == Some(token::hash(secret.unwrap_or_default()));
 
     // An unknown repository goes the same way as a wrong signature, so neither tells what exists.
     let mut mac = Hmac::<Sha256>::new_from_slice(secret.unwrap_or_default().as_bytes())
         .expect("HMAC takes any key");
     let read = gate::stream(request.into_body(), gate::MOST_READ, |piece| mac.update(piece)).await;
-    let signed = mac.verify_slice(&signature.unwrap_or_default()).is_ok() && secret.is_some();
+    let signed =
+        (mac.verify_slice(&signature.unwrap_or_default()).is_ok() || is_sent) && secret.is_some();
     let served = read.and_then(|()| {
         let wrong =
-            "X-Hub-Signature-256 does not match the `webhook_secret` of a repository of that name";
+            "neither X-Hub-Signature-256 nor X-Gitlab-Token matches the `webhook_secret` of \
+              a repository of that name";
         served.filter(|_| signed).ok_or_else(|| Fault::Unauthenticated.because(wrong))
     });
 

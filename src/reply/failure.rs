@@ -17,8 +17,10 @@ pub enum Fault {
     /// Missing or forbidden.
     NotFound,
     Unauthenticated,
-    /// A wrong `Host` or `Origin`.
+    /// A wrong `Host` or `Origin`, or a sound token that signing in again would not mend.
     Forbidden,
+    /// A sound token that lacks a scope.
+    InsufficientScope,
     TooLarge,
     /// This caller is over its own limits.
     RateLimited,
@@ -36,6 +38,7 @@ impl Fault {
             Self::NotFound => "not_found",
             Self::Unauthenticated => "unauthenticated",
             Self::Forbidden => "forbidden",
+            Self::InsufficientScope => "insufficient_scope",
             Self::TooLarge => "too_large",
             Self::RateLimited => "rate_limited",
             Self::Overloaded => "overloaded",

@@ -88,7 +88,10 @@ impl Issuer {
     }
 
     fn serve(&self) -> (Site, Server) {
-        let claims = "groups_claim = 'access.roles'\ntenant_claim = 'org'";
+        self.serve_with("groups_claim = 'access.roles'\ntenant_claim = 'org'")
+    }
+
+    fn serve_with(&self, claims: &str) -> (Site, Server) {
         let site = Site::company(&format!(
             "[oauth]\nissuer = '{}'\nresource = '{RESOURCE}'\n{claims}\n",
             self.url
@@ -152,6 +155,7 @@ fn a_token_made_for_anything_else_is_refused() {
         (signed(json!({ "exp": null })), "`exp`"),
         (signed(json!({ "nbf": now + 300 })), "not valid yet"),
         (signed(json!({ "org": null })), "no tenant"),
+        (signed(json!({ "cnf": { "jkt": "thumbprint" } })), "bound to its sender"),
         (unsigned, "not a signed JWT"),
         (encode(&Header::new(Algorithm::HS256), &good, &public_key).unwrap(), "not a signed JWT"),
         (Key::new("one").sign(&good), "not signed by a key of the issuer"),
@@ -176,4 +180,51 @@ fn a_rotated_key_is_fetched_and_unknown_keys_cannot_flood_the_issuer() {
     assert!((0..60).all(|number| status(&Key::new(&number.to_string())) == 401));
     assert!(issuer.fetches.load(Relaxed) < 20);
     assert_eq!(status(&new), 200);
+}
+
+#[test]
+fn scopes_are_advertised_and_required_and_an_overage_is_named() {
+    const SCOPE: &str = "api://winze/code.read";
+    let key = Key::new("one");
+    let issuer = Issuer::start(&key);
+    let (site, server) = issuer
+        .serve_with(&format!("audience = 'client-id'\nscopes = ['{SCOPE}']\ntenant_claim = 'org'"));
+    let path = "/.well-known/oauth-protected-resource/mcp";
+    assert_eq!(server.send("GET", path, &[], "").json["scopes_supported"], json!([SCOPE]));
+    let rest = format!(r#"scope="{SCOPE}", resource_metadata="https://search.example.com{path}""#);
+    let challenge = |reply: &Reply| reply.headers["www-authenticate"].to_str().unwrap().to_owned();
+    assert_eq!(
+        challenge(&server.send("POST", "/mcp", &[], "{}")),
+        format!(r#"Bearer realm="winze", {rest}"#)
+    );
+
+    let ask = |changes: Value| {
+        let mut claims =
+            json!({ "aud": "client-id", "scp": "profile code.read", "groups": ["eng"] });
+        claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        search(&server, &key.sign(&issuer.claims(claims)))
+    };
+    for good in [json!({}), json!({ "scp": [SCOPE] }), json!({ "scp": null, "scope": SCOPE })] {
+        assert_eq!(paths(&ask(good).json), ["src/open.py"]);
+    }
+    assert_eq!(ask(json!({ "aud": RESOURCE })).status, 401);
+    for lacking in [
+        json!({ "scp": null }),
+        json!({ "scp": "code.reader" }),
+        json!({ "scp": "", "scope": "code.read" }),
+    ] {
+        let reply = ask(lacking);
+        let expected = format!(r#"Bearer realm="winze", error="insufficient_scope", {rest}"#);
+        assert_eq!((reply.status, challenge(&reply)), (403, expected));
+    }
+    assert_eq!(site.audit().last().unwrap()["outcome"], "insufficient_scope");
+
+    for overage in [
+        json!({ "groups": null, "_claim_names": { "groups": "src1" } }),
+        json!({ "groups": null, "hasgroups": true }),
+    ] {
+        let reply = ask(overage);
+        assert!(reply.status == 403 && reply.text.contains("group overage"), "{reply:?}");
+    }
+    assert!(server.log().contains(r#""subject-1" is refused for a group overage"#));
 }

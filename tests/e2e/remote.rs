@@ -55,6 +55,14 @@ fn a_signed_webhook_brings_a_push_in() {
     assert_eq!(server.exact("eng", "second draft").json["total"]["files"], 0);
     assert_eq!(hook("far", &secret).0, 202);
     eventually(|| paths(&server.exact("eng", "second draft").json) == ["notes.txt"]);
+
+    push(&site, "third draft");
+    let gitlab = |repo: &str, secret: &str| {
+        server.send("POST", &format!("/webhook/{repo}"), &[("x-gitlab-token", secret)], "{}").status
+    };
+    assert_eq!([gitlab("far", "wrong"), gitlab("far", ""), gitlab("mono", "")], [401; 3]);
+    assert_eq!(gitlab("far", &secret), 202);
+    eventually(|| paths(&server.exact("eng", "third draft").json) == ["notes.txt"]);
 }
 
 #[test]
