@@ -25,6 +25,20 @@ const TREES: [&str; 10] = [
     include_str!("references/other.txt"),
 ];
 
+/// More of each language's everyday forms.
+const FORMS: [&str; 10] = [
+    include_str!("references/forms/python.txt"),
+    include_str!("references/forms/script.txt"),
+    include_str!("references/forms/go.txt"),
+    include_str!("references/forms/jvm.txt"),
+    include_str!("references/forms/rust.txt"),
+    include_str!("references/forms/c.txt"),
+    include_str!("references/forms/csharp.txt"),
+    include_str!("references/forms/ruby.txt"),
+    include_str!("references/forms/php.txt"),
+    include_str!("references/forms/mixed.txt"),
+];
+
 /// A line of a tree, and what it is to one definition.
 type Marked<'t> = (&'t str, u32, &'t str);
 
@@ -65,7 +79,7 @@ fn lines(response: &Response) -> Vec<(&str, u32, bool)> {
 fn each_language_is_resolved_by_its_own_rules() {
     let mut mistakes = Vec::new();
     for ((files, labels), line_end) in
-        TREES.iter().flat_map(|tree| ["\n", "\r\n"].map(|end| (parse(tree), end)))
+        TREES.iter().chain(&FORMS).flat_map(|tree| ["\n", "\r\n"].map(|end| (parse(tree), end)))
     {
         let fixture =
             Fixture::indexed(files.iter().map(|(path, text)| (path, text.replace('\n', line_end))));
@@ -156,6 +170,42 @@ fn depth_names_the_tests_to_run_but_not_through_a_hidden_file() {
     assert_eq!(tests(&view(&fixture.repo), 1), []);
     assert_eq!(tests(&view(&fixture.repo), 2), [("test_total".into(), Some(2))]);
     assert_eq!(tests(&restricted(&fixture, ["/bill.py".into()]), 3), []);
+}
+
+#[test]
+fn depth_goes_through_a_constructor_and_not_through_the_field_that_it_sets() {
+    let fixture = Fixture::indexed([
+        (
+            "tax.py",
+            "def rate(): ...\nclass Bill:\n    def __init__(self):\n        self.due = rate()\n",
+        ),
+        ("use.py", "from tax import Bill\ndef make():\n    return Bill()\n"),
+    ]);
+    let response =
+        ask(&view(&fixture.repo), &Query { depth: 2, ..query(Mode::References, "rate") });
+    assert_eq!(lines(&response), [("tax.py", 4, true), ("use.py", 3, true)]);
+}
+
+#[test]
+fn the_line_of_a_constructor_names_its_type() {
+    let fixture = Fixture::indexed([(
+        "Door.java",
+        "class Door {\n  Door(int width) {}\n  void shut() {}\n}\n",
+    )]);
+    assert_eq!(references(&view(&fixture.repo), "Door.java:2").definitions[0].symbol, "Door");
+}
+
+#[test]
+fn a_module_with_many_globs_to_it_is_searched_once() {
+    // There are more than 10^17 ways through these, and the name is at the end of none.
+    let globs: String = (0..20).map(|it| format!("from m{it} import *\n")).collect();
+    let mut files = Vec::from_iter((0..20).map(|it| (format!("m{it}.py"), globs.clone())));
+    files.push(("pay.py".into(), "def pay(): ...\n".into()));
+    files.push(("use.py".into(), "from m0 import *\nfrom pay import *\npay()\n".into()));
+    assert_eq!(
+        lines(&references(&view(&Fixture::indexed(files).repo), "pay")),
+        [("use.py", 3, true)]
+    );
 }
 
 #[test]

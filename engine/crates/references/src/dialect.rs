@@ -65,6 +65,17 @@ impl Dialect {
         matches!(self, Java | Kotlin | CSharp)
     }
 
+    /// The method that makes a type's instances, where that is not named as the type is.
+    pub(crate) fn constructor(self) -> Option<&'static str> {
+        match self {
+            Python => Some("__init__"),
+            Script => Some("constructor"),
+            Ruby => Some("initialize"),
+            Php => Some("__construct"),
+            _ => None,
+        }
+    }
+
     /// Whether a type can be declared in several parts.
     pub(crate) fn reopens_types(self) -> bool {
         matches!(self, CSharp | Ruby)

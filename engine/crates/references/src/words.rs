@@ -34,7 +34,9 @@ pub(crate) fn lines_with(language: &str, text: &str, word: &str) -> Vec<u32> {
         while comments.next_if(|comment| comment.end <= at).is_some() {}
         line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..at]).count() as u32;
         counted = at;
-        lines.extend(comments.peek().is_none_or(|comment| at < comment.start).then_some(line));
+        if comments.peek().is_none_or(|comment| at < comment.start) {
+            lines.push(line);
+        }
     }
     lines.dedup();
     lines

@@ -123,15 +123,15 @@ fn find<'a>(
     let files = uses.chunk_by(|a, b| a.file == b.file).count() as u64;
     let (lines, possible) =
         (uses.len() as u64, uses.iter().filter(|it| !it.standing.is_sure()).count() as u64);
-    let rank = |it: &Use| (!it.standing.is_sure(), it.depth, it.standing);
-    uses.sort_by_key(|it| (rank(it), it.file, it.line));
-    let groups = uses.chunk_by(|a, b| (rank(a), a.file) == (rank(b), b.file));
+
+    uses.sort_by_key(|it| (it.rank(), it.file, it.line));
+    let groups = uses.chunk_by(|a, b| (a.rank(), a.file) == (b.rank(), b.file));
     let groups = groups
         .map(|uses| Ok(Group { file: corpus.file(key_of(uses[0].file))?, uses: uses.to_vec() }));
     let mut groups = groups.collect::<Result<Vec<_>>>()?;
     let by_kind =
         |file: &File<'_>| (file.record.kind() == Kind::Generated, file.record.kind() != Kind::Code);
-    groups.sort_by_key(|it| (rank(&it.uses[0]), by_kind(&it.file), it.file.tie()));
+    groups.sort_by_key(|it| (it.uses[0].rank(), by_kind(&it.file), it.file.tie()));
 
     let describe = |it: &Definition| {
         let file = corpus.file(key_of(it.file))?;
@@ -191,10 +191,12 @@ pub fn place(query: &str) -> Option<(&str, u32)> {
 fn asked<'q>(visible: &Visible<'_, '_>, query: &'q str) -> Result<Asked<'q>> {
     let invalid = |why: String| Err(Error::Invalid(why));
     let Some((path, line)) = place(query) else {
-        return match query.len() > MAX_NAME_BYTES || query.contains(char::is_whitespace) && !query.contains('(') {
-            true => invalid("references are of one name, such as `send` or `Client.send`, or of a definition's path:line".into()),
-            false => Ok(Asked::Name(query)),
-        };
+        let is_prose = query.contains(char::is_whitespace) && !query.contains('(');
+        if is_prose || query.len() > MAX_NAME_BYTES {
+            let why = "references are of one name, such as `send` or `Client.send`, or of a definition's path:line";
+            return invalid(why.into());
+        }
+        return Ok(Asked::Name(query));
     };
     let path = path.trim_start_matches("./");
     let found = visible.gather(|target| {

@@ -1,4 +1,4 @@
-//! The statements of C and C++, and what they declare.
+//! The declarations of C and C++.
 //!
 //! Macros may stand anywhere, so no grammar is followed. A statement that starts with two nouns, a
 //! type and a name, is a declaration.
@@ -39,115 +39,6 @@ fn is_keyword(word: &str) -> bool {
 }
 
 impl Reader<'_> {
-    pub(super) fn statements(&mut self, range: Range<usize>) -> ExprId {
-        self.descend(range, |reader, range| {
-            let mut at = range.start;
-            while at < range.end {
-                at = reader.statement(at..range.end).max(at + 1);
-            }
-            UNKNOWN
-        })
-    }
-
-    /// The statements in the braces at `at`, if they bear on the focus.
-    pub(super) fn block(&mut self, at: usize) -> usize {
-        let next = self.after(at);
-        if self.holds_focus(self.tokens[at].bytes().start..self.tokens[next - 1].bytes().end) {
-            self.within(ScopeKind::Block, |reader| _ = reader.statements(reader.inside(at)));
-        }
-        next
-    }
-
-    /// Reads the first statement of `range`, and gives its end.
-    fn statement(&mut self, range: Range<usize>) -> usize {
-        let (at, end) = (range.start, range.end);
-        let is_cpp = self.is_cpp();
-        match (self.spelled(at), self.spelled(at + 1)) {
-            ("{", _) => self.block(at),
-            (";" | "}" | "else" | "do" | "try", _) => at + 1,
-            ("goto", _) => at + 2,
-            // Its braces open no scope, and in C they stand in a branch that is not compiled.
-            ("extern", linkage) if linkage.starts_with('"') => {
-                at + 2 + usize::from(self.spelled(at + 2) == "{")
-            }
-            ("for" | "catch", "(") | ("if", "(")
-                if self.spelled(at) != "if" || self.spelled(at + 2) == "auto" =>
-            {
-                self.statements(self.inside(at + 1));
-                self.after(at + 1)
-            }
-            ("if" | "while" | "switch", "(") => {
-                self.expression(self.inside(at + 1));
-                self.after(at + 1)
-            }
-            ("case", _) => self.expression_until(at + 1..end, &[":"]),
-            ("return", _) => self.expression_until(at + 1..end, &[";"]),
-            ("throw" | "delete" | "co_return" | "friend", _) if is_cpp => {
-                self.expression_until(at + 1..end, &[";", "{"])
-            }
-            (_, ":")
-                if self.is_word(at)
-                    && !matches!(self.spelled(at), "enum" | "struct" | "class")
-                    && self.spelled(at + 2).parse::<u8>().is_err() =>
-            {
-                at + 2
-            }
-            ("template", "<") if is_cpp => {
-                let next = self.after_angles(at + 1, end).unwrap_or(at + 2);
-                self.expression(at + 2..next - 1);
-                next
-            }
-            ("inline", "namespace") if is_cpp && self.spelled(at + 3) == "{" => at + 4,
-            ("namespace", _) if is_cpp => self.namespace(range),
-            ("using", _) if is_cpp => self.using(at + 1..self.until(range, &[";"])),
-            _ => self.declaration(range, false),
-        }
-    }
-
-    fn expression_until(&mut self, range: Range<usize>, stops: &[&str]) -> usize {
-        let end = self.until(range.clone(), stops);
-        self.expression(range.start..end);
-        end
-    }
-
-    fn namespace(&mut self, range: Range<usize>) -> usize {
-        let (body, outer) = (self.until(range.clone(), &["{", ";"]), self.out.scope);
-        if self.spelled(body) != "{" {
-            return self.using(range.start + 1..body);
-        }
-        let first = self.out.facts.decls.len();
-        for name in
-            (range.start + 1..body).filter(|&at| self.is_word(at)).take(16).collect::<Vec<_>>()
-        {
-            let line = self.line(name);
-            self.out.enter_module(self.spelled(name), line..=line);
-        }
-        self.statements(self.inside(body));
-        if self.out.scope == outer {
-            self.out.facts.decls[first..]
-                .iter_mut()
-                .filter(|decl| decl.scope == outer)
-                .for_each(|decl| decl.flags |= Flags::PRIVATE);
-        }
-        self.out.scope = outer;
-        self.after(body)
-    }
-
-    /// What follows `using`.
-    fn using(&mut self, range: Range<usize>) -> usize {
-        let (at, end) = (range.start, range.end);
-        let is_alias = self.spelled(at + 1) == "=";
-        let named = self.expression(
-            at + if is_alias { 2 } else { usize::from(self.spelled(at) == "namespace") }..end,
-        );
-        match self.spelled(at) {
-            "namespace" => self.out.link(Relation::Glob, named),
-            _ if is_alias => _ = self.declare(at, end, Kind::Type, ANY, named),
-            _ => _ = self.declare(end - 1, end, Kind::Import, Spaces::all(), named),
-        }
-        end
-    }
-
     fn head(&mut self, range: Range<usize>, mut head: Head) -> Head {
         let mut at = range.start;
         while at < range.end {
@@ -192,6 +83,8 @@ impl Reader<'_> {
                     let mut path = self.path(at, range.end);
                     if self.spelled(path.last) == "operator" && self.is_cpp() {
                         path.end = self.until(self.after(path.last + 1)..range.end, &["(", ";"]);
+                        // The type that it converts to.
+                        self.expression(path.last + 1..path.end);
                     }
                     head.nouns.push(path);
                     next = path.end;
@@ -258,32 +151,19 @@ impl Reader<'_> {
         }
         let (first, outer) = (self.out.facts.decls.len(), self.out.scope);
         let declared = self.within(ScopeKind::Type, |reader| {
-            let mut at = after;
-            while at < body {
-                let base = reader.path(at, body);
-                if !reader.is_word(at)
-                    || matches!(
-                        reader.spelled(at),
-                        "public" | "protected" | "private" | "virtual" | "final"
-                    )
-                {
-                    at += 1;
-                    continue;
-                }
-                let named = reader.uses(at..base.end, None, Spaces::TYPE);
-                reader.out.link(Relation::Base, named);
-                at = base.end;
-            }
-            _ = if is_enum {
-                reader.enumerators(reader.inside(body))
+            reader.bases(after..body);
+            if is_enum {
+                reader.enumerators(reader.inside(body));
             } else {
-                reader.statements(reader.inside(body))
-            };
+                reader.statements(reader.inside(body));
+            }
         });
         // In C a type has no types or constants of its own.
         let home = if self.is_cpp() { outer } else { self.out.nearest(|kind| !kind.has_members()) };
         if is_enum && !is_scoped {
-            self.out.facts.decls[first..].iter_mut().for_each(|decl| decl.scope = home);
+            for decl in &mut self.out.facts.decls[first..] {
+                decl.scope = home;
+            }
         }
         let (end, spaces) =
             (self.after(body), if self.is_cpp() { ANY | Spaces::TAG } else { Spaces::TAG });
@@ -300,17 +180,35 @@ impl Reader<'_> {
         (declared, end)
     }
 
-    fn enumerators(&mut self, range: Range<usize>) -> ExprId {
+    fn bases(&mut self, range: Range<usize>) {
+        let mut at = range.start;
+        while at < range.end {
+            let is_modifier = matches!(
+                self.spelled(at),
+                "public" | "protected" | "private" | "virtual" | "final"
+            );
+            if is_modifier || !self.is_word(at) {
+                at += 1;
+                continue;
+            }
+            let end = self.path(at, range.end).end;
+            let named = self.uses(at..end, None, Spaces::TYPE);
+            self.out.link(Relation::Base, named);
+            at = end;
+        }
+    }
+
+    fn enumerators(&mut self, range: Range<usize>) {
         let mut at = range.start;
         while at < range.end {
             let is_name = self.is_word(at) && self.spelled(at + 1) != "(";
             let end = self.expression_until(at + usize::from(is_name)..range.end, &[","]);
-            // It is linked to from no other file.
-            is_name
-                .then(|| self.declare(at, at, Kind::Variable, ANY, PLAIN).flags = Flags::PRIVATE);
+            if is_name {
+                // It is linked to from no other file.
+                self.declare(at, at, Kind::Variable, ANY, PLAIN).flags = Flags::PRIVATE;
+            }
             at = end + 1;
         }
-        UNKNOWN
     }
 
     pub(super) fn parameters(&mut self, at: usize) {
@@ -323,7 +221,7 @@ impl Reader<'_> {
         });
     }
 
-    fn declaration(&mut self, range: Range<usize>, is_parameter: bool) -> usize {
+    pub(super) fn declaration(&mut self, range: Range<usize>, is_parameter: bool) -> usize {
         let is_local = self.out.kind().is_local();
         let mut head = self.head(range.clone(), Head::default());
         let opens = self.spelled(head.end);
@@ -373,7 +271,9 @@ impl Reader<'_> {
             .find(|&at| has_parameters || !self.spelled(head.nouns[at].last).starts_with("__"));
         let mut rest = head.nouns.split_off(plain.unwrap_or(last)).into_iter();
         let name = rest.next();
-        rest.for_each(|noun| _ = self.uses(noun.start..noun.end, None, ANY));
+        for noun in rest {
+            self.uses(noun.start..noun.end, None, ANY);
+        }
         name
     }
 
@@ -414,7 +314,13 @@ impl Reader<'_> {
         } else {
             (Kind::Variable, after)
         };
-        self.declare(first, last, kind, ANY, UNKNOWN).flags = head.flags;
+        let mut flags = head.flags;
+        // In `DEFINE_PER_CPU(type, name)` it is a use.
+        if self.spelled(first + 1) == "," {
+            self.expression(first..first + 1);
+            flags |= Flags::PRESUMED;
+        }
+        self.declare(first, last, kind, ANY, UNKNOWN).flags = flags;
         after
     }
 
@@ -493,7 +399,9 @@ impl Reader<'_> {
             let trailing = reader.expression(arrow + 1..body.min(end));
             let returned = if arrow < body { reader.out.instance(trailing) } else { returned };
             reader.out.link(Relation::Returns, returned);
-            has_body.then(|| reader.block(body));
+            if has_body {
+                reader.block(body);
+            }
         });
         let next = if has_body { self.after(body) } else { body };
         let is_constructor =

@@ -12,10 +12,6 @@ pub(super) struct Path {
 }
 
 impl Reader<'_> {
-    pub(super) fn is_cpp(&self) -> bool {
-        self.out.facts.dialect == Dialect::Cpp
-    }
-
     /// What follows the template arguments that open at `at`, if they look like any.
     pub(super) fn after_angles(&self, at: usize, end: usize) -> Option<usize> {
         let (mut next, mut open) = (at, 0);
@@ -32,6 +28,20 @@ impl Reader<'_> {
             next = self.after(next);
         }
         None
+    }
+
+    /// What stands between the commas of `angles`, which starts with `<` and ends with `>`.
+    pub(super) fn in_angles(&self, angles: Range<usize>) -> Vec<Range<usize>> {
+        let (mut start, mut parts) = (angles.start + 1, Vec::new());
+        while start + 1 < angles.end {
+            let mut stop = start;
+            while stop + 1 < angles.end && self.spelled(stop) != "," {
+                stop = self.after_angles(stop, angles.end).unwrap_or(self.after(stop));
+            }
+            parts.push(start..stop.min(angles.end - 1));
+            start = stop + 1;
+        }
+        parts
     }
 
     pub(super) fn path(&self, start: usize, end: usize) -> Path {
@@ -64,16 +74,14 @@ impl Reader<'_> {
                 );
                 let mut named = match of {
                     Some(of) => self.out.member_at(of, name, line, spaces),
+                    None if self.template.iter().any(|&it| self.spelled(it) == name) => {
+                        self.out.outer(name, &[])
+                    }
                     None => self.out.name_at(name, line, spaces),
                 };
-                let mut argument = at + 2;
-                while argument + 1 < next {
-                    let mut stop = argument;
-                    while stop + 1 < next && self.spelled(stop) != "," {
-                        stop = self.after_angles(stop, next).unwrap_or(self.after(stop));
-                    }
-                    let value = self.expression(argument..stop.min(next - 1));
-                    (named, argument) = (self.out.push(Expr::Apply(named, value)), stop + 1);
+                for argument in self.in_angles(at + 1..next) {
+                    let value = self.expression(argument);
+                    named = self.out.push(Expr::Apply(named, value));
                 }
                 of = Some(named);
             } else if self.spelled(at) == "::" && of.is_none() {
@@ -122,11 +130,11 @@ impl Reader<'_> {
                         current = current.map(|of| reader.out.push(Expr::Element(of)));
                     }
                     "{" if reader.until(reader.inside(at), &[";"]) < next - 1 => {
-                        _ = reader.block(at)
+                        reader.block(at);
                     }
                     "{" => _ = reader.initializer(reader.inside(at), current.unwrap_or(designated)),
                     "." | "->" => {}
-                    "this" => current = Some(reader.out.this()),
+                    "this" => current = Some(reader.out.push(Expr::This(reader.out.scope))),
                     "struct" | "union" | "enum" | "new" | "const" | "typename" | "return"
                     | "sizeof" => {}
                     "##" => next += 1,

@@ -210,11 +210,11 @@ impl<'t> Lexer<'t> {
             [b'i', b'f', ..] if self.conditions.len() < 64 => {
                 self.conditions.push((self.depth, false))
             }
-            [b'e', b'l', ..] => self
-                .conditions
-                .last_mut()
-                .into_iter()
-                .for_each(|(depth, is_muted)| *is_muted = *depth != self.depth),
+            [b'e', b'l', ..] => {
+                if let Some((depth, is_muted)) = self.conditions.last_mut() {
+                    *is_muted = *depth != self.depth;
+                }
+            }
             [b'e', b'n', ..] => _ = self.conditions.pop(),
             _ => {}
         }
@@ -231,14 +231,17 @@ pub(super) fn pair_brackets(tokens: &mut [Token], text: &str) {
                 braces += usize::from(byte == b'{');
                 open.push((at, byte));
             }
-            b')' | b']' => open
-                .pop_if(|(_, byte)| *byte != b'{')
-                .into_iter()
-                .for_each(|(start, _)| tokens[start].close = at as u32),
+            b')' | b']' => {
+                if let Some((start, _)) = open.pop_if(|(_, byte)| *byte != b'{') {
+                    tokens[start].close = at as u32;
+                }
+            }
             b'}' if braces > 0 => {
                 braces -= 1;
                 let start = std::iter::from_fn(|| open.pop()).find(|&(_, byte)| byte == b'{');
-                start.into_iter().for_each(|(start, _)| tokens[start].close = at as u32);
+                if let Some((start, _)) = start {
+                    tokens[start].close = at as u32;
+                }
             }
             _ => {}
         }

@@ -4,6 +4,7 @@
 mod declarations;
 mod expressions;
 mod lexer;
+mod statements;
 
 use std::ops::Range;
 
@@ -39,6 +40,7 @@ pub fn from_text(dialect: Dialect, text: &str, focus: Focus<'_>) -> Facts {
         tokens: Vec::new(),
         depth: 0,
         counted: (0, 1),
+        template: Vec::new(),
     };
     let mut lexer = Lexer::new(text);
     match (&reader.spots, focus, dialect) {
@@ -46,7 +48,9 @@ pub fn from_text(dialect: Dialect, text: &str, focus: Focus<'_>) -> Facts {
         _ => lexer.tokens(text.len(), &mut reader.tokens),
     }
     reader.read();
-    lexer.directives.into_iter().for_each(|bytes| reader.directive(bytes));
+    for bytes in lexer.directives {
+        reader.directive(bytes);
+    }
     reader.out.finish()
 }
 
@@ -59,12 +63,18 @@ struct Reader<'t> {
     depth: u32,
     /// A place in the text and its line, from which the next line is counted.
     counted: (usize, u32),
+    /// The names of a template's parameters, until the scope that they belong to opens.
+    template: Vec<usize>,
 }
 
 impl<'t> Reader<'t> {
     fn read(&mut self) {
         lexer::pair_brackets(&mut self.tokens, self.text);
         self.statements(0..self.tokens.len());
+    }
+
+    fn is_cpp(&self) -> bool {
+        self.out.facts.dialect == Dialect::Cpp
     }
 
     /// Empty past the last token.
@@ -122,8 +132,10 @@ impl<'t> Reader<'t> {
     ) -> ExprId {
         if self.depth == MAX_DEPTH {
             for at in range {
-                let line = self.line(at);
-                self.is_word(at).then(|| self.out.loose_at(self.spelled(at), line));
+                if self.is_word(at) {
+                    let line = self.line(at);
+                    self.out.loose_at(self.spelled(at), line);
+                }
             }
             return UNKNOWN;
         }
@@ -133,9 +145,12 @@ impl<'t> Reader<'t> {
         expr
     }
 
-    fn within(&mut self, kind: ScopeKind, work: impl FnOnce(&mut Self)) -> ExprId {
+    fn within<T>(&mut self, kind: ScopeKind, work: impl FnOnce(&mut Self) -> T) -> ExprId {
         let outer = self.out.scope;
         let scope = self.out.open(kind);
+        for name in std::mem::take(&mut self.template) {
+            self.declare(name, name, Kind::TypeParameter, ANY, UNKNOWN);
+        }
         work(self);
         self.out.scope = outer;
         self.out.push(Expr::Declared(scope))
@@ -181,7 +196,7 @@ impl<'t> Reader<'t> {
                 });
             }
             "if" | "elif" | "ifdef" | "ifndef" | "elifdef" | "elifndef" | "undef" => {
-                _ = self.expression(1..end)
+                self.expression(1..end);
             }
             _ => {}
         }

@@ -22,11 +22,12 @@ impl Builder {
     }
 
     pub fn intern(&mut self, name: &str) -> NameId {
+        if let Some(&known) = self.numbers.get(name) {
+            return known;
+        }
         let next = self.numbers.len() as NameId;
-        self.numbers
-            .get(name)
-            .copied()
-            .unwrap_or_else(|| *self.numbers.entry(name.into()).or_insert(next))
+        self.numbers.insert(name.into(), next);
+        next
     }
 
     pub fn push(&mut self, expr: Expr) -> ExprId {
@@ -75,10 +76,6 @@ impl Builder {
 
     pub fn instance(&mut self, of: ExprId) -> ExprId {
         self.push(Expr::Instance(of))
-    }
-
-    pub fn this(&mut self) -> ExprId {
-        self.push(Expr::This(self.scope))
     }
 
     pub fn open(&mut self, kind: ScopeKind) -> ScopeId {
@@ -156,7 +153,9 @@ fn prune(facts: &mut Facts) {
         }
     }
     let mut moved = vec![0];
-    is_kept.iter().for_each(|&kept| moved.push(moved[moved.len() - 1] + ExprId::from(kept)));
+    for &kept in &is_kept {
+        moved.push(moved[moved.len() - 1] + ExprId::from(kept));
+    }
     let renumber = |id: &mut ExprId| *id = moved[*id as usize];
     let mut is_kept = is_kept.into_iter();
     facts.exprs.retain(|_| is_kept.next() == Some(true));

@@ -38,8 +38,10 @@ impl Facts {
         let [mut last_line, mut last_scope] = [0; 2];
         for (id, expr) in (0..).zip(&mut self.exprs) {
             expr.operands().for_each(|operand| count_back(operand, id));
-            if let Expr::Name { line, .. } | Expr::Member { line, .. } | Expr::Loose { line, .. } =
-                expr
+            if let Expr::Name { line, .. }
+            | Expr::Member { line, .. }
+            | Expr::Key { line, .. }
+            | Expr::Loose { line, .. } = expr
             {
                 follow(line, &mut last_line);
             }
@@ -65,7 +67,9 @@ impl Facts {
             let points_back = expr.operands().all(|operand| *operand < id);
             points_back
                 && match expr {
-                    Expr::Name { name, scope, .. } => is_name(name) && is_scope(scope),
+                    Expr::Name { name, scope, .. } | Expr::Key { name, scope, .. } => {
+                        is_name(name) && is_scope(scope)
+                    }
                     Expr::Member { name, .. }
                     | Expr::Loose { name, .. }
                     | Expr::Module(name)

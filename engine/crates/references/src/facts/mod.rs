@@ -23,6 +23,8 @@ pub(crate) const FILE: ScopeId = 0;
 pub(crate) const UNKNOWN: ExprId = 0;
 /// A number, a string or another value whose type is the language's own.
 pub(crate) const PLAIN: ExprId = 1;
+/// What a C# file [offers](Facts::offered) if it has a `global using`.
+pub(crate) const GLOBAL_USING: &str = "global using";
 
 /// The scopes, declarations and uses of one file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -136,6 +138,10 @@ bitflags! {
         const EXPORTED = 256;
         /// It declares nothing, but adds to what a variable may be.
         const NARROWS = 512;
+        /// A macro seems to define it, but may only be naming it.
+        const PRESUMED = 1024;
+        /// A C# method that is called as a member of its first parameter.
+        const EXTENDS = 2048;
     }
 }
 
@@ -143,7 +149,7 @@ bitflags! {
 pub(crate) enum Expr {
     Unknown,
     Plain,
-    /// `given` is how many arguments it is called with, where that chooses between overloads.
+    /// `given` is how many arguments it is called with, if it is called.
     Name {
         name: NameId,
         line: u32,
@@ -191,6 +197,13 @@ pub(crate) enum Expr {
     /// What a function takes.
     Parameter(ExprId, u8),
     Either(ExprId, ExprId),
+    /// A member of `of` if that has one, or else a bare name: a key of a literal, or a `case` label.
+    Key {
+        name: NameId,
+        line: u32,
+        scope: ScopeId,
+        of: ExprId,
+    },
 }
 
 impl Expr {
@@ -199,9 +212,14 @@ impl Expr {
         match self {
             Self::Name { name, line, .. }
             | Self::Member { name, line, .. }
+            | Self::Key { name, line, .. }
             | Self::Loose { name, line } => Some((name, line)),
             _ => None,
         }
+    }
+
+    pub fn is_called(self) -> bool {
+        matches!(self, Self::Name { given: Some(_), .. } | Self::Member { given: Some(_), .. })
     }
 
     fn operands(&mut self) -> impl Iterator<Item = &mut ExprId> {
@@ -209,6 +227,7 @@ impl Expr {
         let operands = match self {
             Call(a, b) | Apply(a, b) | Either(a, b) => [Some(a), Some(b)],
             Member { of, .. }
+            | Key { of, .. }
             | Instance(of)
             | New(of)
             | Awaited(of)
@@ -293,6 +312,11 @@ impl Facts {
         expr
     }
 
+    /// The name of that use.
+    pub(crate) fn head_name(&self, expr: ExprId) -> Option<&str> {
+        self.expr(self.head(expr)).mention().map(|(name, _)| self.name(name))
+    }
+
     /// The names by which other files find this one: what it adds to a namespace, and the types that
     /// it adds members to.
     pub fn offered(&self) -> impl Iterator<Item = &str> {
@@ -302,7 +326,8 @@ impl Facts {
                 self.kind(decl.scope) == ScopeKind::Interface
             }
             Kind::Type if self.dialect.reopens_types() => true,
-            Kind::Import | Kind::Module => false,
+            Kind::Import => self.kind(decl.scope) == ScopeKind::Extension,
+            Kind::Module => false,
             _ => {
                 !matches!(self.dialect, Dialect::Python | Dialect::Rust)
                     && self.kind(decl.scope) == ScopeKind::Module
@@ -310,8 +335,12 @@ impl Facts {
             }
         });
         let subjects = self.links.iter().filter(|link| link.relation == Relation::Subject);
-        let extended =
-            subjects.filter_map(|link| Some(self.expr(self.head(link.expr)).mention()?.0));
-        declared.map(|decl| decl.name).chain(extended).map(|name| self.name(name))
+        let extended = subjects.filter_map(|link| self.head_name(link.expr));
+        let is_global = self.dialect == Dialect::CSharp
+            && self.linked(FILE, Relation::Reexport).next().is_some();
+        declared
+            .map(|decl| self.name(decl.name))
+            .chain(extended)
+            .chain(is_global.then_some(GLOBAL_USING))
     }
 }

@@ -3,13 +3,15 @@
 use winze_document::path::{folders, stem};
 
 use super::*;
-use crate::Dialect;
 use crate::facts::*;
-use crate::resolve::{File, Place, Value};
+use crate::resolve::{File, Lookup, Place, Value};
+use crate::{Dialect, words};
 
 /// The qualifiers of a written name, and its last part.
 pub(super) fn split(written: &str) -> (Vec<&str>, &str) {
     let bare = written.trim().trim_end_matches("()");
+    // A Ruby setter is one symbol with its getter.
+    let bare = bare.strip_suffix('=').filter(|it| it.ends_with(words::is_letter)).unwrap_or(bare);
     let parts = bare.split(['.', ':', '#', '\\', '/', '(', ')', '*']).flat_map(|it| it.split("->"));
     let mut parts: Vec<_> =
         parts.map(str::trim).filter(|it| !matches!(*it, "" | "crate" | "prototype")).collect();
@@ -19,12 +21,9 @@ pub(super) fn split(written: &str) -> (Vec<&str>, &str) {
 
 /// The names of the scopes around a declaration, outermost first. A package's count if `in_full`.
 fn scopes<'a>(decl: Declared<'a>, in_full: bool) -> Vec<&'a str> {
-    let file = decl.file;
-    let name = |place: Place<'a>| match place.linked(Relation::Subject).next() {
-        Some(subject) => file.expr(file.head(subject)).mention().map(|(name, _)| file.name(name)),
-        None => {
-            place.owner().filter(|it| in_full || it.kind != Kind::Module).map(Declared::spelled)
-        }
+    let name = |place: Place<'a>| match place.kind() {
+        ScopeKind::Extension => place.subject_name(),
+        _ => place.owner().filter(|it| in_full || it.kind != Kind::Module).map(Declared::spelled),
     };
     let mut names: Vec<_> =
         decl.place().outward().filter_map(name).flat_map(|name| name.rsplit('.')).collect();
@@ -56,6 +55,7 @@ fn is_qualified(files: &dyn Files, file: FileId, scopes: &[&str], qualifiers: &[
         .all(|wanted| around.any(|it| it.replace('-', "_") == wanted.replace('-', "_")))
 }
 
+/// The definitions of `name` in `holders` that lie within `qualifiers`.
 pub(super) fn named<'a>(
     resolver: &Resolver<'a>,
     holders: &[FileId],
@@ -92,106 +92,123 @@ pub(super) fn named<'a>(
     if targets.resolved.is_empty() {
         targets.unresolved = holders.iter().flat_map(|&id| outlined(id)).collect();
     }
-    // `Type.method` is that type's own, and not that of another in a file of the same name.
-    let is_direct = |it: &Declared<'_>| scopes(*it, false).last() == qualifiers.last();
-    if !qualifiers.is_empty() && targets.resolved.iter().any(is_direct) {
-        targets.resolved.retain(is_direct);
-    } else if !qualifiers.is_empty()
-        && targets.resolved.iter().any(|it| scopes(*it, false).is_empty())
-    {
-        targets.resolved.retain(|it| scopes(*it, false).is_empty());
+    if let Some(owner) = qualifiers.last() {
+        // `Type.method` is that type's own, and not that of another in a file of the same name.
+        prefer(&mut targets.resolved, |it| scopes(*it, false).last().is_none_or(|it| it == owner));
+        prefer(&mut targets.resolved, |it| !scopes(*it, false).is_empty());
     }
-    if let ([], [], [outer @ .., owner], Focus::Free(name) | Focus::Member(name)) =
-        (&targets.resolved[..], &targets.unresolved[..], qualifiers, resolver.focus)
-    {
-        // The type may have inherited it.
-        for owner in named(
-            resolver,
-            &files.holding(owner),
-            outer.last().map_or(&[], std::slice::from_ref),
-            owner,
-        )
-        .resolved
-        .into_iter()
-        .filter_map(Declared::body)
-        {
-            targets.resolved.extend(
-                resolver
-                    .member(owner.file, &resolver.object(owner), name, Spaces::all())
-                    .declared(),
-            );
-        }
+    let is_firm = |it: &Declared<'_>| !it.is(Flags::PRESUMED | Flags::FORWARD) && !it.is_member();
+    if targets.resolved.iter().any(is_firm) {
+        targets.resolved.retain(|it| !it.is(Flags::PRESUMED));
+    }
+    if targets.resolved.is_empty() && targets.unresolved.is_empty() {
+        targets.resolved = inherited(resolver, qualifiers);
     }
     targets.with_siblings(resolver)
 }
 
-/// What is defined at a line: by its name there, or else as the definition around it.
-pub(super) fn at(files: &dyn Files, id: FileId, line: u32, budget: &Budget) -> Vec<Definition> {
-    let arena = Arena::new();
-    let resolver = Resolver::new(files, Focus::Everything, &arena, budget);
-    let is_named = |it: &Declared<'_>| {
-        !it.spelled().is_empty() && !it.spelled().starts_with(|c: char| c.is_ascii_digit())
-    };
-    let on = |line: u32| {
-        let decls = resolver.load(id)?.all().filter(is_named).filter(|it| it.line == line);
-        decls.min_by_key(|it| {
-            (it.is(Flags::PARAMETER), it.kind > Kind::Module, it.place().outward().count(), it.kind)
-        })
-    };
-    let around = || {
-        let outline = files.outline(id).into_iter().filter(|it| it.end_line >= line);
-        outline.min_by_key(|it| (it.end_line, it.line.abs_diff(line)))
-    };
-    match on(line) {
-        Some(import) if import.kind == Kind::Import => {
-            resolver.bind(import.file, import.value).declared().take(1).map(describe).collect()
-        }
-        Some(decl) => vec![describe(decl)],
-        None => {
-            // A line above a definition's name is in its comment or its attributes.
-            let outlined = around().filter(|it| it.line >= line || resolver.load(id).is_none());
-            let enclosing =
-                resolver.load(id).and_then(|file| enclosing(file, line).next_back()).map(describe);
-            outlined
-                .filter(|it| {
-                    enclosing.as_ref().is_none_or(|around| {
-                        on(around.line).is_some_and(|it| it.kind == Kind::Type)
-                            && it.end_line <= around.end_line
-                    })
-                })
-                .or(enclosing)
-                .into_iter()
-                .collect()
-        }
+/// Keeps only those that pass `test`, if any do.
+fn prefer<T>(items: &mut Vec<T>, test: impl Fn(&T) -> bool) {
+    if items.iter().any(&test) {
+        items.retain(test);
     }
 }
 
-/// The definitions around a line that other code can name, outermost first.
-pub(super) fn enclosing(file: &File, line: u32) -> impl DoubleEndedIterator<Item = Declared<'_>> {
-    let holds = |it: &Declared<'_>| {
-        it.line <= line && line - it.line <= it.length && it.kind < Kind::Module
+/// What the type that `qualifiers` name has inherited under the name in focus.
+fn inherited<'a>(resolver: &Resolver<'a>, qualifiers: &[&str]) -> Vec<Declared<'a>> {
+    let ([outer @ .., owner], Focus::Free(name) | Focus::Member(name)) =
+        (qualifiers, resolver.focus)
+    else {
+        return Vec::new();
     };
-    let mut around: Vec<_> = file
-        .all()
-        .filter(holds)
-        .filter(|it| !file.is_local(it.scope) && !it.spelled().is_empty())
-        .collect();
-    around.sort_by_key(|it| (it.line, it.place().outward().count()));
-    around.into_iter()
+    let nearest = &outer[outer.len().saturating_sub(1)..];
+    let owners = named(resolver, &resolver.files.holding(owner), nearest, owner).resolved;
+    let mut found = Vec::new();
+    for owner in owners.into_iter().filter_map(Declared::body) {
+        let lookup = Lookup { asker: owner.file, name, spaces: Spaces::all() };
+        found.extend(resolver.member(&resolver.object(owner), lookup).declared());
+    }
+    found
 }
 
-/// The declarations that some definitions describe.
+/// What is defined at a line: by its name there, or else as the definition around it.
+pub(super) fn at(files: &dyn Files, id: FileId, line: u32, budget: &Budget) -> Option<Definition> {
+    let arena = Arena::new();
+    let resolver = Resolver::new(files, Focus::Everything, &arena, budget);
+    let outlined = || {
+        let outline = files.outline(id).into_iter().filter(|it| it.end_line >= line);
+        outline.min_by_key(|it| (it.end_line, it.line.abs_diff(line)))
+    };
+    let Some(file) = resolver.load(id) else { return outlined() };
+    if let Some(decl) = declared_on(file, line) {
+        return match decl.kind {
+            Kind::Import => resolver.bind(file, decl.value).declared().next().map(describe),
+            _ => Some(describe(decl)),
+        };
+    }
+    let around = enclosing(file, &[line]).pop().map(describe);
+    // A line above a definition's name is in its comment or its attributes.
+    let is_below = |next: &Definition| {
+        next.line >= line
+            && around.as_ref().is_none_or(|around| {
+                let is_type =
+                    declared_on(file, around.line).is_some_and(|it| it.kind == Kind::Type);
+                is_type && next.end_line <= around.end_line
+            })
+    };
+    let below = outlined().filter(is_below).and_then(|next| {
+        // An outline's definition may start at its attributes.
+        let named =
+            file.named(&next.name).find(|it| (next.line..=next.end_line).contains(&it.line));
+        named.map(describe)
+    });
+    below.or(around)
+}
+
+/// The foremost of the declarations whose names are on a line.
+fn declared_on(file: &File, line: u32) -> Option<Declared<'_>> {
+    let is_named = |it: &Declared<'_>| it.spelled().starts_with(|c: char| !c.is_ascii_digit());
+    // A constructor has parameters, and no name but its type's.
+    let is_meant = |it: &Declared<'_>| !it.is(Flags::PARAMETER) || it.place().owner().is_some();
+    let decls = file.all().filter(|it| it.line == line).filter(is_named).filter(is_meant);
+    decls.min_by_key(|it| {
+        (it.is(Flags::PARAMETER), it.kind > Kind::Module, it.place().outward().count(), it.kind)
+    })
+}
+
+/// For those of the ascending `lines` that have one, the innermost definition around it that other
+/// code can name.
+pub(super) fn enclosing<'a>(file: &'a File, lines: &[u32]) -> Vec<Declared<'a>> {
+    let can_be_named = |it: &Declared<'_>| {
+        it.kind < Kind::Module
+            && !file.is_local(it.scope)
+            && !it.spelled().is_empty()
+            && !it.is_assigned_field()
+    };
+    let mut decls: Vec<_> = file.all().filter(can_be_named).collect();
+    decls.sort_by_key(|it| (it.line, it.place().outward().count()));
+    let (mut decls, mut open, mut found) = (decls.into_iter().peekable(), Vec::new(), Vec::new());
+    for &line in lines {
+        open.extend(std::iter::from_fn(|| decls.next_if(|it| it.line <= line)));
+        while open.pop_if(|it| line - it.line > it.length).is_some() {}
+        found.extend(open.last());
+    }
+    found.dedup();
+    found
+}
+
+/// The declarations that some definitions of one name describe.
 pub(super) fn again<'a>(resolver: &Resolver<'a>, definitions: &[Definition]) -> Targets<'a> {
-    let mut targets = Targets::default();
+    let (mut targets, mut by_line) = (Targets::default(), BTreeMap::new());
     for definition in definitions {
-        let decls = resolver
-            .load(definition.file)
-            .into_iter()
-            .flat_map(|file| file.named(&definition.name));
-        match decls
-            .filter(|it| it.line == definition.line)
-            .min_by_key(|it| (it.kind, it.place().outward().count()))
-        {
+        let decls = by_line.entry(definition.file).or_insert_with(|| {
+            let file = resolver.load(definition.file).into_iter();
+            let mut decls: Vec<_> = file.flat_map(|file| file.named(&definition.name)).collect();
+            decls.sort_by_key(|it| (it.line, it.kind, it.place().outward().count()));
+            decls
+        });
+        let first = decls.partition_point(|it| it.line < definition.line);
+        match decls.get(first).copied().filter(|it| it.line == definition.line) {
             Some(decl) => targets.resolved.push(decl),
             None => targets.unresolved.push(definition.clone()),
         }
@@ -200,7 +217,7 @@ pub(super) fn again<'a>(resolver: &Resolver<'a>, definitions: &[Definition]) -> 
 }
 
 /// The declarations that are one thing with `decl`: its overloads, prototypes and other parts.
-fn siblings<'a>(resolver: &Resolver<'a>, decl: Declared<'a>) -> Vec<Declared<'a>> {
+pub(super) fn siblings<'a>(resolver: &Resolver<'a>, decl: Declared<'a>) -> Vec<Declared<'a>> {
     let (place, name, dialect) = (decl.place(), decl.spelled(), decl.file.dialect);
     if decl.is_local() && decl.kind == Kind::Variable && !dialect.is_dynamic() {
         return Vec::new();
@@ -211,15 +228,11 @@ fn siblings<'a>(resolver: &Resolver<'a>, decl: Declared<'a>) -> Vec<Declared<'a>
             && it.is(Flags::STATIC) == decl.is(Flags::STATIC)
     };
     let mut found: Vec<_> = place.own(name, decl.spaces).collect();
-    // Kotlin declares an extension both as a member and by its bare name.
-    found.extend(
-        decl.file
-            .named(name)
-            .filter(|it| it.value == decl.value && it.line == decl.line && it.kind == decl.kind),
-    );
+    found.extend(decl.twins());
     match resolver.this(place) {
         this @ Value::Object { .. } if place.kind() == ScopeKind::Extension && dialect.is_c() => {
-            found.extend(resolver.member(decl.file, &this, name, decl.spaces).declared());
+            let lookup = Lookup { asker: decl.file, name, spaces: decl.spaces };
+            found.extend(resolver.member(&this, lookup).declared());
         }
         Value::Outer { name: namespace, .. } if dialect.is_c() => {
             found.extend(resolver.shared(dialect, &namespace, name).iter())
@@ -252,7 +265,12 @@ fn siblings<'a>(resolver: &Resolver<'a>, decl: Declared<'a>) -> Vec<Declared<'a>
 impl<'a> Targets<'a> {
     fn with_siblings(mut self, resolver: &Resolver<'a>) -> Self {
         let (mut seen, asked) = (HashSet::default(), std::mem::take(&mut self.resolved));
-        let all = asked.iter().copied().chain(asked.iter().flat_map(|&it| siblings(resolver, it)));
+        // Declarations of one kind in one scope have the same siblings.
+        let mut kinds = HashSet::default();
+        let firsts = asked
+            .iter()
+            .filter(|it| kinds.insert((it.place(), it.spaces, it.flags.bits(), it.kind as u8)));
+        let all = asked.iter().copied().chain(firsts.flat_map(|&it| siblings(resolver, it)));
         self.resolved = all.filter(|&it| seen.insert(it)).collect();
         self
     }

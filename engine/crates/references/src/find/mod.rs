@@ -1,6 +1,7 @@
 //! From what was asked to its definitions, their uses, and the users of those.
 
 mod definitions;
+mod judge;
 mod uses;
 
 use std::collections::BTreeMap;
@@ -63,6 +64,13 @@ pub struct Use {
     pub depth: u8,
 }
 
+impl Use {
+    /// Orders uses from the most telling.
+    pub fn rank(&self) -> impl Copy + Ord + use<> {
+        (!self.standing.is_sure(), self.depth, self.standing)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
     pub definitions: Vec<Definition>,
@@ -90,10 +98,10 @@ pub fn find(files: &dyn Files, asked: Asked<'_>, depth: u8, budget: &Budget) -> 
             })
         }
         Asked::Line(file, line) => match definitions::at(files, file, line, budget) {
-            found if found.is_empty() => found,
-            found => {
-                search.round(&found[0].name, &|resolver, _| definitions::again(resolver, &found))
-            }
+            Some(found) => search.round(&found.name, &|resolver, _| {
+                definitions::again(resolver, std::slice::from_ref(&found))
+            }),
+            None => Vec::new(),
         },
     };
     let mut followed: HashSet<_> = definitions.iter().cloned().collect();
@@ -154,8 +162,7 @@ impl Search<'_> {
     fn add(&mut self, file: FileId, line: u32, name: &str, standing: Standing) {
         let found = Use { file, line, name: name.into(), standing, depth: self.depth };
         let known = self.lines.entry((file, line)).or_insert_with(|| found.clone());
-        let rank = |it: &Use| (!it.standing.is_sure(), it.depth, it.standing);
-        if rank(&found) < rank(known) {
+        if found.rank() < known.rank() {
             *known = found;
         }
     }

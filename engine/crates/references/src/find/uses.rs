@@ -1,19 +1,21 @@
-//! Judges each line that has the name of a target.
+//! Goes through the files that may use some targets, under each name that those go by.
 
+use foldhash::HashMap;
 use winze_document::path::{file_name, folder, stem};
 
+use super::judge::Judge;
 use super::*;
 use crate::facts::*;
-use crate::resolve::{Binding, File, Meaning, Value};
+use crate::resolve::File;
 use crate::{Dialect, words};
 
-struct Judge<'j, 's, 'a> {
-    search: &'j mut Search<'s>,
-    resolver: &'j Resolver<'a>,
-    targets: &'j [Declared<'a>],
-    is_target: HashSet<Declared<'a>>,
-    /// Other names that the targets go by, each with the files that may use it.
-    aliases: Vec<(String, Vec<FileId>)>,
+struct Collector<'c, 's, 'a> {
+    search: &'c mut Search<'s>,
+    judge: Judge<'c, 'a>,
+    /// The targets' own name.
+    name: &'c str,
+    /// The names that are still to be looked for, each with the files that may use it.
+    names: Vec<(String, Vec<FileId>)>,
 }
 
 /// Adds to `search` the uses of `targets`, whose `name` occurs in `holders`.
@@ -26,41 +28,34 @@ pub(super) fn collect<'a>(
     mut holders: Vec<FileId>,
 ) {
     let (files, budget, resolved) = (search.files, search.budget, &targets.resolved[..]);
-    // With no definition to go by, any word may be a use.
-    let is_unresolved = resolved.is_empty() || !targets.unresolved.is_empty();
-    if !is_unresolved && resolved.iter().all(|it| it.is_local()) {
-        holders.retain(|&id| resolved.iter().any(|it| it.file.id == id));
-    }
+    let dialects: HashSet<_> = resolved.iter().map(|it| it.file.dialect).collect();
     let is_kin = |id| {
-        Dialect::of(files.language(id))
-            .is_none_or(|own| resolved.iter().any(|it| it.file.dialect.reaches(own)))
+        Dialect::of(files.language(id)).is_none_or(|own| dialects.iter().any(|it| it.reaches(own)))
     };
-    let is_outlined = |id| targets.unresolved.iter().any(|it| it.file == id);
-    holders.retain(|&id| is_unresolved || is_kin(id));
-    let is_target = resolved.iter().copied().collect();
-    let mut judge = Judge {
-        search,
-        resolver,
-        targets: resolved,
-        is_target,
-        aliases: vec![(name.into(), holders)],
-    };
+    let outlined: HashSet<_> = targets.unresolved.iter().map(|it| it.file).collect();
+    // With no definition to go by, any word may be a use.
+    if !resolved.is_empty() && outlined.is_empty() {
+        let is_local = resolved.iter().all(|it| it.is_local());
+        holders
+            .retain(|&id| is_kin(id) && (!is_local || resolved.iter().any(|it| it.file.id == id)));
+    }
+    let judge = Judge::new(resolver, resolved);
+    let mut collector = Collector { search, judge, name, names: vec![(name.into(), holders)] };
+    for &target in resolved.iter().take_while(|_| !budget.is_spent()) {
+        collector.start_from(target);
+    }
     let mut seen = HashSet::default();
-    while let Some((alias, mut ids)) = judge.aliases.pop() {
+    while let Some((alias, mut ids)) = collector.names.pop() {
         ids.retain(|&id| seen.insert((alias.clone(), id)));
         resolver.preload(&ids);
         for id in ids.into_iter().take_while(|_| !budget.is_spent()) {
-            let file = resolver.load(id).filter(|_| is_kin(id) && !is_outlined(id));
-            file.inspect(|file| judge.file(file, &alias));
-            if alias == name && file.is_none() {
-                let lines = words::lines_with(files.language(id), &files.text(id), name);
-                lines
-                    .into_iter()
-                    .for_each(|line| judge.search.add(id, line, name, Standing::MayUse));
+            match resolver.load(id) {
+                Some(file) if is_kin(id) && !outlined.contains(&id) => collector.file(file, &alias),
+                _ if alias == name => collector.words(id),
+                _ => {}
             }
         }
     }
-    resolved.iter().for_each(|&target| judge.implementers(target));
     for definition in definitions {
         let is_own = |it: &Use| it.name == name && it.depth == search.depth;
         if search.lines.get(&(definition.file, definition.line)).is_some_and(is_own) {
@@ -69,50 +64,91 @@ pub(super) fn collect<'a>(
     }
 }
 
-impl<'a> Judge<'_, '_, 'a> {
-    fn add(&mut self, file: &'a File, line: u32, name: &str, standing: Standing) {
-        self.search.add(file.id, line, name, standing);
-        if standing.is_sure() && self.search.depth < self.search.last_depth {
-            self.search
-                .users
-                .extend(definitions::enclosing(file, line).next_back().map(definitions::describe));
+impl<'a> Collector<'_, '_, 'a> {
+    /// Takes up the ways to `target` that do not spell its name.
+    fn start_from(&mut self, target: Declared<'a>) {
+        if let Some(class) = target.constructs() {
+            self.construct(class);
+        }
+        // In C#, `[Route]` may name `RouteAttribute`.
+        if target.file.dialect == Dialect::CSharp
+            && let Some(short) = self.name.strip_suffix("Attribute")
+        {
+            self.names.push((self.name.into(), self.search.files.holding(short)));
+        }
+        for it in self.judge.implementers(target) {
+            self.search.add(it.file.id, it.line, it.spelled(), Standing::MayExtend);
+        }
+    }
+
+    /// Notes that to call `class` may be to call a target.
+    fn construct(&mut self, class: Declared<'a>) {
+        if self.judge.classes.insert(class) {
+            let name = class.spelled();
+            self.names.push((name.into(), self.search.files.holding(name)));
+        }
+    }
+
+    fn words(&mut self, id: FileId) {
+        let files = self.search.files;
+        for line in words::lines_with(files.language(id), &files.text(id), self.name) {
+            self.search.add(id, line, self.name, Standing::MayUse);
         }
     }
 
     fn file(&mut self, file: &'a File, name: &str) {
         let Some(number) = file.number(name) else { return };
-        let bases: HashSet<_> = file
+        let (is_alias, budget) = (name != self.name, self.search.budget);
+        let bases: HashMap<_, _> = file
             .links
             .iter()
             .filter(|it| it.relation == Relation::Base && file.kind(it.scope) != ScopeKind::Literal)
-            .map(|it| file.head(it.expr))
+            .map(|it| (file.head(it.expr), file.place(it.scope)))
             .collect();
-        let is_alias = self.targets[0].spelled() != name;
-        let mut sure = HashSet::default();
-        for (id, expr) in (0..).zip(&file.exprs) {
-            let Some((_, line)) = expr.mention().filter(|&(it, _)| it == number) else { continue };
-            match self.standing(file, id) {
-                Some(Standing::Uses) if bases.contains(&id) => {
-                    self.add(file, line, name, Standing::Extends)
+        let mentions = (0..).zip(&file.exprs).filter_map(|(id, expr)| Some((id, expr.mention()?)));
+        let mentions =
+            mentions.filter(|&(_, (it, _))| it == number).take_while(|_| !budget.is_spent());
+        // The uses that another name may stand for, and the lines whose users are followed.
+        let (mut leads, mut sure) = (HashSet::default(), Vec::new());
+        for (id, (_, line)) in mentions {
+            if self.judge.names_class(file, id) {
+                leads.insert(id);
+                if let Some(heir) = bases.get(&id).and_then(|it| it.owner()) {
+                    self.construct(heir);
                 }
+            }
+            let standing = match self.judge.mention(file, id) {
+                Some(Standing::Uses) if bases.contains_key(&id) => Standing::Extends,
                 // Under another name, only what is sure is worth showing.
-                Some(standing)
-                    if standing.is_sure() || !is_alias || matches!(expr, Expr::Loose { .. }) =>
+                Some(Standing::MayUse)
+                    if is_alias && !matches!(file.expr(id), Expr::Loose { .. }) =>
                 {
-                    sure.extend(standing.is_sure().then_some(id));
-                    self.add(file, line, name, standing);
+                    continue;
                 }
-                _ => {}
+                Some(standing) => standing,
+                None => continue,
+            };
+            self.search.add(file.id, line, name, standing);
+            if standing.is_sure() {
+                leads.insert(id);
+                sure.push(line);
             }
         }
         for decl in file.all() {
-            if decl.kind == Kind::Import && decl.name != number && sure.contains(&decl.value) {
+            if decl.kind == Kind::Import && decl.name != number && leads.contains(&decl.value) {
                 self.alias(decl);
             } else if decl.name == number
-                && let Some(standing) = self.declaration(decl).filter(|_| !is_alias)
+                && !is_alias
+                && !budget.is_spent()
+                && let Some(standing) = self.judge.declaration(decl)
             {
                 self.search.add(file.id, decl.line, name, standing);
             }
+        }
+        if self.search.depth < self.search.last_depth && !sure.is_empty() {
+            sure.sort_unstable();
+            let users = definitions::enclosing(file, &sure);
+            self.search.users.extend(users.into_iter().map(definitions::describe));
         }
     }
 
@@ -132,143 +168,6 @@ impl<'a> Judge<'_, '_, 'a> {
             ("default", module) => files.holding(module),
             _ => files.holding(name),
         };
-        self.aliases.push((name.into(), users));
-    }
-
-    fn standing(&self, file: &'a File, id: ExprId) -> Option<Standing> {
-        let (expr, binding) = (file.expr(id), self.resolver.bind(file, id));
-        if binding.declared().any(|it| self.is_target.contains(&it)) {
-            return Some(if binding.is_guess { Standing::MayUse } else { Standing::Uses });
-        }
-        let is_super =
-            matches!(expr, Expr::Member { of, .. } if matches!(file.expr(of), Expr::Super(_)));
-        let is_reached = |&target: &Declared<'a>| {
-            // A call through a base or an interface may arrive at the target.
-            let is_dispatched = |it: Declared<'a>| {
-                self.resolver.overrides(target, it)
-                    || target.is_member() && self.resolver.satisfies(target.place(), it.place())
-            };
-            target.file.dialect.reaches(file.dialect)
-                && (!is_super && binding.declared().any(is_dispatched)
-                    || self.may_mean(file, expr, &binding, target))
-        };
-        self.targets.iter().any(is_reached).then_some(Standing::MayUse)
-    }
-
-    /// Whether a use that was not bound to `target` can mean it all the same.
-    fn may_mean(
-        &self,
-        file: &'a File,
-        expr: Expr,
-        binding: &Binding<'a>,
-        target: Declared<'a>,
-    ) -> bool {
-        let dialect = file.dialect;
-        let is_hidden = target.is_local()
-            || target.is(Flags::PRIVATE)
-                && dialect.is_c()
-                && !self.search.files.path(target.file.id).ends_with('h');
-        let is_unfound = binding.is_open() || binding.is_guess && !binding.has_declared();
-        match expr {
-            _ if is_hidden && file != target.file => false,
-            Expr::Name { spaces, .. } | Expr::Member { spaces, .. }
-                if !spaces.intersects(target.spaces) =>
-            {
-                false
-            }
-            Expr::Name { .. } => {
-                is_unfound
-                    && !target.is_local()
-                    && (!target.is_member() || dialect.has_implicit_receiver())
-            }
-            Expr::Member { .. } if target.is_member() => {
-                // What is added to a library's type is called like that type's own methods.
-                let is_foreign = binding.meanings.iter().any(|it| {
-                    matches!(it, Meaning::Value(Value::Method(..) | Value::Outer { .. }))
-                });
-                let is_added = match target.place().kind() {
-                    ScopeKind::Extension => {
-                        !matches!(self.resolver.this(target.place()), Value::Object { .. })
-                    }
-                    kind => kind == ScopeKind::Interface && dialect == Dialect::Rust,
-                };
-                is_unfound || is_foreign && is_added
-            }
-            // The receiver may be a module.
-            Expr::Member { .. } => {
-                is_unfound
-                    && !target.is_local()
-                    && !matches!(dialect, Dialect::Go | Dialect::Java | Dialect::C)
-            }
-            _ => true,
-        }
-    }
-
-    /// How another declaration of the name bears on the targets.
-    fn declaration(&self, decl: Declared<'a>) -> Option<Standing> {
-        let resolver = self.resolver;
-        if self.is_target.contains(&decl) {
-            return Some(Standing::Uses);
-        }
-        if decl.file.dialect.is_c()
-            && (decl.is(Flags::FORWARD) || decl.place().kind() == ScopeKind::Extension)
-        {
-            let others = definitions::again(resolver, &[definitions::describe(decl)]).resolved;
-            if others.iter().any(|it| self.is_target.contains(it)) {
-                return Some(Standing::Uses);
-            }
-        }
-        self.targets
-            .iter()
-            .filter(|target| target.is_member() && decl.is_member())
-            .filter_map(|&target| {
-                let is_implied = decl.place().kind() == ScopeKind::Literal
-                    && target.place().kind() == ScopeKind::Interface;
-                match resolver.overrides(decl, target) {
-                    true => Some(Standing::Extends),
-                    false
-                        if decl.kind == Kind::Function
-                            && resolver.satisfies(decl.place(), target.place()) =>
-                    {
-                        Some(Standing::MayExtend)
-                    }
-                    false => is_implied.then_some(Standing::MayUse),
-                }
-            })
-            .min()
-    }
-
-    /// The Go types that have all the methods of an interface.
-    fn implementers(&mut self, target: Declared<'a>) {
-        let resolver = self.resolver;
-        let Some(interface) = target
-            .body()
-            .filter(|it| it.kind() == ScopeKind::Interface && it.file.dialect == Dialect::Go)
-        else {
-            return;
-        };
-        let Some(rarest) = interface
-            .those(|it| it.kind == Kind::Function)
-            .into_iter()
-            .map(Declared::spelled)
-            .max_by_key(|it| it.len())
-        else {
-            return;
-        };
-        let holders = self.search.files.holding(rarest);
-        resolver.preload(&holders);
-        for method in holders
-            .into_iter()
-            .filter_map(|id| resolver.preloaded(id)?)
-            .flat_map(|file| file.named(rarest))
-        {
-            if method.place().kind() == ScopeKind::Extension
-                && resolver.satisfies(method.place(), interface)
-                && let Value::Object { place, .. } = resolver.this(method.place())
-                && let Some(owner) = place.owner()
-            {
-                self.search.add(owner.file.id, owner.line, owner.spelled(), Standing::MayExtend);
-            }
-        }
+        self.names.push((name.into(), users));
     }
 }

@@ -45,17 +45,16 @@ impl File {
         for (id, decl) in
             (0..).zip(&facts.decls).filter(|(_, decl)| !decl.flags.contains(Flags::NARROWS))
         {
-            let is_type = decl.kind != Kind::Variable || !facts.dialect.is_c();
-            match facts.expr(if decl.kind == Kind::Variable {
-                facts.head(decl.value)
-            } else {
-                decl.value
-            }) {
-                // `cls` stands for a scope too, but lies inside it.
-                Expr::Declared(scope) if is_type && decl.scope < scope => {
-                    _ = owners[scope as usize].get_or_insert(id)
-                }
-                _ => {}
+            let value = match decl.kind {
+                Kind::Variable if facts.dialect.is_c() => continue,
+                Kind::Variable => facts.head(decl.value),
+                _ => decl.value,
+            };
+            // `cls` stands for a scope too, but lies inside it.
+            if let Expr::Declared(scope) = facts.expr(value)
+                && decl.scope < scope
+            {
+                owners[scope as usize].get_or_insert(id);
             }
         }
         Self { id, facts, sorted, owners }
@@ -63,6 +62,18 @@ impl File {
 
     pub fn place(&self, scope: ScopeId) -> Place<'_> {
         Place { file: self, scope }
+    }
+
+    /// The scope that its package's name opens, or else the file's.
+    pub fn package(&self) -> Place<'_> {
+        let has_name = self.scopes.get(1).is_some_and(|it| it.kind == ScopeKind::Module);
+        self.place(if has_name { 1 } else { FILE })
+    }
+
+    /// The scopes that add members to a type from outside.
+    pub fn extensions(&self) -> impl Iterator<Item = Place<'_>> {
+        let subjects = self.links.iter().filter(|link| link.relation == Relation::Subject);
+        subjects.map(|link| self.place(link.scope))
     }
 
     /// The declarations in it, less those that only narrow a variable.
@@ -106,6 +117,11 @@ impl<'a> Place<'a> {
 
     pub fn linked(self, relation: Relation) -> impl Iterator<Item = ExprId> {
         self.file.linked(self.scope, relation)
+    }
+
+    /// The name of the type that it adds members to.
+    pub fn subject_name(self) -> Option<&'a str> {
+        self.file.head_name(self.linked(Relation::Subject).next()?)
     }
 
     pub fn owner(self) -> Option<Declared<'a>> {
@@ -190,6 +206,25 @@ impl<'a> Declared<'a> {
 
     pub fn is_member(self) -> bool {
         self.place().kind().has_members() && self.kind != Kind::TypeParameter
+    }
+
+    /// Whether it is a field only by an assignment such as `self.x = ...`.
+    pub fn is_assigned_field(self) -> bool {
+        self.is_member() && self.is(Flags::OUTWARD) && !self.is(Flags::TYPED)
+    }
+
+    /// The type whose instances it makes, if it is a constructor.
+    pub fn constructs(self) -> Option<Self> {
+        let is_constructor =
+            self.is_member() && self.file.dialect.constructor() == Some(self.spelled());
+        self.place().owner().filter(|_| is_constructor)
+    }
+
+    /// Itself, and its copy if it is a Kotlin extension, which is both a member and a bare name.
+    pub fn twins(self) -> impl Iterator<Item = Self> {
+        let near = self.id.saturating_sub(1)..(self.id + 2).min(self.file.decls.len() as DeclId);
+        near.map(move |id| Self { id, ..self })
+            .filter(move |it| Decl { scope: self.scope, ..**it } == *self)
     }
 
     /// Whether only the function around it can name it.

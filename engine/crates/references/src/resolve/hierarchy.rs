@@ -34,36 +34,49 @@ impl<'a> Resolver<'a> {
     }
 
     /// Every scope that declares members of the type whose body is `place`, that one first.
-    pub fn parts(&self, place: Place<'a>) -> Rc<[Place<'a>]> {
-        let dialect = place.file.dialect;
-        let others = self.known.parts.get(place, || {
-            let (name, full_name) = (place.owner().map(Declared::spelled), place.full_name());
-            let is_near = |&id: &FileId| id != place.file.id && (dialect != Dialect::Go || folder(self.files.path(id)) == folder(self.files.path(place.file.id)));
-            let is_extended = !matches!(dialect, Dialect::Python | Dialect::Php | Dialect::C | Dialect::Cpp) && !place.file.is_local(place.file.scopes[place.scope as usize].parent);
-            let files = name.filter(|_| is_extended).map(|name| self.offerers(dialect, name, is_near)).unwrap_or_default();
-            let mut parts = Vec::new();
-            for file in std::iter::once(place.file).chain(files) {
-                for link in file.links.iter().filter(|link| link.relation == Relation::Subject) {
-                    let subject = file.expr(file.head(link.expr)).mention().map(|(name, _)| file.name(name));
-                    let is_this = |it: &Value<'_>| matches!(it, Value::Object { place: own, .. } if *own == place);
-                    if (subject == name || dialect == Dialect::Script) && self.this(file.place(link.scope)).alternatives().iter().any(is_this) {
-                        parts.push(file.place(link.scope));
-                    }
-                }
-                let namesakes = name.filter(|_| dialect.reopens_types()).into_iter().flat_map(|name| file.named(name));
-                parts.extend(namesakes.filter_map(Declared::body).filter(|it| *it != place && it.full_name() == full_name));
+    pub(super) fn parts(&self, place: Place<'a>) -> Vec<Place<'a>> {
+        let others = self.known.parts.get(place, || self.other_parts(place).into());
+        [&[place], &others[..]].concat()
+    }
+
+    fn other_parts(&self, place: Place<'a>) -> Vec<Place<'a>> {
+        let (dialect, name) = (place.file.dialect, place.owner().map(Declared::spelled));
+        let mut files = vec![place.file];
+        if let Some(owner) = place.owner()
+            && !place.file.is_local(owner.scope)
+            && !matches!(dialect, Dialect::Python | Dialect::Php | Dialect::C | Dialect::Cpp)
+        {
+            let home = |id| folder(self.files.path(id));
+            files.extend(self.offerers(dialect, owner.spelled(), |&id| {
+                id != place.file.id && (dialect != Dialect::Go || home(id) == home(place.file.id))
+            }));
+        }
+        let is_this =
+            |it: &Value<'_>| matches!(it, Value::Object { place: own, .. } if *own == place);
+        let extends = |it: &Place<'a>| {
+            (it.subject_name() == name || dialect == Dialect::Script)
+                && self.this(*it).alternatives().iter().any(is_this)
+        };
+        let reopens = |it: &Place<'a>| *it != place && it.full_name() == place.full_name();
+        let mut parts = Vec::new();
+        for file in files {
+            parts.extend(file.extensions().filter(extends));
+            if let Some(name) = name
+                && dialect.reopens_types()
+            {
+                parts.extend(file.named(name).filter_map(Declared::body).filter(reopens));
             }
-            parts.into()
-        });
-        std::iter::once(place).chain(others.iter().copied()).collect()
+        }
+        parts
     }
 
     /// What fills the type parameters of `part`, as a part of the type of `of`.
     pub(super) fn given(&self, part: Place<'a>, of: &Value<'a>) -> Given<'a> {
         let mut given = Vec::new();
         if !of.arguments().is_empty() {
-            (if part.kind() == ScopeKind::Extension { self.this(part) } else { self.object(part) })
-                .unify(of, &mut given);
+            let is_extension = part.kind() == ScopeKind::Extension;
+            let pattern = if is_extension { self.this(part) } else { self.object(part) };
+            pattern.unify(of, &mut given);
         }
         given.into()
     }
@@ -72,7 +85,7 @@ impl<'a> Resolver<'a> {
     pub fn bases(&self, of: &Value<'a>, relations: &[Relation]) -> Vec<Value<'a>> {
         let &Value::Object { place, is_instance, .. } = of else { return Vec::new() };
         let mut bases = Vec::new();
-        for &part in self.parts(place).iter() {
+        for part in self.parts(place) {
             for expr in relations.iter().flat_map(|&it| part.linked(it)) {
                 let base = self.value(part.file, expr).filled(&self.given(part, of));
                 bases.push(if is_instance || matches!(base, Value::Outer { .. }) {
@@ -86,7 +99,11 @@ impl<'a> Resolver<'a> {
     }
 
     /// The types that `place` extends or implements, however indirectly.
-    fn ancestors(&self, place: Place<'a>) -> Vec<Place<'a>> {
+    pub(super) fn ancestors(&self, place: Place<'a>) -> Rc<[Place<'a>]> {
+        self.known.ancestors.get(place, || self.find_ancestors(place).into())
+    }
+
+    fn find_ancestors(&self, place: Place<'a>) -> Vec<Place<'a>> {
         let mut pending: Vec<_> = match (place.kind(), place.file.dialect) {
             (ScopeKind::Extension, Dialect::Rust) => {
                 place.linked(Relation::Base).map(|it| self.value(place.file, it)).collect()
@@ -108,68 +125,24 @@ impl<'a> Resolver<'a> {
     }
 
     /// Of the functions that a name is bound to, or else those that they hide, the ones that take
-    /// `count` arguments. With none, there must be defaults or a list, and all are kept.
-    pub(super) fn overload(&self, mut binding: Binding<'a>, count: usize) -> Binding<'a> {
-        let fits = |it: &Declared<'_>| it.kind != Kind::Function || it.arity() == Some(count);
+    /// `given` arguments. With none, there must be defaults or a list, and all are kept.
+    pub(super) fn overload(
+        &self,
+        dialect: Dialect,
+        mut binding: Binding<'a>,
+        given: Option<u8>,
+    ) -> Binding<'a> {
+        let Some(count) = given.filter(|_| dialect.inherits_overloads()) else { return binding };
+        let fits =
+            |it: &Declared<'_>| it.kind != Kind::Function || it.arity() == Some(count.into());
         if binding.declared().any(|it| fits(&it)) {
             binding.meanings.retain(|it| !matches!(it, Meaning::Declared(it, _) if !fits(it)));
             return binding;
         }
         let Some(own) = binding.declared().find(|it| it.is_member()) else { return binding };
-        let hidden = self
-            .ancestors(own.place())
-            .into_iter()
-            .flat_map(|it| it.own(own.spelled(), own.spaces))
-            .find(fits);
-        self.follow(hidden, own.spaces, &Given::default()).or_else(|| binding)
-    }
-
-    /// A method that `of` lacks, from a Rust trait that `asker` has in scope and that is implemented for
-    /// any type within some bounds.
-    pub(super) fn blanket(&self, asker: &'a File, name: &'a str) -> Binding<'a> {
-        let mut found = Vec::new();
-        for method in self
-            .offered(Dialect::Rust, name, |_| true)
-            .into_iter()
-            .filter(|it| it.place().kind() == ScopeKind::Interface)
-        {
-            let (file, Some(owner)) = (method.file, method.place().owner()) else { continue };
-            let is_named = |it: Declared<'a>| {
-                self.follow([it], Spaces::TYPE, &Given::default()).declared().any(|it| it == owner)
-            };
-            let is_globbed = || {
-                (0..asker.scopes.len() as ScopeId).any(|scope| {
-                    asker.linked(scope, Relation::Glob).any(|glob| {
-                        self.through_glob(
-                            asker,
-                            &self.value(asker, glob),
-                            owner.spelled(),
-                            Spaces::TYPE,
-                        )
-                        .declared()
-                        .any(|it| it == owner)
-                    })
-                })
-            };
-            let impls = file
-                .links
-                .iter()
-                .filter(|it| it.relation == Relation::Subject)
-                .map(|it| file.place(it.scope));
-            let is_blanket = |it: &Place<'a>| {
-                matches!(self.this(*it), Value::Parameter(_))
-                    && self.ancestors(*it).first() == Some(&method.place())
-            };
-            if let Some(blanket) = impls.into_iter().find(is_blanket)
-                && (asker.named(owner.spelled()).any(is_named) || is_globbed())
-            {
-                found.push(blanket.own(name, Spaces::VALUE).next().unwrap_or(method));
-            }
-        }
-        Binding {
-            is_guess: found.len() > 1,
-            ..self.follow(found, Spaces::VALUE, &Given::default())
-        }
+        let ancestors = self.ancestors(own.place());
+        let hidden = ancestors.iter().flat_map(|it| it.own(own.spelled(), own.spaces)).find(fits);
+        self.follow(hidden, own.spaces).or_else(|| binding)
     }
 
     /// Whether one member overrides or implements another.
@@ -188,17 +161,18 @@ impl<'a> Resolver<'a> {
 
     /// Whether the Go type around `place` has a method of each name that `interface` lists.
     pub fn satisfies(&self, place: Place<'a>, interface: Place<'a>) -> bool {
-        let (this, is_go) = (
-            self.this(place),
-            place.file.dialect == Dialect::Go && interface.kind() == ScopeKind::Interface,
-        );
-        let mut methods = std::iter::once(interface)
-            .chain(self.ancestors(interface))
-            .flat_map(|it| it.those(|it| it.kind == Kind::Function));
-        is_go
-            && place != interface
-            && methods.all(|it| {
-                self.own_member(place.file, &this, it.spelled(), it.spaces).has_declared()
-            })
+        if place.file.dialect != Dialect::Go
+            || interface.kind() != ScopeKind::Interface
+            || place == interface
+        {
+            return false;
+        }
+        let (this, embedded) = (self.this(place), self.ancestors(interface));
+        let interfaces = std::iter::once(&interface).chain(embedded.iter());
+        interfaces.flat_map(|it| it.those(|it| it.kind == Kind::Function)).all(|method| {
+            let lookup =
+                Lookup { asker: place.file, name: method.spelled(), spaces: method.spaces };
+            self.own_members(&this, lookup).has_declared()
+        })
     }
 }

@@ -8,7 +8,7 @@ use super::*;
 /// How many headers are read in search of a definition.
 const MAX_HEADERS: usize = 200;
 
-fn is_header(path: &str) -> bool {
+pub(crate) fn is_header(path: &str) -> bool {
     !matches!(extension(path), "c" | "cc" | "cpp" | "cxx" | "c++" | "cu")
 }
 
@@ -39,6 +39,9 @@ impl<'a> Resolver<'a> {
         // A prototype stands for its definition.
         if decls.iter().any(|it| !it.is(Flags::FORWARD) && it.kind != Kind::Macro) {
             decls.retain(|it| !it.is(Flags::FORWARD));
+        }
+        if decls.iter().any(|it| !it.is(Flags::FORWARD | Flags::PRESUMED)) {
+            decls.retain(|it| !it.is(Flags::PRESUMED));
         }
         if decls.iter().all(|it| it.file == decls[0].file) {
             return (decls, false);

@@ -44,6 +44,9 @@ get_or_init orElse orElseGet orElseThrow value __enter__";
 const VISITS: &str = "map for_each forEach filter find any all some every and_then flat_map flatMap filter_map map_or is_some_and \
 position retain inspect findIndex anyMatch allMatch ifPresent each select reject Where Select Any All First ForEach OrderBy";
 
+/// Rust's types whose constructors give the type itself.
+const BUILT: &str = "String Vec HashMap HashSet BTreeMap VecDeque PathBuf";
+
 /// Whether a name that no file declares is the language's own, and so cannot be the project's.
 pub(super) fn is_standard(dialect: Dialect, name: &str) -> bool {
     listed(wrappers(dialect), name)
@@ -87,6 +90,13 @@ pub(super) fn is_tuple(value: &Value<'_>) -> bool {
     matches!(value, Value::Outer { name, .. } if last(name).eq_ignore_ascii_case("tuple"))
 }
 
+/// The pair that a loop over `value` yields, if that is a map and yields more than its keys.
+pub(super) fn entry<'a>(dialect: Dialect, value: &Value<'a>) -> Option<Value<'a>> {
+    let Value::Outer { name, arguments, .. } = value else { return None };
+    let is_map = matches!(dialect, Script | Rust) && name.ends_with("Map") && arguments.len() == 2;
+    is_map.then(|| Value::holding("tuple", arguments.clone()))
+}
+
 /// What a wrapper holds.
 pub(super) fn unwrapped<'a>(dialect: Dialect, value: &Value<'a>) -> Option<Value<'a>> {
     let Value::Outer { name, arguments, .. } = value else { return None };
@@ -112,17 +122,17 @@ pub(super) fn implied<'a>(dialect: Dialect, of: &Value<'a>, name: &'a str) -> Op
         Ruby => "dup clone freeze",
         _ => "",
     };
-    let mut own = of.clone();
-    if let Value::Object { is_instance, .. } = &mut own {
-        *is_instance = true;
-    }
-    listed(names, name).then(|| {
-        if dialect == Ruby {
-            own.clone()
-        } else {
-            Value::Method(Value::holding("own", [own]).into(), "unwrap")
+    let Value::Object { place, arguments, .. } = of else { return None };
+    let own = Value::Object { place: *place, arguments: arguments.clone(), is_instance: true };
+    match dialect {
+        // A scope function calls back with its receiver.
+        Kotlin if listed("let also takeIf takeUnless", name) => {
+            Some(Value::Method(Value::holding("own", [own]).into(), "each"))
         }
-    })
+        _ if !listed(names, name) => None,
+        Ruby => Some(own),
+        _ => Some(Value::Method(Value::holding("own", [own]).into(), "unwrap")),
+    }
 }
 
 /// What a library's function returns, given its first argument.
@@ -132,79 +142,71 @@ pub(super) fn result<'a>(
     first: &dyn Fn() -> Value<'a>,
 ) -> Value<'a> {
     match callee {
-        Value::Method(of, name) => {
-            let Some(held) = of.arguments().last() else {
-                return if dialect == Go { Value::plain() } else { Value::Unknown };
-            };
-            let [key, held] = [of.arguments()[0].clone(), held.clone()];
-            match *name {
-                _ if listed(KEEPS, name) => (**of).clone(),
-                _ if listed(OPENS, name) => key,
-                _ if listed(GIVES, name) => {
-                    if dialect == Rust {
-                        Value::holding("Option", [held])
-                    } else {
-                        held
-                    }
-                }
-                "values" | "values_mut" | "into_values" => Value::holding("[]", [held]),
-                "keys" | "keySet" => Value::holding("[]", [key]),
-                "items" | "entries" | "entrySet" => {
-                    Value::holding("[]", [Value::holding("tuple", [key, held])])
-                }
-                "enumerate" => {
-                    Value::holding("[]", [Value::holding("tuple", [Value::plain(), held])])
-                }
-                _ => Value::Unknown,
-            }
+        Value::Method(of, name) => method_result(dialect, of, name),
+        Value::Outer { name, arguments, .. } => function_result(dialect, name, arguments, first),
+        _ => Value::Unknown,
+    }
+}
+
+fn method_result<'a>(dialect: Dialect, of: &Value<'a>, name: &str) -> Value<'a> {
+    let Some(held) = of.arguments().last() else {
+        return if dialect == Go { Value::plain() } else { Value::Unknown };
+    };
+    let [key, held] = [of.arguments()[0].clone(), held.clone()];
+    match name {
+        _ if listed(KEEPS, name) => of.clone(),
+        _ if listed(OPENS, name) => key,
+        _ if listed(GIVES, name) && dialect == Rust => Value::holding("Option", [held]),
+        _ if listed(GIVES, name) => held,
+        "values" | "values_mut" | "into_values" => Value::holding("[]", [held]),
+        "keys" | "keySet" => Value::holding("[]", [key]),
+        "items" | "entries" | "entrySet" => {
+            Value::holding("[]", [Value::holding("tuple", [key, held])])
         }
-        Value::Outer { name, arguments, .. } => {
-            let (owner, own) =
-                name.rsplit_once('.').map_or(("", &**name), |(owner, own)| (last(owner), own));
-            match (dialect, own) {
-                (Rust, "Some" | "Ok") => Value::holding("Option", [first()]),
-                (Rust, "new" | "pin" | "clone") if listed(wrappers(Rust), owner) => first(),
-                (Rust, "new") if listed("Mutex RwLock RefCell", owner) => {
-                    Value::holding(owner, [first()])
-                }
-                (Python, "list" | "set" | "sorted" | "reversed" | "iter" | "copy" | "deepcopy")
-                | (Java, "requireNonNull")
-                | (Cpp, "move")
-                | (Script, "freeze") => first(),
-                (Python, "enumerate") => Value::holding(
-                    "[]",
-                    [Value::holding(
-                        "tuple",
-                        [Value::plain(), first().arguments().first().cloned().unwrap_or_default()],
-                    )],
-                ),
-                (Python, "Callable") => arguments.last().cloned().unwrap_or_default(),
-                (Java | Kotlin, "asList" | "singletonList" | "listOf" | "mutableListOf") => {
-                    Value::holding("[]", [first()])
-                }
-                (
-                    Cpp,
-                    "make_unique" | "make_shared" | "static_cast" | "dynamic_cast"
-                    | "reinterpret_cast" | "const_cast",
-                ) => arguments.first().cloned().unwrap_or_default(),
-                // A library cannot name the project's types, and Go's hardly have type parameters.
-                (Go, _) if !listed("slices maps", owner) => Value::plain(),
-                (Python | Kotlin, _) if own.starts_with(char::is_uppercase) => {
-                    Value::holding(name, arguments.clone())
-                }
-                (Python, "open" | "str" | "bytes" | "int" | "len" | "repr")
-                | (Rust, "new" | "with_capacity" | "from")
-                    if dialect == Python
-                        || !owner.is_empty()
-                            && listed(
-                                "String Vec HashMap HashSet BTreeMap VecDeque PathBuf",
-                                owner,
-                            ) =>
-                {
-                    Value::holding(owner, [])
-                }
-                _ => Value::Unknown,
-            }
+        "enumerate" => Value::holding("[]", [Value::holding("tuple", [Value::plain(), held])]),
+        _ => Value::Unknown,
+    }
+}
+
+fn function_result<'a>(
+    dialect: Dialect,
+    name: &str,
+    arguments: &[Value<'a>],
+    first: &dyn Fn() -> Value<'a>,
+) -> Value<'a> {
+    let (owner, own) = name.rsplit_once('.').map_or(("", name), |(owner, own)| (last(owner), own));
+    match (dialect, own) {
+        (Rust, "Some" | "Ok") => Value::holding("Option", [first()]),
+        (Rust, "new" | "pin" | "clone") if listed(wrappers(Rust), owner) => first(),
+        (Rust, "new") if listed("Mutex RwLock RefCell", owner) => Value::holding(owner, [first()]),
+        (Python, "list" | "set" | "sorted" | "reversed" | "iter" | "copy" | "deepcopy")
+        | (Java, "requireNonNull")
+        | (Cpp, "move")
+        | (Script, "freeze") => first(),
+        (Python, "enumerate") => Value::holding(
+            "[]",
+            [Value::holding(
+                "tuple",
+                [Value::plain(), first().arguments().first().cloned().unwrap_or_default()],
+            )],
+        ),
+        (Python, "Callable") => arguments.last().cloned().unwrap_or_default(),
+        (Java | Kotlin, "asList" | "singletonList" | "listOf" | "mutableListOf") => {
+            Value::holding("[]", [first()])
+        }
+        (
+            Cpp,
+            "make_unique" | "make_shared" | "static_cast" | "dynamic_cast" | "reinterpret_cast"
+            | "const_cast",
+        ) => arguments.first().cloned().unwrap_or_default(),
+        // A library cannot name the project's types, and Go's hardly have type parameters.
+        (Go, _) if !listed("slices maps", owner) => Value::plain(),
+        (Python | Kotlin, _) if own.starts_with(char::is_uppercase) => {
+            Value::holding(name, arguments)
+        }
+        (Python, "open" | "str" | "bytes" | "int" | "len" | "repr") => Value::holding(owner, []),
+        (Rust, "new" | "with_capacity" | "from") if listed(BUILT, owner) => {
+            Value::holding(owner, [])
         }
         _ => Value::Unknown,
     }

@@ -3,6 +3,7 @@
 //! A name is [bound](Resolver::bind) to declarations. That may take the [value](Resolver::value) of
 //! its receiver, which takes the binding of another name, and so on. Both are remembered.
 
+mod extensions;
 mod file;
 mod hierarchy;
 mod includes;
@@ -20,6 +21,7 @@ use std::rc::Rc;
 
 pub(crate) use file::{Declared, File, Place};
 use foldhash::HashMap;
+pub(crate) use includes::is_header;
 use typed_arena::Arena;
 pub(crate) use value::{Binding, Meaning, Value};
 use winze_base::{Budget, threads};
@@ -31,6 +33,15 @@ use crate::{FileId, Files, Focus};
 const MAX_DEPTH: u32 = 100;
 /// Another thread is worth starting for each this many files.
 const FILES_A_THREAD: usize = 16;
+
+/// A name that is looked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Lookup<'a> {
+    /// The file that uses it.
+    pub asker: &'a File,
+    pub name: &'a str,
+    pub spaces: Spaces,
+}
 
 /// Answers that have been worked out.
 struct Memo<K, V>(RefCell<HashMap<K, V>>);
@@ -70,6 +81,7 @@ struct Known<'a> {
     /// Which of that one file's part of the namespace means.
     around: Memo<(Place<'a>, &'a str, Spaces), Binding<'a>>,
     parts: Memo<Place<'a>, Rc<[Place<'a>]>>,
+    ancestors: Memo<Place<'a>, Rc<[Place<'a>]>>,
     packages: Memo<&'static str, Rc<[(String, FileId)]>>,
     included: Memo<FileId, Rc<[FileId]>>,
 }
@@ -80,8 +92,8 @@ pub(crate) struct Resolver<'a> {
     arena: &'a Arena<File>,
     budget: &'a Budget,
     known: Known<'a>,
-    /// The lookups of members that are under way, so that a cycle of bases or globs ends.
-    pending: RefCell<Vec<(Place<'a>, &'a str)>>,
+    /// Where the lookup of a member that is under way has been, and what it found there.
+    visited: RefCell<HashMap<(Place<'a>, &'a str, Spaces), Binding<'a>>>,
     depth: Cell<u32>,
 }
 
@@ -92,8 +104,8 @@ impl<'a> Resolver<'a> {
         arena: &'a Arena<File>,
         budget: &'a Budget,
     ) -> Self {
-        let (known, pending, depth) = Default::default();
-        Self { files, focus, arena, budget, known, pending, depth }
+        let (known, visited, depth) = Default::default();
+        Self { files, focus, arena, budget, known, visited, depth }
     }
 
     pub fn load(&self, id: FileId) -> Option<&'a File> {

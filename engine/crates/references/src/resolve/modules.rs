@@ -2,12 +2,36 @@
 
 use winze_document::path::{file_name, folder, join, stem};
 
-use super::value::Given;
 use super::*;
 use crate::Dialect;
 
 const SCRIPTS: [&str; 11] =
     ["", ".ts", ".tsx", ".js", ".jsx", ".d.ts", ".mts", ".mjs", ".cts", ".cjs", ".vue"];
+
+/// The name that the `text` of a `manifest` gives its package.
+fn package_name(manifest: &str, text: &str) -> Option<String> {
+    match manifest {
+        "package.json" => {
+            let json: serde_json::Value = serde_json::from_str(text).ok()?;
+            Some(json.get("name")?.as_str()?.into())
+        }
+        "go.mod" => {
+            let rest = text.lines().find_map(|line| line.strip_prefix("module"))?;
+            Some(rest.split_whitespace().next()?.trim_matches('"').into())
+        }
+        _ => {
+            let name_in = |table| {
+                text.split_once(table)?
+                    .1
+                    .lines()
+                    .take_while(|line| !line.starts_with('['))
+                    .find(|line| line.starts_with("name"))
+            };
+            let line = name_in("[lib]").or_else(|| name_in("[package]"))?;
+            Some(line.split('"').nth(1)?.replace('-', "_"))
+        }
+    }
+}
 
 impl<'a> Resolver<'a> {
     pub fn module(&self, asker: &'a File, spelled: &'a str) -> Value<'a> {
@@ -37,36 +61,10 @@ impl<'a> Resolver<'a> {
 
     /// The name of each package that has a `manifest`, and that file.
     fn packages(&self, manifest: &'static str) -> Rc<[(String, FileId)]> {
-        let name = |text: &str| match manifest {
-            "package.json" => Some(
-                serde_json::from_str::<serde_json::Value>(text)
-                    .ok()?
-                    .get("name")?
-                    .as_str()?
-                    .to_owned(),
-            ),
-            "go.mod" => Some(
-                text.lines()
-                    .find_map(|line| line.strip_prefix("module"))?
-                    .split_whitespace()
-                    .next()?
-                    .trim_matches('"')
-                    .to_owned(),
-            ),
-            _ => Some(
-                text.split_once("[package]")?
-                    .1
-                    .lines()
-                    .find(|line| line.starts_with("name"))?
-                    .split('"')
-                    .nth(1)?
-                    .replace('-', "_"),
-            ),
-        };
         self.known.packages.get(manifest, || {
             self.ending(manifest)
                 .iter()
-                .filter_map(|&id| Some((name(&self.files.text(id))?, id)))
+                .filter_map(|&id| Some((package_name(manifest, &self.files.text(id))?, id)))
                 .collect()
         })
     }
@@ -193,64 +191,43 @@ impl<'a> Resolver<'a> {
         // Without a manifest, a crate is named as its folder is.
         if packages.is_empty() {
             let is_named = |&id: &FileId| {
-                self.files
-                    .path(id)
-                    .rsplit('/')
-                    .skip(1)
-                    .find(|&it| it != "src")
-                    .unwrap_or(self.files.repository(id))
-                    .replace('-', "_")
-                    == name
+                let folder = self.files.path(id).rsplit('/').skip(1).find(|&it| it != "src");
+                folder.unwrap_or(self.files.repository(id)).replace('-', "_") == name
             };
             roots.extend(self.ending("lib.rs").iter().copied().filter(is_named));
         }
         Some(self.load(*self.nearest(asker.id, roots, |&it| it).first()?)?.place(FILE))
     }
 
-    /// `name` in the Go package with this import path.
-    pub(super) fn in_package(
-        &self,
-        asker: &'a File,
-        import: &str,
-        name: &'a str,
-        spaces: Spaces,
-    ) -> Binding<'a> {
+    /// Whether a Go file is in the package with this import path.
+    fn is_in_package(&self, id: FileId, import: &str) -> bool {
+        let (repository, own) = (self.files.repository(id), folder(self.files.path(id)));
         let modules = self.packages("go.mod");
-        let is_there = |&id: &FileId| {
-            let (repository, own) = (self.files.repository(id), folder(self.files.path(id)));
-            let below = modules
-                .iter()
-                .filter(|(_, it)| self.files.repository(*it) == repository)
-                .filter_map(|(module, manifest)| {
-                    let rest = own
-                        .strip_prefix(folder(self.files.path(*manifest)))
-                        .filter(|rest| *rest == own || rest.is_empty() || rest.starts_with('/'))?;
-                    Some((module, rest.trim_start_matches('/')))
-                });
-            match below.min_by_key(|(_, rest)| rest.len()) {
-                Some((module, rest))
-                    if import == format!("{module}/{rest}").trim_end_matches('/') =>
-                {
-                    true
-                }
-                Some(_) => own.ends_with(&format!("vendor/{import}")),
-                // Without a manifest, the end of the path has to do. The standard library's have no host.
-                None => {
-                    import.contains('.')
-                        && import.ends_with(&format!(
-                            "/{}",
-                            if own.is_empty() { repository } else { own }
-                        ))
-                }
-            }
+        let near = modules.iter().filter(|(_, it)| self.files.repository(*it) == repository);
+        let around = near.filter_map(|(module, manifest)| {
+            let rest = own.strip_prefix(folder(self.files.path(*manifest)))?;
+            let is_below = rest == own || rest.is_empty() || rest.starts_with('/');
+            is_below.then(|| (module, rest.trim_start_matches('/')))
+        });
+        let Some((module, rest)) = around.min_by_key(|(_, rest)| rest.len()) else {
+            // Without a manifest, the end of the path has to do. The standard library's have no host.
+            let end = if own.is_empty() { repository } else { own };
+            return import.contains('.') && import.ends_with(&format!("/{end}"));
         };
+        import == format!("{module}/{rest}").trim_end_matches('/')
+            || own.ends_with(&format!("vendor/{import}"))
+    }
+
+    /// A name in the Go package with this import path.
+    pub(super) fn in_package(&self, import: &str, lookup: Lookup<'a>) -> Binding<'a> {
         let is_exported = |it: &Declared<'_>| {
             it.place().kind() == ScopeKind::Module
                 && it.kind != Kind::Module
                 && !it.place().full_name().ends_with("_test")
         };
-        let decls =
-            self.offered(Dialect::Go, name, is_there).into_iter().filter(is_exported).collect();
-        self.follow(self.nearest(asker.id, decls, |it| it.file.id), spaces, &Given::default())
+        let mut decls =
+            self.offered(Dialect::Go, lookup.name, |&id| self.is_in_package(id, import));
+        decls.retain(is_exported);
+        self.follow(self.nearest(lookup.asker.id, decls, |it| it.file.id), lookup.spaces)
     }
 }

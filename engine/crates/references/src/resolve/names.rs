@@ -11,20 +11,24 @@ impl<'a> Resolver<'a> {
     }
 
     fn bind_in(&self, file: &'a File, expr: ExprId, wanted: Spaces) -> Binding<'a> {
-        let found = || match file.expr(expr) {
-            Expr::Name { name, scope, spaces, .. } => {
-                self.lexical(file.place(scope), expr, file.name(name), narrowed(spaces, wanted))
-            }
-            Expr::Member { name, of, spaces, .. } => {
-                self.member(file, &self.value(file, of), file.name(name), narrowed(spaces, wanted))
-            }
-            _ => Binding::to(self.value(file, expr)),
+        // An import can mean a name in any space, and a use of the import says which.
+        let lookup = |name, own: Spaces| {
+            let spaces = if own.intersects(wanted) { own & wanted } else { own };
+            Lookup { asker: file, name: file.name(name), spaces }
         };
         let work = || match file.expr(expr) {
-            Expr::Name { given: Some(given), .. } | Expr::Member { given: Some(given), .. } => {
-                self.overload(found(), given.into())
+            Expr::Name { name, scope, spaces, given, .. } => {
+                let found = self.lexical(scope, expr, lookup(name, spaces));
+                self.overload(file.dialect, self.enum_for_property(file, expr, found), given)
             }
-            _ => found(),
+            Expr::Member { name, of, spaces, given, .. } => {
+                let found = self.member(&self.value(file, of), lookup(name, spaces));
+                self.overload(file.dialect, found, given)
+            }
+            Expr::Key { name, of, scope, .. } => {
+                self.key(&self.value(file, of), scope, expr, lookup(name, Spaces::VALUE))
+            }
+            _ => Binding::to(self.value(file, expr)),
         };
         self.deeper(|| self.known.bindings.get((file.id, expr, wanted), work))
             .unwrap_or_else(Binding::unknown)
@@ -35,9 +39,17 @@ impl<'a> Resolver<'a> {
         &self,
         decls: impl IntoIterator<Item = Declared<'a>>,
         spaces: Spaces,
+    ) -> Binding<'a> {
+        self.follow_with(Vec::from_iter(decls), spaces, &Given::default())
+    }
+
+    /// The same for members of a type whose parameters are `given`.
+    pub(super) fn follow_with(
+        &self,
+        mut decls: Vec<Declared<'a>>,
+        spaces: Spaces,
         given: &Given<'a>,
     ) -> Binding<'a> {
-        let mut decls = Vec::from_iter(decls);
         // In Rust, `use self::a::a` may import a function beside the module `a`.
         if spaces == Spaces::TYPE && decls.iter().any(|it| it.kind == Kind::Module) {
             decls.retain(|it| it.kind != Kind::Import);
@@ -51,148 +63,161 @@ impl<'a> Resolver<'a> {
         decls.into_iter().map(follow).collect()
     }
 
-    fn lexical(&self, from: Place<'a>, at: ExprId, name: &'a str, spaces: Spaces) -> Binding<'a> {
-        let (file, dialect) = (from.file, from.file.dialect);
-        let (mut narrowings, mut is_open) = (Vec::new(), false);
-        let mut scopes = from.outward();
-        let found = loop {
-            let Some(place) = scopes.next() else { break self.global(file, name, spaces, is_open) };
-            let (narrows, own): (Vec<_>, Vec<_>) = place
+    /// What a bare name means in the scope `from`, at the expression `at`.
+    pub(super) fn lexical(&self, from: ScopeId, at: ExprId, lookup: Lookup<'a>) -> Binding<'a> {
+        let Lookup { asker, name, spaces } = lookup;
+        let dialect = asker.dialect;
+        let (mut found, mut narrowings, mut is_open) = (Binding::default(), Vec::new(), false);
+        for place in asker.place(from).outward() {
+            let (narrows, mut own): (Vec<_>, Vec<_>) = place
                 .own(name, spaces)
                 .filter(|it| !it.is(Flags::OUTWARD))
                 .partition(|it| it.is(Flags::NARROWS));
             narrowings.extend(narrows.into_iter().filter(|it| it.from <= at));
-            let found = match place.kind() {
+            found = match place.kind() {
                 ScopeKind::Function | ScopeKind::Block => {
-                    self.follow(in_force(own, at, dialect), spaces, &Given::default())
+                    self.follow(in_force(own, at, dialect), spaces)
                 }
-                ScopeKind::Module => self.in_module(place, own, name, spaces),
+                ScopeKind::Module => self.in_module(place, own, lookup),
                 _ => {
                     // The body of a Python class sees its own names, and its methods do not.
-                    let is_seen = |it: &Declared<'_>| {
-                        it.kind == Kind::TypeParameter
-                            || dialect == Dialect::Python && place == from && it.from <= at
-                    };
-                    self.follow(own.into_iter().filter(is_seen), spaces, &Given::default()).or_else(
-                        || {
-                            let inherited = self.implicit(place, name, spaces);
-                            is_open |= inherited.is_open();
-                            if inherited.has_declared() { inherited } else { Binding::default() }
-                        },
-                    )
+                    let is_body = dialect == Dialect::Python && place.scope == from;
+                    own.retain(|it| it.kind == Kind::TypeParameter || is_body && it.from <= at);
+                    self.follow(own, spaces).or_else(|| self.implicit(place, lookup, &mut is_open))
                 }
             };
-            let found = found.or_else(|| {
-                let globs = place.linked(Relation::Glob).map(|glob| self.value(file, glob));
-                let found = Binding::first(globs.map(|module| {
-                    is_open |= module == Value::Unknown;
-                    self.through_glob(file, &module, name, spaces)
-                }));
-                if found.has_declared() || dialect == Dialect::Rust {
-                    found
-                } else {
-                    Binding::default()
-                }
-            });
-            if !found.is_empty() {
-                break found;
-            }
+            found = found.or_else(|| self.globbed(place, lookup, &mut is_open));
             // A Rust module sees nothing of the one around it but its macros.
-            if dialect == Dialect::Rust
+            let is_sealed = dialect == Dialect::Rust
                 && place.kind() == ScopeKind::Module
-                && spaces != Spaces::MACRO
-            {
-                break self.global(file, name, spaces, is_open);
+                && spaces != Spaces::MACRO;
+            if !found.is_empty() || is_sealed {
+                break;
             }
+        }
+        found.or_else(|| self.global(lookup, is_open)).and(self.follow(narrowings, spaces))
+    }
+
+    /// A member of `of` if that has one, or else a constant or a variable.
+    fn key(&self, of: &Value<'a>, from: ScopeId, at: ExprId, lookup: Lookup<'a>) -> Binding<'a> {
+        let member = self.member(of, lookup);
+        if member.has_declared() {
+            return member;
+        }
+        let named = self.lexical(from, at, lookup);
+        if !named.declared().any(|it| it.kind == Kind::Variable) {
+            return member;
+        }
+        // The fields of a library's struct are not known.
+        let has_no_fields = match of {
+            Value::Object { .. } => true,
+            Value::Outer { name, .. } if library::is_container(name) => true,
+            _ => lookup.asker.dialect != Dialect::Go,
         };
-        [found, self.follow(narrowings, spaces, &Given::default())].into_iter().collect()
+        if has_no_fields { named } else { named.and(member).guessed() }
+    }
+
+    /// In C#, `Color.Red` names the enum even where a property is called `Color` too.
+    fn enum_for_property(&self, file: &'a File, at: ExprId, found: Binding<'a>) -> Binding<'a> {
+        if file.dialect == Dialect::CSharp
+            && let Some(&Expr::Member { name, of, .. }) = file.exprs.get(at as usize + 1)
+            && of == at
+            && let Some(property) = found.declared().find(|it| it.kind == Kind::Variable)
+            && let Value::Object { place, .. } = self.value(property.file, property.value)
+            && let Some(owner) = place.owner().filter(|it| it.spelled() == property.spelled())
+            && place.own(file.name(name), Spaces::VALUE).any(|it| it.is(Flags::STATIC))
+        {
+            return self.follow([owner], Spaces::TYPE);
+        }
+        found
+    }
+
+    /// What the globs of `place` bring in. Sets `is_open` if one of them is not known.
+    fn globbed(&self, place: Place<'a>, lookup: Lookup<'a>, is_open: &mut bool) -> Binding<'a> {
+        let found = Binding::first(place.linked(Relation::Glob).map(|glob| {
+            let module = self.value(place.file, glob);
+            *is_open |= module == Value::Unknown;
+            self.through_glob(&module, lookup)
+        }));
+        if place.file.dialect == Dialect::Rust { found } else { found.if_declared() }
     }
 
     /// What a glob brings in. A module that is not indexed is taken to bring in nothing.
-    pub(super) fn through_glob(
-        &self,
-        asker: &'a File,
-        module: &Value<'a>,
-        name: &'a str,
-        spaces: Spaces,
-    ) -> Binding<'a> {
+    pub(super) fn through_glob(&self, module: &Value<'a>, lookup: Lookup<'a>) -> Binding<'a> {
         match module {
-            Value::Module(place) => self.exported(*place, name, spaces),
+            Value::Module(place) => self.exported(*place, lookup),
             Value::Unknown => Binding::default(),
-            _ => Some(self.member(asker, module, name, spaces))
-                .filter(Binding::has_declared)
-                .unwrap_or_default(),
+            _ => self.member(module, lookup).if_declared(),
         }
+    }
+
+    /// What all that `place` passes on to other files brings in.
+    pub(super) fn reexported(&self, place: Place<'a>, lookup: Lookup<'a>) -> Binding<'a> {
+        let modules = place.linked(Relation::Reexport).map(|it| self.value(place.file, it));
+        Binding::first(modules.map(|module| self.through_glob(&module, lookup)))
     }
 
     fn in_module(
         &self,
         place: Place<'a>,
         own: Vec<Declared<'a>>,
-        name: &'a str,
-        spaces: Spaces,
+        lookup: Lookup<'a>,
     ) -> Binding<'a> {
         let dialect = place.file.dialect;
-        let is_own = |it: &Declared<'_>| !it.is(Flags::FORWARD) || it.is(Flags::PRIVATE);
-        if !dialect.shares_namespaces() || own.iter().any(is_own) {
-            return self.follow(own, spaces, &Given::default());
-        }
-        // Outside its package, a Java file sees only other packages.
-        let is_seen = place.scope != FILE
-            || !matches!(dialect, Dialect::Java | Dialect::Kotlin | Dialect::Go)
-            || place.file.scopes.get(1).is_none_or(|it| it.kind != ScopeKind::Module);
-        let shared = if is_seen {
-            self.known.around.get((place, name, spaces), || {
-                self.in_namespace(place.file, &self.namespace_of(place), name, spaces)
-            })
-        } else {
-            Binding::default()
+        let is_final = |it: &Declared<'_>| {
+            !it.is(Flags::PRESUMED) && (!it.is(Flags::FORWARD) || it.is(Flags::PRIVATE))
         };
-        [self.follow(own, spaces, &Given::default()), shared].into_iter().collect()
+        // Outside its package, a Java file sees only other packages.
+        let is_outside = place != place.file.package()
+            && matches!(dialect, Dialect::Java | Dialect::Kotlin | Dialect::Go);
+        if !dialect.shares_namespaces() || is_outside || own.iter().any(is_final) {
+            return self.follow(own, lookup.spaces);
+        }
+        let shared = self.known.around.get((place, lookup.name, lookup.spaces), || {
+            self.in_namespace(&self.namespace_of(place), lookup)
+        });
+        self.follow(own, lookup.spaces).and(shared)
     }
 
-    /// A member of the enclosing type, named without a receiver.
-    fn implicit(&self, place: Place<'a>, name: &'a str, spaces: Spaces) -> Binding<'a> {
-        match place.file.dialect {
-            dialect if !dialect.has_implicit_receiver() => Binding::default(),
-            _ => self
-                .this(place)
-                .alternatives()
-                .iter()
-                .map(|this| self.own_member(place.file, this, name, spaces))
-                .collect(),
+    /// A member of the enclosing type, named without a receiver. Sets `is_open` if not all of its
+    /// members are known.
+    fn implicit(&self, place: Place<'a>, lookup: Lookup<'a>, is_open: &mut bool) -> Binding<'a> {
+        if !place.file.dialect.has_implicit_receiver() {
+            return Binding::default();
         }
+        let found = self.own_members(&self.this(place), lookup);
+        *is_open |= found.is_open();
+        found.if_declared()
     }
 
     /// A name that no scope declares.
-    fn global(&self, file: &'a File, name: &'a str, spaces: Spaces, is_open: bool) -> Binding<'a> {
-        let found = match file.dialect {
-            Dialect::Rust if spaces == Spaces::MACRO => self.in_namespace(file, "*", name, spaces),
-            Dialect::Rust
-                if spaces.contains(Spaces::TYPE) && name.starts_with(char::is_lowercase) =>
-            {
-                self.rust_crate(file, name)
-                    .map_or_else(Binding::default, |root| Binding::to(Value::Module(root)))
+    fn global(&self, lookup: Lookup<'a>, is_open: bool) -> Binding<'a> {
+        let Lookup { asker, name, spaces } = lookup;
+        let dialect = asker.dialect;
+        let may_be_crate = dialect == Dialect::Rust && name.starts_with(char::is_lowercase);
+        let found = match dialect {
+            Dialect::Rust if spaces == Spaces::MACRO => self.in_namespace("*", lookup),
+            Dialect::Rust if may_be_crate && spaces.contains(Spaces::TYPE) => {
+                self.rust_crate(asker, name).map(Value::Module).into()
             }
-            Dialect::Script => self.in_namespace(file, "", name, spaces),
+            Dialect::Script => self.in_namespace("", lookup),
+            Dialect::CSharp => self.globally_used(lookup),
             _ => Binding::default(),
         };
         found.or_else(|| {
-            let is_crate = file.dialect == Dialect::Rust
-                && spaces == Spaces::TYPE
-                && name.starts_with(char::is_lowercase);
-            let is_unsure = is_open
-                || file.dialect.has_unseen_names()
-                    && !is_crate
-                    && !library::is_standard(file.dialect, name);
-            Binding { is_guess: is_unsure, ..Binding::to(Value::outer(name)) }
+            let is_outer =
+                may_be_crate && spaces == Spaces::TYPE || library::is_standard(dialect, name);
+            let is_guess = is_open || dialect.has_unseen_names() && !is_outer;
+            Binding { is_guess, ..Binding::to(Value::outer(name)) }
         })
     }
-}
 
-/// An import can mean a name in any space, and a use of the import says which.
-fn narrowed(own: Spaces, wanted: Spaces) -> Spaces {
-    if own.intersects(wanted) { own & wanted } else { own }
+    /// What C#'s `global using` brings in, from the files that are nearest to the asker.
+    fn globally_used(&self, lookup: Lookup<'a>) -> Binding<'a> {
+        let files = self.offerers(Dialect::CSharp, GLOBAL_USING, |_| true);
+        let files = self.nearest(lookup.asker.id, files, |it| it.id);
+        Binding::first(files.into_iter().map(|file| self.reexported(file.place(FILE), lookup)))
+    }
 }
 
 /// Which of a function's declarations of one name hold at the expression `at`.

@@ -2,7 +2,6 @@
 
 use winze_document::path::folder;
 
-use super::value::Given;
 use super::*;
 use crate::Dialect;
 
@@ -70,13 +69,8 @@ impl<'a> Resolver<'a> {
         ids.into_iter().filter_map(|id| self.load(id)).collect()
     }
 
-    pub(super) fn in_namespace(
-        &self,
-        asker: &'a File,
-        namespace: &str,
-        name: &'a str,
-        spaces: Spaces,
-    ) -> Binding<'a> {
+    pub(super) fn in_namespace(&self, namespace: &str, lookup: Lookup<'a>) -> Binding<'a> {
+        let Lookup { asker, name, spaces } = lookup;
         let all = self.shared(asker.dialect, namespace, name);
         let decls: Vec<_> = all.iter().copied().filter(|it| it.spaces.intersects(spaces)).collect();
         let (decls, is_guess) = match asker.dialect {
@@ -89,32 +83,25 @@ impl<'a> Resolver<'a> {
                 (nearest, is_guess)
             }
         };
-        let found = self.follow(decls, spaces, &Given::default());
+        let found = self.follow(decls, spaces);
         Binding { is_guess: found.is_guess || is_guess, ..found }
     }
 
     /// The same where `namespace` may be written as seen from one that the asker is in.
-    pub(super) fn in_relative_namespace(
-        &self,
-        asker: &'a File,
-        namespace: &str,
-        name: &'a str,
-        spaces: Spaces,
-    ) -> Binding<'a> {
-        self.in_namespace(asker, namespace, name, spaces).or_else(|| {
-            let is_relative = !namespace.is_empty()
-                && !matches!(asker.dialect, Dialect::Java | Dialect::Kotlin)
-                && !self.offering(name).is_empty();
-            let around = asker
-                .all()
-                .take_while(|_| is_relative)
-                .filter(|it| it.kind == Kind::Module)
-                .filter_map(Declared::body)
-                .take(8);
-            Binding::first(around.map(|it| {
-                self.in_namespace(asker, &format!("{}.{namespace}", it.full_name()), name, spaces)
-            }))
-        })
+    pub(super) fn in_relative_namespace(&self, namespace: &str, lookup: Lookup<'a>) -> Binding<'a> {
+        let found = self.in_namespace(namespace, lookup);
+        let is_absolute =
+            namespace.is_empty() || matches!(lookup.asker.dialect, Dialect::Java | Dialect::Kotlin);
+        if !found.is_empty() || is_absolute || self.offering(lookup.name).is_empty() {
+            return found;
+        }
+        let around =
+            lookup.asker.all().filter(|it| it.kind == Kind::Module).filter_map(Declared::body);
+        Binding::first(
+            around
+                .take(8)
+                .map(|it| self.in_namespace(&format!("{}.{namespace}", it.full_name()), lookup)),
+        )
     }
 
     /// Those of `candidates` that share most folders with `asker`.

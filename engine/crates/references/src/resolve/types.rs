@@ -9,19 +9,17 @@ impl<'a> Resolver<'a> {
         let dialect = file.dialect;
         let plain = |of| self.plain(dialect, &self.value(file, of));
         let work = || match file.expr(expr) {
-            Expr::Unknown | Expr::Loose { .. } => Value::Unknown,
+            Expr::Unknown | Expr::Loose { .. } | Expr::Key { .. } => Value::Unknown,
             Expr::Plain => Value::plain(),
             Expr::Name { spaces, .. } | Expr::Member { spaces, .. } => {
-                match self.bind(file, expr) {
-                    // A name that was not found may be anything, but a namespace needs no declaration.
-                    unfound
-                        if unfound.is_guess
-                            && !unfound.has_declared()
-                            && !(dialect.shares_namespaces() && spaces == Spaces::TYPE) =>
-                    {
-                        Value::Unknown
-                    }
-                    binding => self.value_of(&binding),
+                let binding = self.bind(file, expr);
+                // A name that was not found may be anything, but a namespace needs no declaration.
+                let may_be_namespace = dialect.shares_namespaces() && spaces == Spaces::TYPE;
+                let is_unfound = binding.is_guess && !binding.has_declared();
+                if is_unfound && !may_be_namespace {
+                    Value::Unknown
+                } else {
+                    self.value_of(&binding)
                 }
             }
             Expr::Module(name) => self.module(file, file.name(name)),
@@ -35,29 +33,7 @@ impl<'a> Resolver<'a> {
                 (ScopeKind::Block, _) => Value::Unknown,
                 (_, place) => Value::Object { place, arguments: Rc::default(), is_instance: false },
             },
-            Expr::This(scope) => {
-                let is_static = file
-                    .place(scope)
-                    .outward()
-                    .filter_map(Place::owner)
-                    .any(|it| it.is(Flags::STATIC));
-                match self.this(file.place(scope)) {
-                    Value::Object { place, arguments, .. } => {
-                        Value::Object { place, arguments, is_instance: !is_static }
-                    }
-                    Value::Unknown => Value::Unknown,
-                    // Whatever it is, it has the trait that is being implemented for it.
-                    other => {
-                        let traits =
-                            file.place(scope).outward().flat_map(|it| it.linked(Relation::Base));
-                        Value::either(
-                            traits
-                                .map(|it| self.instance(dialect, &self.value(file, it)))
-                                .chain([other]),
-                        )
-                    }
-                }
-            }
+            Expr::This(scope) => self.receiver(file.place(scope)),
             Expr::Super(scope) => {
                 Value::either(self.bases(&self.this(file.place(scope)), &[Relation::Base]))
             }
@@ -66,64 +42,72 @@ impl<'a> Resolver<'a> {
                 &Value::Function(place, _) => self.object(place),
                 _ => self.instance(dialect, it),
             }),
-            Expr::Awaited(of) => plain(of).map(|it| match it {
-                // The value of an `async fn` is taken to be its output already.
-                Value::Object { .. } => Some(self.own_member(file, it, "Output", Spaces::TYPE))
-                    .filter(Binding::has_declared)
-                    .map_or_else(
-                        || it.clone(),
-                        |output| self.instance(dialect, &self.value_of(&output)),
-                    ),
-                _ => it.clone(),
-            }),
+            Expr::Awaited(of) => plain(of).map(|it| self.awaited(file, it)),
             Expr::Apply(of, argument) => {
                 let argument = self.instance(dialect, &self.value(file, argument));
-                self.value(file, of).map(|it| match it {
-                    Value::Function(place, given) => {
-                        let is_free = |it: &Declared<'_>| {
-                            it.kind == Kind::TypeParameter
-                                && given.iter().all(|(filled, _)| filled != it)
-                        };
-                        let next = place
-                            .those(is_free)
-                            .into_iter()
-                            .take(1)
-                            .map(|it| (it, argument.clone()));
-                        Value::Function(*place, given.iter().cloned().chain(next).collect())
-                    }
-                    _ => it.applied(&argument),
-                })
+                self.value(file, of).map(|it| it.applied(&argument))
             }
             Expr::Call(callee, first) => {
                 plain(callee).map(|it| self.result(file, it, &|| self.value(file, first)))
             }
-            Expr::Each(of) => self.contents(dialect, &plain(of), &|_, arguments| arguments.first()),
+            Expr::Each(of) => plain(of).map(|it| {
+                library::entry(dialect, it).unwrap_or_else(|| {
+                    self.contents(dialect, it, &|_, arguments| arguments.first())
+                })
+            }),
             Expr::Element(of) => {
                 self.contents(dialect, &plain(of), &|_, arguments| arguments.last())
             }
-            Expr::Nth(of, index) => plain(of).map(|it| match it {
-                // `value, ok := m[key]`
-                _ if dialect == Dialect::Go && !library::is_tuple(it) => {
-                    if index == 0 {
-                        it.clone()
-                    } else {
-                        Value::Unknown
-                    }
-                }
-                _ => self.contents(dialect, it, &|of, arguments| {
-                    arguments.get(if library::is_tuple(of) || arguments.len() > 1 {
-                        index.into()
-                    } else {
-                        0
-                    })
-                }),
-            }),
+            Expr::Nth(of, index) => plain(of).map(|it| self.nth(dialect, it, index.into())),
             Expr::Parameter(of, index) => {
                 plain(of).map(|it| self.parameter(dialect, it, index.into()))
             }
             Expr::Either(a, b) => Value::either([self.value(file, a), self.value(file, b)]),
         };
         self.deeper(|| self.known.values.get((file.id, expr), work)).unwrap_or_default()
+    }
+
+    /// What `self` stands for in the code of `place`.
+    fn receiver(&self, place: Place<'a>) -> Value<'a> {
+        match self.this(place) {
+            Value::Object { place: own, arguments, .. } => {
+                let is_static =
+                    place.outward().filter_map(Place::owner).any(|it| it.is(Flags::STATIC));
+                Value::Object { place: own, arguments, is_instance: !is_static }
+            }
+            Value::Unknown => Value::Unknown,
+            // Whatever it is, it has the trait that is being implemented for it.
+            other => {
+                let traits = place.outward().flat_map(|it| it.linked(Relation::Base));
+                let traits =
+                    traits.map(|it| self.instance(place.file.dialect, &self.value(place.file, it)));
+                Value::either(traits.chain([other]))
+            }
+        }
+    }
+
+    /// The value of an `async fn` is taken to be its output already.
+    fn awaited(&self, asker: &'a File, future: &Value<'a>) -> Value<'a> {
+        if let Value::Object { .. } = future {
+            let output =
+                self.own_members(future, Lookup { asker, name: "Output", spaces: Spaces::TYPE });
+            if output.has_declared() {
+                return self.instance(asker.dialect, &self.value_of(&output));
+            }
+        }
+        future.clone()
+    }
+
+    /// One of the parts that `of` is unpacked into.
+    fn nth(&self, dialect: Dialect, of: &Value<'a>, index: usize) -> Value<'a> {
+        // `value, ok := m[key]`
+        if dialect == Dialect::Go && !library::is_tuple(of) {
+            return if index == 0 { of.clone() } else { Value::Unknown };
+        }
+        self.contents(dialect, of, &|of, arguments| {
+            let has_parts = library::is_tuple(of) || arguments.len() > 1;
+            arguments.get(if has_parts { index } else { 0 })
+        })
     }
 
     pub(super) fn value_of(&self, binding: &Binding<'a>) -> Value<'a> {
@@ -177,10 +161,8 @@ impl<'a> Resolver<'a> {
                 }
                 _ => library::unwrapped(dialect, it),
             };
-            inner.map_or_else(
-                || it.clone(),
-                |inner| self.deeper(|| self.plain(dialect, &inner)).unwrap_or_default(),
-            )
+            let Some(inner) = inner else { return it.clone() };
+            self.deeper(|| self.plain(dialect, &inner)).unwrap_or_default()
         })
     }
 
@@ -223,10 +205,8 @@ impl<'a> Resolver<'a> {
                 )
                 .filled(given);
                 let mut inferred = Vec::new();
-                if place.those(|it| it.kind == Kind::TypeParameter).len()
-                    + usize::from(matches!(returned, Value::Parameter(_)))
-                    > 0
-                {
+                let is_generic = !place.those(|it| it.kind == Kind::TypeParameter).is_empty();
+                if is_generic || matches!(returned, Value::Parameter(_)) {
                     self.parameter(file.dialect, callee, 0).unify(&first(), &mut inferred);
                 }
                 returned.filled(&inferred.into())
@@ -256,13 +236,8 @@ impl<'a> Resolver<'a> {
                 if dialect == Dialect::Java
                     && let [only] = place.those(|it| it.kind == Kind::Function)[..] =>
             {
-                self.parameter(
-                    dialect,
-                    &only.body().map_or(Value::Unknown, |it| {
-                        Value::Function(it, self.given(place, callee))
-                    }),
-                    index,
-                )
+                let method = only.body().map(|it| Value::Function(it, self.given(place, callee)));
+                self.parameter(dialect, &method.unwrap_or_default(), index)
             }
             Value::Object { is_instance: true, .. } | Value::Parameter(_) => {
                 self.underlying(dialect, callee, |it| self.parameter(dialect, it, index))

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::{Declared, Place};
+use crate::facts::Kind;
 
 /// Arguments that are nested more deeply than this are unknown.
 const MAX_NESTING: u32 = 4;
@@ -98,6 +99,13 @@ impl<'a> Value<'a> {
 
     /// The same with one more argument.
     pub fn applied(&self, argument: &Self) -> Self {
+        if let Self::Function(place, given) = self {
+            let is_free = |it: &Declared<'_>| {
+                it.kind == Kind::TypeParameter && given.iter().all(|(filled, _)| filled != it)
+            };
+            let next = place.those(is_free).first().map(|&it| (it, argument.clone()));
+            return Self::Function(*place, given.iter().cloned().chain(next).collect());
+        }
         self.with_arguments(self.arguments().iter().cloned().chain([argument.within(MAX_NESTING)]))
     }
 
@@ -135,11 +143,11 @@ impl<'a> Value<'a> {
         match (self, actual) {
             (_, Self::Unknown) => {}
             (Self::Parameter(own), _) => given.push((*own, actual.within(MAX_NESTING))),
-            _ => self
-                .arguments()
-                .iter()
-                .zip(actual.arguments())
-                .for_each(|(own, actual)| own.unify(actual, given)),
+            _ => {
+                for (own, actual) in self.arguments().iter().zip(actual.arguments()) {
+                    own.unify(actual, given);
+                }
+            }
         }
     }
 }
@@ -187,6 +195,19 @@ impl<'a> Binding<'a> {
         self.declared().next().is_some()
     }
 
+    /// Itself if it finds a declaration, and otherwise nothing.
+    pub fn if_declared(self) -> Self {
+        if self.has_declared() { self } else { Self::default() }
+    }
+
+    pub fn guessed(self) -> Self {
+        Self { is_guess: true, ..self }
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self::from_iter([self, other])
+    }
+
     pub fn or_else(self, other: impl FnOnce() -> Self) -> Self {
         if self.is_empty() { other() } else { self }
     }
@@ -194,10 +215,19 @@ impl<'a> Binding<'a> {
     /// The first of `bindings` that finds a declaration, or else all that they find.
     pub fn first(bindings: impl IntoIterator<Item = Self>) -> Self {
         let mut rest = Vec::new();
-        bindings
-            .into_iter()
-            .find_map(|it| if it.has_declared() { Some(it) } else { (rest.push(it), None).1 })
-            .unwrap_or_else(|| rest.into_iter().collect())
+        for binding in bindings {
+            if binding.has_declared() {
+                return binding;
+            }
+            rest.push(binding);
+        }
+        Self::from_iter(rest)
+    }
+}
+
+impl<'a> From<Option<Value<'a>>> for Binding<'a> {
+    fn from(value: Option<Value<'a>>) -> Self {
+        value.map_or_else(Self::default, Self::to)
     }
 }
 

@@ -18,7 +18,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         }
         "member_binding_expression" => named(w, Some(expected), node.get("name"), ANY),
         "this" => w.this(),
-        "base" => w.out.push(Expr::Super(w.scope)),
+        "base" => w.base(),
         "qualified_name" | "nullable_type" | "array_type" | "alias_qualified_name" => {
             type_of(w, Some(node))
         }
@@ -29,9 +29,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         | "await_expression"
         | "postfix_unary_expression"
         | "arrow_expression_clause" => w.children(node),
-        "argument" | "attribute_argument" => {
-            w.expecting(node.parts().pop().or(node.child(0)), expected)
-        }
+        "argument" => w.expecting(node.parts().pop().or(node.child(0)), expected),
         "element_access_expression" => {
             w.visit(node.get("subscript"));
             w.of(Expr::Element, node.get("expression"))
@@ -51,7 +49,11 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         "object_creation_expression" | "implicit_object_creation_expression" => {
             let value =
                 if node.get("type").is_some() { instance(w, node.get("type")) } else { expected };
-            w.visit(node.find("argument_list"));
+            for argument in node.find("argument_list").parts() {
+                // A record's parameters are its properties.
+                let wanted = w.member(value, argument.get("name"), Spaces::FIELD);
+                w.expecting(argument, wanted);
+            }
             for part in node.find("initializer_expression").parts() {
                 let field = part
                     .get("left")
@@ -61,13 +63,50 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
             }
             value
         }
-        "attribute" => {
-            // `[Route]` may name `RouteAttribute`.
-            let name = node.get("name").filter(|&it| is_identifier(it));
-            name.map(|name| {
-                w.out.name_at(&format!("{}Attribute", w.spelled(name)), line(name), Spaces::TYPE)
-            });
-            return None;
+        "attribute" => attribute(w, node),
+        "with_expression" => {
+            let value = w.visit(node.child(0));
+            for part in node.parts().into_iter().filter(|it| it.kind() == "with_initializer") {
+                let wanted = w.member(value, part.part(0), Spaces::VALUE);
+                w.expecting(part.part(1), wanted);
+            }
+            value
+        }
+        "anonymous_object_creation_expression" => {
+            let is_name = |it: &Node<'_>| it.next_sibling().is_some_and(|next| next.kind() == "=");
+            w.each(node.parts().into_iter().filter(|it| !is_name(it)).collect());
+            UNKNOWN
+        }
+        "is_pattern_expression" => {
+            let value = w.visit(node.get("expression"));
+            w.expecting(node.get("pattern"), value);
+            PLAIN
+        }
+        "recursive_pattern" => {
+            let value = declared_or(instance(w, node.get("type")), expected);
+            for part in node.find("property_pattern_clause").parts() {
+                let key = part.part(0).filter(|&it| part.has(":") && is_identifier(it));
+                let wanted = w.member(value, key, Spaces::VALUE);
+                for rest in part.parts().into_iter().filter(|&it| Some(it) != key) {
+                    w.expecting(rest, wanted);
+                }
+            }
+            w.visit(node.find("positional_pattern_clause"));
+            w.variable(node.get("name")?, value);
+            UNKNOWN
+        }
+        "type_parameter_constraints_clause" => {
+            for constraint in node.parts().into_iter().filter_map(|it| it.get("type")) {
+                let bound = type_of(w, Some(constraint));
+                w.constrain(node.part(0), bound);
+            }
+            UNKNOWN
+        }
+        "from_clause" => {
+            let each = w.of(Expr::Each, node.parts().pop());
+            let declared = instance(w, node.get("type"));
+            w.variable(node.get("name")?, declared_or(declared, each));
+            UNKNOWN
         }
         "block"
         | "for_statement"
@@ -84,7 +123,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
                 node,
                 Kind::Variable,
                 Spaces::VALUE,
-                if declared == UNKNOWN { each } else { declared },
+                declared_or(declared, each),
             );
             w.visit(node.get("body"));
         }),
@@ -97,7 +136,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
                     it,
                     Kind::Variable,
                     Spaces::VALUE,
-                    if declared == UNKNOWN { value } else { declared },
+                    declared_or(declared, value),
                 );
             }
             UNKNOWN
@@ -109,14 +148,14 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         | "catch_declaration"
         | "declaration_expression"
         | "declaration_pattern"
-        | "from_clause"
         | "let_clause" => {
             let declared = instance(w, node.get("type"));
             w.within(ScopeKind::Function, |w| w.except(node, &["name", "type"]));
             let is_parameter = node.kind() == "parameter" && w.kind() == ScopeKind::Function;
-            w.declare(node.get("name"), node, Kind::Variable, Spaces::VALUE, declared)
-                .flags
-                .set(Flags::PARAMETER, is_parameter);
+            let decl = w.declare(node.get("name"), node, Kind::Variable, Spaces::VALUE, declared);
+            decl.spaces.set(Spaces::FIELD, node.kind() == "parameter" && !is_parameter);
+            decl.flags.set(Flags::PARAMETER, is_parameter);
+            decl.flags.set(Flags::STATIC, node.kind() == "enum_member_declaration");
             UNKNOWN
         }
         "lambda_expression" => w.within(ScopeKind::Function, |w| {
@@ -140,7 +179,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         | "operator_declaration"
         | "conversion_operator_declaration"
         | "indexer_declaration"
-        | "anonymous_method_expression" => w.within(ScopeKind::Function, |w| _ = w.children(node)),
+        | "anonymous_method_expression" => w.within(ScopeKind::Function, |w| w.children(node)),
         "type_parameter" => w.type_parameter(node.get("name"), node, UNKNOWN),
         "class_declaration"
         | "struct_declaration"
@@ -177,9 +216,13 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         }
         "using_directive" => {
             let used = type_of(w, node.parts().pop());
-            match node.get("name") {
-                Some(alias) => _ = w.declare(alias, node, Kind::Import, Spaces::TYPE, used),
-                None => w.link(Relation::Glob, used),
+            if let Some(alias) = node.get("name") {
+                w.declare(alias, node, Kind::Import, Spaces::TYPE, used);
+            } else {
+                w.link(Relation::Glob, used);
+                if node.has("global") {
+                    w.link(Relation::Reexport, used);
+                }
             }
             UNKNOWN
         }
@@ -233,8 +276,13 @@ fn instance<'t>(w: &mut Walker<'t>, node: Option<Node<'t>>) -> ExprId {
 }
 
 fn method<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
+    let first = node.get("parameters").part(0);
+    let (extends, mut subject) = (w.spelled(first.find("modifier")) == "this", UNKNOWN);
     let function = w.within(ScopeKind::Function, |w| {
         w.except(node, &["name", "returns", "type"]);
+        if extends {
+            subject = type_of(w, first.get("type"));
+        }
         let returned = instance(w, node.get("returns").or(node.get("type")));
         w.declare_return(returned);
     });
@@ -243,21 +291,34 @@ fn method<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
     } else {
         (Kind::Function, Spaces::VALUE)
     };
-    w.declare(node.get("name"), node, kind, spaces, function);
+
+    w.declare(node.get("name"), node, kind, spaces, function).flags.set(Flags::EXTENDS, extends);
     // An extension method is also a member of its first parameter's type.
-    if node
-        .get("parameters")
-        .part(0)
-        .is_some_and(|first| w.spelled(first.find("modifier")) == "this")
-    {
-        let (own, subject) = (
-            w.name(node.get("name"), spaces),
-            type_of(w, node.get("parameters").part(0).get("type")),
-        );
+    if extends {
+        let own = w.name(node.get("name"), spaces);
+
         w.within(ScopeKind::Extension, |w| {
             w.link(Relation::Subject, subject);
             w.declare(node.get("name"), node, Kind::Import, spaces, own);
         });
+    }
+    UNKNOWN
+}
+
+/// `[Route(Name = x)]` may name `RouteAttribute`, and sets its property.
+fn attribute<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
+    let mut class = type_of(w, node.get("name"));
+    let mut longer = w.facts.expr(class);
+    if let Expr::Name { name, .. } | Expr::Member { name, .. } = &mut longer {
+        let short = w.spelled(node.get("name")).rsplit('.').next().unwrap_or_default();
+        *name = w.intern(&format!("{short}Attribute"));
+        let longer = w.push(longer);
+        class = w.push(Expr::Either(class, longer));
+    }
+    let value = w.instance(class);
+    for argument in node.find("attribute_argument_list").parts() {
+        w.member(value, argument.get("name").filter(|_| argument.has("=")), Spaces::VALUE);
+        w.visit(argument.parts().pop());
     }
     UNKNOWN
 }

@@ -91,7 +91,9 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         }
         "type_parameter_declaration" => {
             let bound = w.visit(node.get("type"));
-            node.all("name").into_iter().for_each(|name| _ = w.type_parameter(name, node, bound));
+            for name in node.all("name") {
+                w.type_parameter(name, node, bound);
+            }
             UNKNOWN
         }
         "var_spec" | "const_spec" => {
@@ -121,10 +123,9 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
                 w.within(ScopeKind::Block, |w| {
                     let types = w.each(case.all("type"));
                     let value = if let [only] = types[..] { w.instance(only) } else { value };
-                    node.get("alias")
-                        .parts()
-                        .into_iter()
-                        .for_each(|name| _ = w.variable(name, value));
+                    for name in node.get("alias").parts() {
+                        w.variable(name, value);
+                    }
                     w.except(case, &["type"]);
                 });
             }
@@ -179,7 +180,7 @@ fn members<'t>(w: &mut Walker<'t>, node: Node<'t>) {
                     names.extend(bare.get("name").or(bare));
                 }
                 for name in names {
-                    w.declare(name, member, Kind::Variable, ANY | Spaces::FIELD, value);
+                    w.declare(name, member, Kind::Variable, ANY, value);
                 }
             }
             _ => _ = w.visit(member),
@@ -193,11 +194,9 @@ fn literal<'t>(w: &mut Walker<'t>, node: Node<'t>, value: ExprId) -> ExprId {
     let element = w.push(Expr::Element(value));
     for part in node.parts() {
         match part.get("key").part(0) {
-            Some(key) if key.kind() == "identifier" && !is_container => {
-                _ = w.member(value, key, Spaces::FIELD)
-            }
-            key => _ = w.visit(key),
-        }
+            Some(key) if key.kind() == "identifier" && !is_container => w.key(value, key),
+            key => w.visit(key),
+        };
         w.expecting(
             if part.kind() == "keyed_element" { part.get("value") } else { Some(part) },
             element,
@@ -246,11 +245,13 @@ fn function<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
         w.link(Relation::Returns, returned);
         let receiver = node.get("receiver").part(0).get("name").map(|name| (Some(name), w.this()));
         for (name, value) in results.into_iter().chain(receiver) {
-            name.map(|name| w.variable(name, value));
+            if let Some(name) = name {
+                w.variable(name, value);
+            }
         }
-        parameters
-            .into_iter()
-            .for_each(|(name, value)| w.parameter(name, name.unwrap_or(node), value));
+        for (name, value) in parameters {
+            w.parameter(name, name.unwrap_or(node), value);
+        }
         w.children(node.get("body"));
     })
 }
@@ -262,7 +263,9 @@ fn listed<'t>(w: &mut Walker<'t>, list: Option<Node<'t>>) -> Vec<(Option<Node<'t
         if parameter.kind() == "variadic_parameter_declaration" {
             value = w.list_of(value);
         }
-        found.extend(names.is_empty().then_some((None, value)));
+        if names.is_empty() {
+            found.push((None, value));
+        }
         found.extend(names.into_iter().map(|name| (Some(name), value)));
     }
     found

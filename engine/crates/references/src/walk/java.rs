@@ -16,7 +16,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         "field_access" if w.spelled(node.get("field")) == "this" => w.typed(node.get("object")),
         "field_access" => w.select(node, ["object", "field"], either),
         "this" => w.this(),
-        "super" => w.out.push(Expr::Super(w.scope)),
+        "super" => w.base(),
         "string_literal"
         | "integral_type"
         | "floating_point_type"
@@ -60,12 +60,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         }
         "object_creation_expression" => {
             let class = w.visit(node.get("type"));
-            w.each(
-                node.parts()
-                    .into_iter()
-                    .filter(|it| it.kind() != "class_body" && Some(*it) != node.get("type"))
-                    .collect(),
-            );
+            w.besides(node, &[node.get("type"), node.find("class_body")]);
             let class = node.find("class_body").map_or(class, |body| subclass(w, class, body));
             w.instance(class)
         }
@@ -75,7 +70,11 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
                 .map_or(Vec::new(), |it| if is_identifier(it) { vec![it] } else { it.parts() });
             for (index, name) in names.into_iter().enumerate() {
                 let value = w.push(Expr::Parameter(expected, index as u8));
-                if is_identifier(name) { w.parameter(name, name, value) } else { _ = w.visit(name) }
+                if is_identifier(name) {
+                    w.parameter(name, name, value);
+                } else {
+                    w.visit(name);
+                }
             }
             w.visit(node.get("body"));
         }),
@@ -91,18 +90,25 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
             }
             UNKNOWN
         }
+        "switch_expression" => w.within(ScopeKind::Block, |w| {
+            let subject = w.visit(node.get("condition"));
+            for part in node.get("body").parts().into_iter().flat_map(Family::parts) {
+                w.expecting(part, subject);
+            }
+        }),
         "switch_label" => {
-            // A bare name there may be a constant of any enum.
             for part in node.parts() {
-                _ = if is_identifier(part) { w.loose(part) } else { w.visit(part) };
+                if is_identifier(part) {
+                    w.key(expected, part);
+                } else {
+                    w.visit(part);
+                }
             }
             UNKNOWN
         }
-        "block"
-        | "for_statement"
-        | "catch_clause"
-        | "try_with_resources_statement"
-        | "switch_block" => w.block(node),
+        "block" | "for_statement" | "catch_clause" | "try_with_resources_statement" => {
+            w.block(node)
+        }
         "enhanced_for_statement" => w.within(ScopeKind::Block, |w| {
             let each = w.of(Expr::Each, node.get("value"));
             let declared = w.typed(node.get("type"));
@@ -111,14 +117,16 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
                 node,
                 Kind::Variable,
                 Spaces::VALUE,
-                if declared == UNKNOWN { each } else { declared },
+                declared_or(declared, each),
             );
             w.visit(node.get("body"));
         }),
         "local_variable_declaration" | "field_declaration" | "constant_declaration" => {
             w.visit(node.find("modifiers"));
             let declared = w.typed(node.get("type"));
-            node.all("declarator").into_iter().for_each(|it| declarator(w, it, declared));
+            for it in node.all("declarator") {
+                declarator(w, it, declared);
+            }
             UNKNOWN
         }
         "resource" if node.get("name").is_some() => {
@@ -187,7 +195,9 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         "enum_constant" => {
             let value = w.this();
             w.except(node, &["name", "body"]);
-            node.get("body").map(|body| subclass(w, value, body));
+            if let Some(body) = node.get("body") {
+                subclass(w, value, body);
+            }
             w.declare(node.get("name"), node, Kind::Variable, Spaces::VALUE, value);
             UNKNOWN
         }
@@ -221,24 +231,17 @@ pub(super) fn import<'t>(
         let is_item = index + 1 == words.len() && !is_glob;
         named = w.member(named, word, if is_item { Spaces::all() } else { Spaces::TYPE });
     }
-    match is_glob {
-        true => w.link(Relation::Glob, named),
-        false => {
-            _ = w.declare(alias.or(words.last().copied()), node, Kind::Import, Spaces::all(), named)
-        }
+    if is_glob {
+        w.link(Relation::Glob, named);
+    } else {
+        w.declare(alias.or(words.last().copied()), node, Kind::Import, Spaces::all(), named);
     }
     UNKNOWN
 }
 
 fn declarator<'t>(w: &mut Walker<'t>, node: Node<'t>, declared: ExprId) {
     let value = w.expecting(node.get("value"), declared);
-    w.declare(
-        node.get("name"),
-        node,
-        Kind::Variable,
-        Spaces::VALUE,
-        if declared == UNKNOWN { value } else { declared },
-    );
+    w.declare(node.get("name"), node, Kind::Variable, Spaces::VALUE, declared_or(declared, value));
 }
 
 fn class<'t>(w: &mut Walker<'t>, node: Node<'t>, kind: ScopeKind) -> ExprId {

@@ -16,7 +16,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
             }
         }
         "this_expression" => w.this(),
-        "super_expression" => w.out.push(Expr::Super(w.scope)),
+        "super_expression" => w.base(),
         "number_literal" | "float_literal" => PLAIN,
         "string_literal" | "multiline_string_literal" => {
             // The grammar leaves `$name` as text.
@@ -25,9 +25,9 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
                     .split('$')
                     .skip(1)
                     .filter_map(|rest| rest.split(|c| !words::is_letter(c)).next());
-                names
-                    .filter(|name| !name.is_empty())
-                    .for_each(|name| _ = w.name_at(name, line, Spaces::VALUE));
+                for name in names.filter(|name| !name.is_empty()) {
+                    w.name_at(name, line, Spaces::VALUE);
+                }
             }
             w.children(node);
             PLAIN
@@ -36,7 +36,10 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
             ("identifier", None) => Some(w.name(part, Spaces::TYPE)),
             ("identifier", Some(of)) => Some(w.member(of, part, Spaces::TYPE)),
             ("type_arguments", Some(of)) => Some(w.applied(of, part.parts())),
-            _ => (w.visit(part), of).1,
+            _ => {
+                w.visit(part);
+                of
+            }
         })?,
         "nullable_type"
         | "type_projection"
@@ -90,9 +93,15 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
                 let value = w.push(Expr::Parameter(expected, 0));
                 w.declare_at("it", line(node)..=line(node), Kind::Variable, Spaces::VALUE, value);
             }
-            w.each(node.parts().into_iter().filter(|&it| Some(it) != parameters).collect());
+            w.besides(node, &[parameters]);
         }),
         "block" | "when_expression" => w.block(node),
+        "when_entry" => w.within(ScopeKind::Block, |w| {
+            let test = node.find("type_test").filter(|it| it.has("is"));
+            let value = w.typed(test.parts().pop());
+            w.narrow(node.parent().find("when_subject").part(0), value);
+            w.besides(node, &[test]);
+        }),
         "for_statement" | "catch_block" => w.within(ScopeKind::Block, |w| {
             let mut parts = node.parts();
             let Some(at) = parts
@@ -116,26 +125,22 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
             let value = w.visit(given);
             extending(w, node, |w| {
                 w.within(ScopeKind::Function, |w| {
-                    _ = w.each(rest.into_iter().filter(|&it| Some(it) != given).collect())
+                    w.each(rest.into_iter().filter(|&it| Some(it) != given).collect())
                 });
-                names.into_iter().for_each(|name| bind(w, name, node, value));
+                for name in names {
+                    bind(w, name, node, value);
+                }
             })
         }
         "parameter" | "class_parameter" => {
             let name = node.find("identifier");
             let declared = name.and_then(|it| it.next_named_sibling());
             let value = w.typed(declared);
-            w.each(
-                node.parts()
-                    .into_iter()
-                    .filter(|&it| Some(it) != name && Some(it) != declared)
-                    .collect(),
-            );
-            match node.kind() {
-                "parameter" => w.parameter(name, node, value),
-                _ => {
-                    _ = w.declare(name, node, Kind::Variable, Spaces::VALUE | Spaces::FIELD, value)
-                }
+            w.besides(node, &[name, declared]);
+            if node.kind() == "parameter" {
+                w.parameter(name, node, value);
+            } else {
+                w.declare(name, node, Kind::Variable, Spaces::VALUE | Spaces::FIELD, value);
             }
             UNKNOWN
         }
@@ -160,13 +165,15 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
                     if node.kind() == "enum_entry" {
                         w.link(Relation::Underlying, owner);
                     }
-                    w.each(node.parts().into_iter().filter(|&it| Some(it) != name).collect());
+                    w.besides(node, &[name]);
                 },
             );
             if node.kind() == "companion_object" {
                 w.link(Relation::Underlying, declared);
             }
-            name.map(|name| w.declare(name, node, Kind::Type, Spaces::TYPE, declared));
+            if let Some(name) = name {
+                w.declare(name, node, Kind::Type, Spaces::TYPE, declared);
+            }
             w.instance(declared)
         }
         "type_alias" => {
@@ -183,7 +190,9 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
             let misread = |&(at, _, word): &(usize, u32, &str)| {
                 text[..at].ends_with('!') && (word.starts_with("is") || word.starts_with("in"))
             };
-            words::all(text).filter(misread).for_each(|(_, line, word)| _ = w.loose_at(word, line));
+            for (_, line, word) in words::all(text).filter(misread) {
+                w.loose_at(word, line);
+            }
             return None;
         }
         "package_header" => {
@@ -250,8 +259,7 @@ fn function<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
     w.within(ScopeKind::Function, |w| {
         let (returned, body) =
             (node.find(":").and_then(|it| it.next_named_sibling()), node.find("function_body"));
-        let done = [node.get("name"), returned, body];
-        w.each(node.parts().into_iter().filter(|&it| !done.contains(&Some(it))).collect());
+        w.besides(node, &[node.get("name"), returned, body]);
         w.return_type(returned);
         let value = w.children(body);
         w.returns(if body.has("=") { value } else { PLAIN });

@@ -11,6 +11,7 @@ mod rust;
 mod rust_tokens;
 mod script;
 mod script_modules;
+mod script_types;
 
 use std::ops::{Deref, DerefMut};
 
@@ -49,6 +50,7 @@ pub fn from_tree(dialect: Dialect, tree: &Tree, text: &str, whole: &str) -> Opti
         depth: 0,
         branches: 0,
         infers: false,
+        outer_this: None,
         borrowed: HashSet::default(),
     };
     walker.visit(tree.root_node());
@@ -67,6 +69,8 @@ struct Walker<'t> {
     branches: u32,
     /// Whether what the current function returns is told by its body alone.
     infers: bool,
+    /// Inside an object literal, the scope around it, which `this` is still seen from.
+    outer_this: Option<ScopeId>,
     /// The names that a function assigns without declaring them, as `global` has it.
     borrowed: HashSet<(ScopeId, &'t str)>,
 }
@@ -129,6 +133,11 @@ fn line(node: Node<'_>) -> u32 {
     node.start_position().row as u32 + 1
 }
 
+/// A variable's declared type, or if it has none the one that is `inferred`.
+fn declared_or(declared: ExprId, inferred: ExprId) -> ExprId {
+    if declared == UNKNOWN { inferred } else { declared }
+}
+
 fn is_identifier(node: Node<'_>) -> bool {
     let kind = node.kind();
     node.child_count() == 0 && (kind.ends_with("identifier") || matches!(kind, "name" | "constant"))
@@ -187,10 +196,17 @@ impl<'t> Walker<'t> {
         nodes.into_iter().map(|node| self.visit(node)).collect()
     }
 
+    /// Visits the children that are not among `done`.
+    fn besides(&mut self, node: Node<'t>, done: &[Option<Node<'t>>]) {
+        self.each(node.parts().into_iter().filter(|&part| !done.contains(&Some(part))).collect());
+    }
+
     /// Visits the children that are in none of `fields`.
     fn except(&mut self, node: Node<'t>, fields: &[&str]) {
-        let done: Vec<_> = fields.iter().flat_map(|field| node.all(field)).collect();
-        self.each(node.parts().into_iter().filter(|part| !done.contains(part)).collect());
+        self.besides(
+            node,
+            &Vec::from_iter(fields.iter().flat_map(|field| node.all(field)).map(Some)),
+        );
     }
 
     /// A value of the type that `node` spells.
@@ -233,14 +249,37 @@ impl<'t> Walker<'t> {
         self.push(make(operand))
     }
 
-    fn call(&mut self, callee: ExprId, arguments: Vec<Node<'t>>) -> ExprId {
-        let (head, counts) =
-            (self.facts.head(callee) as usize, self.facts.dialect.inherits_overloads());
-        if let (true, Expr::Name { given, .. } | Expr::Member { given, .. }) =
-            (counts, &mut self.facts.exprs[head])
-        {
-            *given = arguments.len().try_into().ok();
+    fn this(&mut self) -> ExprId {
+        self.out.push(Expr::This(self.outer_this.unwrap_or(self.scope)))
+    }
+
+    fn base(&mut self) -> ExprId {
+        self.out.push(Expr::Super(self.outer_this.unwrap_or(self.scope)))
+    }
+
+    /// The body of the type that `this` is a value of.
+    fn this_type(&self) -> Option<ScopeId> {
+        let mut around = self.facts.outward(self.outer_this.unwrap_or(self.scope));
+        around.find(|&it| self.facts.kind(it).has_members())
+    }
+
+    /// Notes that the name which `callee` ends with is called.
+    fn mark_called(&mut self, callee: ExprId, arguments: usize) {
+        let head = self.facts.head(callee) as usize;
+        if let Expr::Name { given, .. } | Expr::Member { given, .. } = &mut self.facts.exprs[head] {
+            *given = Some(arguments.try_into().unwrap_or(u8::MAX));
         }
+    }
+
+    /// Notes a call of the constructor of `class`, where the code does not spell the class's name.
+    fn construct(&mut self, class: ExprId, node: Node<'t>) {
+        if let Some(name) = self.facts.dialect.constructor() {
+            self.member_at(class, name, line(node), Spaces::all());
+        }
+    }
+
+    fn call(&mut self, callee: ExprId, arguments: Vec<Node<'t>>) -> ExprId {
+        self.mark_called(callee, arguments.len());
         let mut first = None;
         for (index, argument) in arguments.into_iter().enumerate() {
             let expected = self.push(Expr::Parameter(callee, index as u8));
@@ -264,19 +303,28 @@ impl<'t> Walker<'t> {
         self.member(of, node.get(member), spaces)
     }
 
+    fn key(&mut self, of: ExprId, node: Node<'t>) -> ExprId {
+        let name = self.out.intern(self.spelled(node));
+        self.out.push(Expr::Key { name, line: line(node), scope: self.scope, of })
+    }
+
     fn loose(&mut self, node: Node<'t>) -> ExprId {
         self.out.loose_at(self.spelled(node), line(node))
     }
 
     /// Does `work` in a new scope, and gives what the scope declares.
-    fn within(&mut self, kind: ScopeKind, work: impl FnOnce(&mut Self)) -> ExprId {
-        let around = (self.scope, self.branches, self.infers);
+    fn within<T>(&mut self, kind: ScopeKind, work: impl FnOnce(&mut Self) -> T) -> ExprId {
+        let around = (self.scope, self.branches, self.infers, self.outer_this);
+        if kind.has_members() {
+            self.outer_this =
+                (kind == ScopeKind::Literal).then(|| self.outer_this.unwrap_or(self.scope));
+        }
         let scope = self.open(kind);
         if kind != ScopeKind::Block {
             (self.branches, self.infers) = (0, kind == ScopeKind::Function);
         }
         work(self);
-        (self.scope, self.branches, self.infers) = around;
+        (self.scope, self.branches, self.infers, self.outer_this) = around;
         self.push(Expr::Declared(scope))
     }
 
@@ -329,6 +377,23 @@ impl<'t> Walker<'t> {
         UNKNOWN
     }
 
+    /// Adds `bound` to those of the type parameter `name`, as a `where` clause does.
+    fn constrain(&mut self, name: Option<Node<'t>>, bound: ExprId) {
+        const MAX_PARAMETERS: usize = 32;
+        let name = self.out.intern(self.spelled(name));
+        let is_named =
+            |it: &Decl| it.kind == Kind::TypeParameter && it.name == name && it.scope == self.scope;
+        let recent = self.facts.decls.len().saturating_sub(MAX_PARAMETERS);
+        if let Some(at) = self.facts.decls[recent..].iter().rposition(is_named) {
+            let before = self.facts.decls[recent + at].value;
+            let both =
+                if before == UNKNOWN { bound } else { self.push(Expr::Either(before, bound)) };
+            let from = self.facts.exprs.len() as ExprId;
+            let decl = &mut self.facts.decls[recent + at];
+            (decl.value, decl.from) = (both, from);
+        }
+    }
+
     /// Declares a variable by assigning to it, as Python, Ruby and PHP do.
     fn assign(&mut self, name: Node<'t>, value: ExprId) -> &mut Decl {
         let is_conditional = self.branches > 0;
@@ -339,7 +404,7 @@ impl<'t> Walker<'t> {
 
     /// Declares a field of the enclosing type by assigning to it from a method.
     fn assign_field(&mut self, name: Node<'t>, spaces: Spaces, value: ExprId) -> &mut Decl {
-        let owner = self.nearest(ScopeKind::has_members);
+        let owner = self.this_type().unwrap_or(FILE);
         let decl = self.declare(name, name, Kind::Variable, spaces, value);
         (decl.scope, decl.flags) = (owner, Flags::OUTWARD);
         decl
@@ -363,13 +428,17 @@ impl<'t> Walker<'t> {
     }
 
     fn link_each(&mut self, relation: Relation, nodes: Vec<Node<'t>>) {
-        self.each(nodes).into_iter().for_each(|expr| self.link(relation, expr));
+        for expr in self.each(nodes) {
+            self.link(relation, expr);
+        }
     }
 
     /// Notes the type that `node` spells, if there is one, as what the current function returns.
     fn return_type(&mut self, node: Option<Node<'t>>) -> ExprId {
         let returned = self.typed(node);
-        node.inspect(|_| self.declare_return(returned));
+        if node.is_some() {
+            self.declare_return(returned);
+        }
         returned
     }
 

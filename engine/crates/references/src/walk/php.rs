@@ -52,7 +52,11 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, _: ExprId) -> Option
         }
         "object_creation_expression" => {
             let class = named(w, node.part(0)?, Spaces::TYPE);
-            w.visit(node.find("arguments"));
+            let arguments = node.find("arguments").parts();
+            if matches!(w.spelled(node.part(0)), "self" | "static") {
+                w.construct(class, node);
+            }
+            w.call(class, arguments);
             w.instance(class)
         }
         "assignment_expression" => {
@@ -61,9 +65,11 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, _: ExprId) -> Option
                 w.assign(left, value);
             } else {
                 w.visit(left);
-                left.get("name")
-                    .filter(|_| w.spelled(left.get("object")) == "$this")
-                    .map(|name| w.assign_field(name, Spaces::FIELD, value));
+                if let Some(name) = left.get("name")
+                    && w.spelled(left.get("object")) == "$this"
+                {
+                    w.assign_field(name, Spaces::FIELD, value);
+                }
             }
             value
         }
@@ -75,7 +81,9 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, _: ExprId) -> Option
             let variable = node
                 .part(1)
                 .map(|it| if it.kind() == "pair" { it.part(1).unwrap_or(it) } else { it });
-            variable.filter(|it| it.kind() == "variable_name").map(|it| w.assign(it, value));
+            if let Some(variable) = variable.filter(|it| it.kind() == "variable_name") {
+                w.assign(variable, value);
+            }
             w.branches += 1;
             w.each(node.parts().split_off(1));
             w.branches -= 1;
@@ -121,8 +129,9 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, _: ExprId) -> Option
                 w.return_type(node.get("return_type"));
                 w.except(node, &["name", "return_type"]);
             });
-            node.get("name")
-                .map(|name| w.declare(name, node, Kind::Function, Spaces::CALL, function));
+            if let Some(name) = node.get("name") {
+                w.declare(name, node, Kind::Function, Spaces::CALL, function);
+            }
             function
         }
         "class_declaration"
@@ -136,7 +145,9 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, _: ExprId) -> Option
                 ScopeKind::Type
             };
             let declared = w.within(kind, |w| w.except(node, &["name"]));
-            node.get("name").map(|name| w.declare(name, node, Kind::Type, Spaces::TYPE, declared));
+            if let Some(name) = node.get("name") {
+                w.declare(name, node, Kind::Type, Spaces::TYPE, declared);
+            }
             declared
         }
         "base_clause" | "class_interface_clause" | "use_declaration" => {
@@ -158,13 +169,8 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, _: ExprId) -> Option
                 .parts()
                 .into_iter()
                 .fold(root, |of, part| w.member(of, part, Spaces::TYPE));
-            for clause in node
-                .get("body")
-                .unwrap_or(node)
-                .parts()
-                .into_iter()
-                .filter(|it| it.kind() == "namespace_use_clause")
-            {
+            let clauses = node.get("body").unwrap_or(node).parts();
+            for clause in clauses.into_iter().filter(|it| it.kind() == "namespace_use_clause") {
                 let words = words_of(clause.part(0)?);
                 let used = path(w, Some(prefix), &words, Spaces::all());
                 w.declare(
@@ -182,10 +188,11 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, _: ExprId) -> Option
 }
 
 fn member<'t>(w: &mut Walker<'t>, node: Node<'t>, object: &str, spaces: Spaces) -> ExprId {
-    match node.get("name").is_some_and(is_identifier) {
-        true => w.select(node, [object, "name"], spaces),
-        false => (w.except(node, &["arguments"]), UNKNOWN).1,
+    if node.get("name").is_some_and(is_identifier) {
+        return w.select(node, [object, "name"], spaces);
     }
+    w.except(node, &["arguments"]);
+    UNKNOWN
 }
 
 fn words_of(name: Node<'_>) -> Vec<Node<'_>> {
@@ -212,7 +219,7 @@ fn path<'t>(
 fn named<'t>(w: &mut Walker<'t>, node: Node<'t>, spaces: Spaces) -> ExprId {
     match (node.kind(), w.spelled(node)) {
         (_, "self" | "static") => w.this(),
-        (_, "parent") => w.out.push(Expr::Super(w.scope)),
+        (_, "parent") => w.base(),
         ("name" | "qualified_name" | "relative_name", spelled) => {
             let root = spelled.starts_with('\\').then(|| w.outer("", &[]));
             path(w, root, &words_of(node), spaces)

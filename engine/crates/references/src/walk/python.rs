@@ -80,6 +80,23 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
             }
             bind(w, node.part(1), value, false)
         }
+        "case_pattern" | "keyword_pattern" | "splat_pattern" => {
+            let last = node.parts().pop()?;
+            let is_capture = is_identifier(last)
+                || last.kind() == "dotted_name" && last.named_child_count() == 1;
+            match is_capture && !node.has("_") {
+                true => bind(w, last.part(0).or(Some(last)), UNKNOWN, false),
+                false => w.visit(last),
+            }
+        }
+        "class_pattern" => {
+            let instance = w.typed(node.part(0));
+            for part in node.parts().into_iter().skip(1) {
+                w.member(instance, part.find("keyword_pattern").part(0), ANY);
+                w.visit(part);
+            }
+            UNKNOWN
+        }
         "if_statement" | "while_statement" | "try_statement" | "match_statement" => w.branch(node),
         "return_statement" => {
             let value = w.children(node);
@@ -115,12 +132,21 @@ fn annotation<'t>(w: &mut Walker<'t>, node: impl Into<Option<Node<'t>>>) -> Expr
         "type" | "parenthesized_expression" => annotation(w, node.part(0)),
         "subscript" | "generic_type" => {
             let generic = w.visit(node.part(0));
-            if w.spelled(node.part(0)).ends_with("Literal") {
-                w.each(node.parts().split_off(1));
+
+            let mut arguments =
+                node.find("type_parameter").map_or_else(|| node.all("subscript"), Family::parts);
+            // The other arguments are values, in which a string names nothing.
+            let types = match w.spelled(node.part(0)).rsplit('.').next() {
+                Some("Literal") => 0,
+                Some("Annotated") => 1,
+                _ => usize::MAX,
+            };
+            for value in arguments.split_off(types.min(arguments.len())) {
+                w.visit(if value.kind() == "type" { value.part(0) } else { Some(value) });
+            }
+            if types == 0 {
                 return PLAIN;
             }
-            let arguments =
-                node.find("type_parameter").map_or_else(|| node.all("subscript"), Family::parts);
             arguments.into_iter().fold(generic, |of, argument| {
                 let argument = annotation(w, argument);
                 w.push(Expr::Apply(of, argument))
@@ -161,7 +187,7 @@ fn call<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
     match (w.spelled(function), &arguments[..]) {
         ("super", _) => {
             w.each(arguments);
-            w.out.push(Expr::Super(w.scope))
+            w.base()
         }
         ("isinstance", &[value, class]) => {
             w.visit(value);
@@ -176,7 +202,12 @@ fn call<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
             let class = annotation(w, class);
             w.instance(class)
         }
-        _ => w.call(callee, arguments),
+        (name, _) => {
+            if name == "cls" {
+                w.construct(callee, node);
+            }
+            w.call(callee, arguments)
+        }
     }
 }
 
@@ -217,10 +248,7 @@ fn bind<'t>(w: &mut Walker<'t>, target: Option<Node<'t>>, value: ExprId, is_type
             "identifier" if !w.borrowed.contains(&(w.scope, w.spelled(target))) => {
                 w.assign(target, value)
             }
-            "attribute"
-                if w.spelled(target.get("object")) == "self"
-                    && w.nearest(ScopeKind::has_members) != FILE =>
-            {
+            "attribute" if w.spelled(target.get("object")) == "self" && w.this_type().is_some() => {
                 w.visit(target);
                 let Some(name) = target.get("attribute") else { return UNKNOWN };
                 w.assign_field(name, spaces, value)
@@ -245,16 +273,19 @@ fn bind<'t>(w: &mut Walker<'t>, target: Option<Node<'t>>, value: ExprId, is_type
 fn definition<'t>(w: &mut Walker<'t>, node: Node<'t>, decorators: &[&str]) -> ExprId {
     let has = |suffix| decorators.iter().any(|it| it.ends_with(suffix));
     if node.kind() == "class_definition" {
-        let bases = node.get("superclasses").parts().into_iter();
-        let bases: Vec<_> = bases
-            .filter_map(|base| match base.kind() {
-                "keyword_argument" => (w.visit(base.get("value")), None).1,
-                _ => Some(annotation(w, base)),
-            })
-            .collect();
+        let mut bases = Vec::new();
+        for base in node.get("superclasses").parts() {
+            if base.kind() == "keyword_argument" {
+                w.visit(base.get("value"));
+            } else {
+                bases.push(annotation(w, base));
+            }
+        }
         let class = w.within(ScopeKind::Type, |w| {
             type_parameters(w, node);
-            bases.into_iter().for_each(|base| w.link(Relation::Base, base));
+            for base in bases {
+                w.link(Relation::Base, base);
+            }
             w.visit(node.get("body"));
         });
         w.declare(node.get("name"), node, Kind::Type, ANY, class);
@@ -309,7 +340,9 @@ fn function<'t>(
             let (value, flags) = receiver.take().map_or((value, flags), |it| (it, Flags::TYPED));
             w.declare(name, name.unwrap_or(node), Kind::Variable, ANY, value).flags = flags;
         }
-        returned.into_iter().for_each(|it| w.declare_return(it));
+        if let Some(returned) = returned {
+            w.declare_return(returned);
+        }
         w.visit(node.get("body"));
     })
 }

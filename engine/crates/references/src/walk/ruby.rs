@@ -6,6 +6,13 @@ const METHOD: Spaces = Spaces::CALL;
 
 pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) -> Option<ExprId> {
     Some(match node.kind() {
+        "identifier" if w.spelled(node) == "new" => new(w, node),
+        "super" => {
+            let mut around = std::iter::successors(node.parent(), Node::parent);
+            let name = method_name(around.find(|it| it.kind().ends_with("method"))?);
+            let base = w.base();
+            w.out.member_at(base, w.spelled(name), line(node), METHOD)
+        }
         "identifier" => w.name(node, Spaces::VALUE | METHOD),
         "constant" => w.name(node, Spaces::TYPE),
         "scope_resolution" => {
@@ -75,7 +82,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
                 w.returns(value);
             });
             let owner = w.nearest(|kind| kind != ScopeKind::Block);
-            let decl = w.declare(node.get("name"), node, Kind::Function, METHOD, function);
+            let decl = w.declare(method_name(node), node, Kind::Function, METHOD, function);
             (decl.scope, decl.flags) = (owner, Flags::PROPERTY);
             decl.flags.set(Flags::STATIC, is_static);
             UNKNOWN
@@ -93,7 +100,9 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
                 w.enter_module(part, line(node)..=line(node));
             }
             let declared = w.within(ScopeKind::Type, |w| {
-                base.into_iter().for_each(|base| w.link(Relation::Base, base));
+                if let Some(base) = base {
+                    w.link(Relation::Base, base);
+                }
                 w.visit(node.get("body"));
             });
             w.declare(name.get("name").or(name), node, Kind::Type, Spaces::TYPE, declared);
@@ -102,6 +111,18 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         }
         _ => return None,
     })
+}
+
+/// A setter is one symbol with its getter.
+fn method_name(method: Node<'_>) -> Option<Node<'_>> {
+    method.get("name").find("identifier").or(method.get("name"))
+}
+
+/// What `new` makes in a method of the class itself.
+fn new<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
+    let class = w.this();
+    w.construct(class, node);
+    w.instance(class)
 }
 
 fn call<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
@@ -119,14 +140,15 @@ fn call<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
             }
             return UNKNOWN;
         }
+        (None, "new" | "super") => w.visit(method),
         (None, _) => w.name(method, METHOD),
+        (Some(receiver), "new") if receiver.kind() == "self" => new(w, node),
         (Some(receiver), name) => {
             let of = w.visit(receiver);
             match name {
                 "new" => {
-                    let instance = w.instance(of);
-                    w.member_at(instance, "initialize", line(method.unwrap_or(node)), METHOD);
-                    instance
+                    w.mark_called(of, arguments.len());
+                    w.instance(of)
                 }
                 _ => w.member(of, method, METHOD),
             }
@@ -167,7 +189,9 @@ fn bind<'t>(w: &mut Walker<'t>, target: Option<Node<'t>>, value: ExprId) -> Expr
             | "destructured_left_assignment"
             | "destructured_parameter"
             | "rest_assignment" => {
-                target.parts().into_iter().for_each(|part| _ = bind(w, Some(part), UNKNOWN));
+                for part in target.parts() {
+                    bind(w, Some(part), UNKNOWN);
+                }
             }
             _ => _ = w.visit(target),
         }

@@ -23,19 +23,10 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         | "unsafe_block"
         | "async_block" => w.children(node),
         "type_binding" => w.visit(node.get("type")),
-        "bounded_type" | "trait_bounds" | "qualified_type" | "match_block" => {
-            w.either(node.parts().into_iter().filter(|it| it.kind() != "lifetime").collect())
-        }
+        "bounded_type" | "trait_bounds" | "qualified_type" => w.either(types_in(Some(node))),
         "generic_type" | "generic_type_with_turbofish" | "generic_function" => {
             let generic = callee(w, node.part(0));
-            w.applied(
-                generic,
-                node.get("type_arguments")
-                    .parts()
-                    .into_iter()
-                    .filter(|it| it.kind() != "lifetime")
-                    .collect(),
-            )
+            w.applied(generic, types_in(node.get("type_arguments")))
         }
         "array_type" | "array_expression" => w.list(node.parts()),
         "tuple_type" | "tuple_expression" => w.container("tuple", node.parts()),
@@ -57,13 +48,9 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         "struct_expression" => {
             let value = w.typed(node.get("name"));
             for field in node.get("body").parts() {
-                w.member(
-                    value,
-                    field.get("field").or(field
-                        .find("identifier")
-                        .filter(|_| field.kind().starts_with("shorthand"))),
-                    Spaces::FIELD,
-                );
+                let shorthand =
+                    field.find("identifier").filter(|_| field.kind().starts_with("shorthand"));
+                w.member(value, field.get("field").or(shorthand), Spaces::FIELD);
                 w.except(field, &["field"]);
             }
             value
@@ -109,12 +96,12 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
             function(w, node, UNKNOWN)
         }
         "macro_invocation" => {
-            node.part(0).map(|name| path(w, name, Spaces::MACRO));
+            path(w, node.part(0)?, Spaces::MACRO);
             let first = tokens::read(w, node.find("token_tree"));
             if w.spelled(node.part(0)) == "vec" { w.list_of(first) } else { UNKNOWN }
         }
         "attribute" => {
-            node.part(0).map(|name| path(w, name, Spaces::MACRO));
+            path(w, node.part(0)?, Spaces::MACRO);
             w.visit(node.get("value"));
             match w.spelled(node.part(0)) {
                 "cfg" | "allow" | "expect" | "warn" | "deny" | "doc" => UNKNOWN,
@@ -133,7 +120,9 @@ fn item<'t>(w: &mut Walker<'t>, node: Node<'t>) -> Option<ExprId> {
         "struct_item" | "union_item" | "enum_item" | "enum_variant" => {
             let owner = (node.kind() == "enum_variant").then(|| w.this());
             let declared = w.within(ScopeKind::Type, |w| {
-                owner.into_iter().for_each(|it| w.link(Relation::Underlying, it));
+                if let Some(owner) = owner {
+                    w.link(Relation::Underlying, owner);
+                }
                 w.except(node, &["name"]);
             });
             let is_value = owner.is_some()
@@ -170,13 +159,15 @@ fn item<'t>(w: &mut Walker<'t>, node: Node<'t>) -> Option<ExprId> {
             Kind::Module,
             Spaces::TYPE,
             match node.get("body") {
-                Some(body) => w.within(ScopeKind::Module, |w| _ = w.children(body)),
+                Some(body) => w.within(ScopeKind::Module, |w| w.children(body)),
                 None => w.out.module(&format!("./{}", w.spelled(node.get("name")))),
             },
         ),
         "macro_definition" => {
             w.within(ScopeKind::Function, |w| {
-                node.parts().into_iter().for_each(|rule| _ = tokens::read(w, rule.get("right")))
+                for rule in node.parts() {
+                    tokens::read(w, rule.get("right"));
+                }
             });
             (Kind::Macro, Spaces::MACRO, UNKNOWN)
         }
@@ -185,25 +176,9 @@ fn item<'t>(w: &mut Walker<'t>, node: Node<'t>) -> Option<ExprId> {
             (Kind::TypeParameter, Spaces::TYPE, w.visit(node.get("bounds")))
         }
         "where_predicate" => {
-            let (left, bounds) = (node.get("left")?, w.visit(node.get("bounds")));
-            w.visit(left);
-            let name = w.out.intern(w.spelled(left));
-            let is_own = |it: &Decl| {
-                it.kind == Kind::TypeParameter && it.name == name && it.scope == w.scope
-            };
-            if let Some(at) = w
-                .facts
-                .decls
-                .iter()
-                .enumerate()
-                .rev()
-                .take(32)
-                .find_map(|(at, it)| is_own(it).then_some(at))
-            {
-                let before = w.facts.decls[at].value;
-                w.facts.decls[at].value =
-                    if before == UNKNOWN { bounds } else { w.push(Expr::Either(before, bounds)) };
-            }
+            let bounds = w.visit(node.get("bounds"));
+            w.visit(node.get("left"));
+            w.constrain(node.get("left"), bounds);
             return Some(UNKNOWN);
         }
         "ordered_field_declaration_list" => {
@@ -242,6 +217,11 @@ fn item<'t>(w: &mut Walker<'t>, node: Node<'t>) -> Option<ExprId> {
     };
     w.declare(node.get("name"), node, kind, spaces, value);
     Some(UNKNOWN)
+}
+
+/// The parts of a list of bounds or arguments, less its lifetimes.
+fn types_in(list: Option<Node<'_>>) -> Vec<Node<'_>> {
+    list.parts().into_iter().filter(|it| it.kind() != "lifetime").collect()
 }
 
 /// One segment of a path, after those that `of` stands for.
@@ -302,7 +282,9 @@ fn import<'t>(w: &mut Walker<'t>, node: Option<Node<'t>>, prefix: Option<ExprId>
     w.descend(node, |w, node| {
         match node.kind() {
             "use_list" => {
-                node.parts().into_iter().for_each(|part| _ = import(w, Some(part), prefix))
+                for part in node.parts() {
+                    import(w, Some(part), prefix);
+                }
             }
             "scoped_use_list" => {
                 let prefix =
@@ -325,7 +307,9 @@ fn import<'t>(w: &mut Walker<'t>, node: Option<Node<'t>>, prefix: Option<ExprId>
                 // `use a::b::{self}` declares `b`.
                 let own = w.facts.expr(value).mention().filter(|_| name.kind() == "self");
                 let decl = w.declare(name, node, Kind::Import, Spaces::all(), value);
-                own.inspect(|&(own, _)| (decl.name, decl.spaces) = (own, Spaces::TYPE));
+                if let Some((own, _)) = own {
+                    (decl.name, decl.spaces) = (own, Spaces::TYPE);
+                }
             }
         }
         UNKNOWN
@@ -370,7 +354,9 @@ fn bind<'t>(w: &mut Walker<'t>, pattern: Option<Node<'t>>, value: ExprId) -> Exp
             }
             "ref_pattern" | "mut_pattern" | "reference_pattern" | "or_pattern"
             | "captured_pattern" => {
-                parts.into_iter().for_each(|part| _ = bind(w, Some(part), value));
+                for part in parts {
+                    bind(w, Some(part), value);
+                }
             }
             "tuple_pattern" | "slice_pattern" => {
                 for (index, part) in parts.into_iter().enumerate() {
@@ -395,18 +381,12 @@ fn bind<'t>(w: &mut Walker<'t>, pattern: Option<Node<'t>>, value: ExprId) -> Exp
                         }
                         _ => w.member_at(whole, &index.to_string(), line(part), Spaces::FIELD),
                     };
-                    match part.kind() {
-                        "field_pattern" if part.get("pattern").is_none() => {
-                            _ = w.declare(
-                                part.get("name"),
-                                part,
-                                Kind::Variable,
-                                Spaces::VALUE,
-                                field,
-                            )
-                        }
-                        "field_pattern" => _ = bind(w, part.get("pattern"), field),
-                        _ => _ = bind(w, Some(part), field),
+                    if part.kind() != "field_pattern" {
+                        bind(w, Some(part), field);
+                    } else if part.get("pattern").is_some() {
+                        bind(w, part.get("pattern"), field);
+                    } else {
+                        w.declare(part.get("name"), part, Kind::Variable, Spaces::VALUE, field);
                     }
                 }
             }

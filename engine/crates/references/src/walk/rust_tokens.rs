@@ -18,7 +18,9 @@ pub(super) fn read<'t>(w: &mut Walker<'t>, tree: Option<Node<'t>>) -> ExprId {
                 "token_tree" | "token_repetition" if w.spelled(token).starts_with('{') => {
                     let kind = introduced.take().unwrap_or(ScopeKind::Block);
                     w.within(kind, |w| {
-                        subject.take().into_iter().for_each(|it| w.link(Relation::Subject, it));
+                        if let Some(subject) = subject.take() {
+                            w.link(Relation::Subject, subject);
+                        }
                         read(w, Some(token));
                     });
                     current = UNKNOWN;

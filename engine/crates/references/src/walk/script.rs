@@ -10,9 +10,9 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
             w.select(node, ["object", "property"], Spaces::VALUE)
         }
         "this" | "this_type" => w.this(),
-        "super" => w.out.push(Expr::Super(w.scope)),
+        "super" => w.base(),
         "string" | "number" | "true" | "false" | "null" | "undefined" | "regex" => PLAIN,
-        "statement_identifier" | "jsx_closing_element" => return None,
+        "statement_identifier" => UNKNOWN,
         "template_string" => {
             w.children(node);
             PLAIN
@@ -51,49 +51,18 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
                 return Some(module);
             }
             let callee = w.visit(node.get("function").or(node.get("constructor")));
+            if w.spelled(node.get("function")) == "super" {
+                w.construct(callee, node);
+            }
             let callee = w.applied(callee, node.get("type_arguments").parts());
             let result = w.call(callee, node.get("arguments").parts());
             if node.kind() == "new_expression" { w.push(Expr::New(callee)) } else { result }
         }
-        "jsx_opening_element" | "jsx_self_closing_element" => {
-            // A name in lower case is HTML's.
-            let name = node.get("name").filter(|&it| {
-                it.kind() != "identifier" || !w.spelled(it).starts_with(char::is_lowercase)
-            });
-            let component = if name.is_some() { w.visit(name) } else { PLAIN };
-            let props = w.push(Expr::Parameter(component, 0));
-            w.visit(node.get("type_arguments"));
-            for attribute in node.all("attribute") {
-                let is_named = attribute.kind() == "jsx_attribute";
-                let wanted = w.member(props, attribute.part(0).filter(|_| is_named), Spaces::VALUE);
-                w.expecting(attribute.part(usize::from(is_named)), wanted);
-            }
-            PLAIN
-        }
+        "jsx_opening_element" | "jsx_self_closing_element" => element(w, node),
         "jsx_expression" => w.expecting(node.part(0), expected),
         "object" => object(w, node, expected),
         "assignment_expression" => assignment(w, node),
-        "variable_declarator" => {
-            let declared = node.get("type").map(|it| w.typed(it));
-            let value = w.expecting(node.get("value"), declared.unwrap_or(UNKNOWN));
-            let first = w.facts.decls.len();
-            bind(w, node.get("name"), declared.unwrap_or(value));
-            let is_hoisted = node.parent().is_some_and(|it| it.kind() == "variable_declaration");
-            let scope =
-                if is_hoisted { w.nearest(|kind| kind != ScopeKind::Block) } else { w.scope };
-            let kind = match modules::is_import(w, value) {
-                true => Kind::Import,
-                false => kind_of(
-                    node.get("value").filter(|_| node.get("name").is_some_and(is_identifier)),
-                ),
-            };
-            for decl in w.facts.decls[first..].iter_mut() {
-                decl.length = (node.end_position().row as u32 + 1).saturating_sub(decl.line);
-                (decl.scope, decl.kind) =
-                    (scope, if decl.kind == Kind::Import { decl.kind } else { kind });
-            }
-            UNKNOWN
-        }
+        "variable_declarator" => declarator(w, node),
         "statement_block" | "for_statement" | "switch_body" => w.block(node),
         "for_in_statement" | "catch_clause" => w.within(ScopeKind::Block, |w| {
             let each = w.of(Expr::Each, node.get("right"));
@@ -121,9 +90,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         | "constructor_type"
         | "construct_signature" => function(w, node, expected),
         "function_declaration" | "generator_function_declaration" | "function_signature" => {
-            let function = function(w, node, UNKNOWN);
-            w.declare(node.get("name"), node, Kind::Function, Spaces::VALUE, function);
-            function
+            declare_function(w, node)
         }
         "call_signature" => {
             let function = function(w, node, UNKNOWN);
@@ -153,8 +120,9 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         }
         "class" | "class_declaration" | "abstract_class_declaration" => {
             let class = w.within(ScopeKind::Type, |w| w.except(node, &["name"]));
-            node.get("name")
-                .map(|name| w.declare(name, node, Kind::Type, Spaces::TYPE | Spaces::VALUE, class));
+            if let Some(name) = node.get("name") {
+                w.declare(name, node, Kind::Type, Spaces::TYPE | Spaces::VALUE, class);
+            }
             class
         }
         "class_heritage" if !node.has("extends") => return None,
@@ -171,96 +139,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         "program" | "import_statement" | "export_statement" | "internal_module" | "module" => {
             return modules::visit(w, node);
         }
-        _ => return types(w, node),
-    })
-}
-
-fn types<'t>(w: &mut Walker<'t>, node: Node<'t>) -> Option<ExprId> {
-    Some(match node.kind() {
-        "type_identifier" => w.name(node, Spaces::TYPE),
-        "nested_type_identifier" => {
-            let module = node
-                .get("module")
-                .map(|it| if is_identifier(it) { w.name(it, Spaces::TYPE) } else { w.visit(it) })?;
-            w.member(module, node.get("name"), Spaces::TYPE)
-        }
-        "predefined_type" if matches!(w.spelled(node), "any" | "unknown" | "object") => UNKNOWN,
-        "predefined_type" | "literal_type" => PLAIN,
-        "type_annotation" | "parenthesized_type" | "readonly_type" | "type_query"
-        | "constraint" | "optional_type" => w.children(node),
-        "generic_type" => {
-            let generic = w.visit(node.get("name"));
-            w.applied(generic, node.get("type_arguments").parts())
-        }
-        "union_type" | "intersection_type" => w.either(node.parts()),
-        "array_type" => w.list(node.parts()),
-        "tuple_type" => w.container("tuple", node.parts()),
-        "lookup_type" => {
-            let of = w.typed(node.part(0));
-            match node.part(1).find("string").part(0) {
-                Some(key) => w.member(of, key, Spaces::VALUE),
-                None => (w.visit(node.part(1)), w.push(Expr::Element(of))).1,
-            }
-        }
-        "conditional_type" => {
-            let mut value = UNKNOWN;
-            w.within(ScopeKind::Block, |w| {
-                w.except(node, &["consequence", "alternative"]);
-                value = w.either([node.all("consequence"), node.all("alternative")].concat());
-            });
-            value
-        }
-        "type_parameter" | "infer_type" | "mapped_type_clause" => {
-            let bound = w.each(node.parts().split_off(1)).first().copied();
-            w.type_parameter(
-                node.part(0),
-                node,
-                bound.filter(|_| node.has("constraint")).unwrap_or(UNKNOWN),
-            )
-        }
-        "index_signature" => {
-            w.within(ScopeKind::Block, |w| w.except(node, &["name"]));
-            w.link(Relation::Underlying, UNKNOWN);
-            UNKNOWN
-        }
-        "object_type" => w.within(ScopeKind::Interface, |w| _ = w.children(node)),
-        "interface_declaration" => {
-            let interface = w.within(ScopeKind::Interface, |w| w.except(node, &["name"]));
-            w.declare(node.get("name"), node, Kind::Type, Spaces::TYPE, interface);
-            UNKNOWN
-        }
-        "type_alias_declaration" => {
-            let value = node.get("value")?;
-            let has_body = value.kind() == "object_type";
-            let alias =
-                w.within(if has_body { ScopeKind::Interface } else { ScopeKind::Alias }, |w| {
-                    w.visit(node.get("type_parameters"));
-                    if has_body {
-                        _ = w.children(value)
-                    } else {
-                        w.link_each(Relation::Underlying, vec![value])
-                    }
-                });
-            w.declare(node.get("name"), node, Kind::Type, Spaces::TYPE, alias);
-            UNKNOWN
-        }
-        "enum_declaration" => {
-            let declared = w.within(ScopeKind::Type, |w| {
-                for member in node.get("body").parts() {
-                    w.visit(member.get("value"));
-                    w.declare(
-                        member.get("name").unwrap_or(member),
-                        member,
-                        Kind::Variable,
-                        Spaces::all(),
-                        PLAIN,
-                    );
-                }
-            });
-            w.declare(node.get("name"), node, Kind::Type, Spaces::TYPE | Spaces::VALUE, declared);
-            UNKNOWN
-        }
-        _ => return None,
+        _ => return script_types::visit(w, node),
     })
 }
 
@@ -282,7 +161,10 @@ fn declare_member<'w, 't>(
 ) -> &'w mut Decl {
     let name = match name.map(|it| it.kind()) {
         Some("string") => name.part(0),
-        Some("computed_property_name") => (w.children(name), None).1,
+        Some("computed_property_name") => {
+            w.children(name);
+            None
+        }
         _ => name,
     };
     let decl = w.declare(name, whole, kind, Spaces::VALUE, value);
@@ -339,7 +221,7 @@ fn assignment<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
     if w.spelled(object) == "this" || kind == Kind::Variable {
         let target = w.visit(left);
         let value = w.expecting(right, target);
-        if w.spelled(object) == "this" && w.nearest(ScopeKind::has_members) != FILE {
+        if w.spelled(object) == "this" && w.this_type().is_some() {
             w.assign_field(name, Spaces::VALUE, value);
         }
         return value;
@@ -371,7 +253,10 @@ fn bind<'t>(w: &mut Walker<'t>, pattern: Option<Node<'t>>, value: ExprId) -> Exp
             "pair_pattern" => {
                 let member = match pattern.get("key") {
                     Some(key) if is_identifier(key) => w.member(value, key, Spaces::VALUE),
-                    key => (w.visit(key), UNKNOWN).1,
+                    key => {
+                        w.visit(key);
+                        UNKNOWN
+                    }
                 };
                 bind(w, pattern.get("value"), member);
             }
@@ -380,7 +265,9 @@ fn bind<'t>(w: &mut Walker<'t>, pattern: Option<Node<'t>>, value: ExprId) -> Exp
                 bind(w, pattern.get("left"), value);
             }
             "object_pattern" | "rest_pattern" => {
-                pattern.parts().into_iter().for_each(|part| _ = bind(w, Some(part), value))
+                for part in pattern.parts() {
+                    bind(w, Some(part), value);
+                }
             }
             "array_pattern" => {
                 for (index, part) in pattern.parts().into_iter().enumerate() {
@@ -396,6 +283,9 @@ fn bind<'t>(w: &mut Walker<'t>, pattern: Option<Node<'t>>, value: ExprId) -> Exp
 
 fn function<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) -> ExprId {
     w.within(ScopeKind::Function, |w| {
+        if node.kind() != "arrow_function" {
+            w.outer_this = None;
+        }
         w.visit(node.get("type_parameters"));
         if let Some(name) = node.get("name").filter(|_| kind_of(Some(node)) == Kind::Function) {
             let itself = w.out.push(Expr::Declared(w.scope));
@@ -429,4 +319,55 @@ fn function<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) -> ExprId 
             }
         };
     })
+}
+
+/// A JSX tag, whose attributes are members of what its component takes.
+fn element<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
+    // A name in lower case is HTML's.
+    let name = node
+        .get("name")
+        .filter(|&it| it.kind() != "identifier" || !w.spelled(it).starts_with(char::is_lowercase));
+    let component = if name.is_some() { w.visit(name) } else { PLAIN };
+    let props = w.push(Expr::Parameter(component, 0));
+    w.visit(node.get("type_arguments"));
+    for attribute in node.all("attribute") {
+        let is_named = attribute.kind() == "jsx_attribute";
+        let wanted = w.member(props, attribute.part(0).filter(|_| is_named), Spaces::VALUE);
+        w.expecting(attribute.part(usize::from(is_named)), wanted);
+    }
+    PLAIN
+}
+
+fn declarator<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
+    let declared = node.get("type").map(|it| w.typed(it));
+    let value = w.expecting(node.get("value"), declared.unwrap_or(UNKNOWN));
+    let first = w.facts.decls.len();
+    bind(w, node.get("name"), declared.unwrap_or(value));
+    let is_hoisted = node.parent().is_some_and(|it| it.kind() == "variable_declaration");
+    let scope = if is_hoisted { w.nearest(|kind| kind != ScopeKind::Block) } else { w.scope };
+    let kind = match modules::is_import(w, value) {
+        true => Kind::Import,
+        false => kind_of(node.get("value").filter(|_| node.get("name").is_some_and(is_identifier))),
+    };
+    for decl in w.facts.decls[first..].iter_mut() {
+        decl.length = (node.end_position().row as u32 + 1).saturating_sub(decl.line);
+        (decl.scope, decl.kind) = (scope, if decl.kind == Kind::Import { decl.kind } else { kind });
+    }
+    UNKNOWN
+}
+
+fn declare_function<'t>(w: &mut Walker<'t>, node: Node<'t>) -> ExprId {
+    let (name, mut value) = (node.get("name"), UNKNOWN);
+    // By custom a function with a capital that sets up `this` is a constructor.
+    if w.spelled(name).starts_with(char::is_uppercase) && w.spelled(node).contains("this.") {
+        let subject = w.name(name, Spaces::VALUE);
+        w.within(ScopeKind::Extension, |w| {
+            w.link(Relation::Subject, subject);
+            value = function(w, node, UNKNOWN);
+        });
+    } else {
+        value = function(w, node, UNKNOWN);
+    }
+    w.declare(name, node, Kind::Function, Spaces::VALUE, value);
+    value
 }

@@ -46,7 +46,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>) -> Option<ExprId> {
         }
         "export_statement" => export(w, node, from),
         _ => {
-            let module = w.within(ScopeKind::Module, |w| _ = w.children(node.get("body")));
+            let module = w.within(ScopeKind::Module, |w| w.children(node.get("body")));
             w.declare(node.get("name"), node, Kind::Module, Spaces::TYPE | Spaces::VALUE, module);
         }
     }
@@ -80,10 +80,9 @@ fn export<'t>(w: &mut Walker<'t>, node: Node<'t>, from: Option<ExprId>) {
     } else if let Some(declaration) = node.get("declaration") {
         let (first, scope) = (w.facts.decls.len(), w.scope);
         w.visit(declaration);
-        w.facts.decls[first..]
-            .iter_mut()
-            .filter(|decl| decl.scope == scope)
-            .for_each(|decl| decl.flags |= Flags::EXPORTED);
+        for decl in w.facts.decls[first..].iter_mut().filter(|decl| decl.scope == scope) {
+            decl.flags |= Flags::EXPORTED;
+        }
         if node.has(DEFAULT) {
             let named = w.name(declaration.get("name"), Spaces::all());
             w.declare_at(DEFAULT, line(node)..=line(node), Kind::Import, Spaces::all(), named)
@@ -166,11 +165,9 @@ pub(super) fn assigned<'t>(w: &mut Walker<'t>, node: Node<'t>) -> Option<ExprId>
             "spread_element" => w.link_each(Relation::Reexport, part.parts()),
             _ => {
                 w.visit(part);
-                w.facts
-                    .decls
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|method| method.flags |= Flags::OUTWARD);
+                if let Some(method) = w.facts.decls.last_mut() {
+                    method.flags |= Flags::OUTWARD;
+                }
             }
         }
     }
