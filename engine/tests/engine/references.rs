@@ -26,7 +26,7 @@ const TREES: [&str; 10] = [
 ];
 
 /// More of each language's everyday forms.
-const FORMS: [&str; 10] = [
+const FORMS: [&str; 11] = [
     include_str!("references/forms/python.txt"),
     include_str!("references/forms/script.txt"),
     include_str!("references/forms/go.txt"),
@@ -36,7 +36,8 @@ const FORMS: [&str; 10] = [
     include_str!("references/forms/csharp.txt"),
     include_str!("references/forms/ruby.txt"),
     include_str!("references/forms/php.txt"),
-    include_str!("references/forms/mixed.txt"),
+    include_str!("references/forms/imports.txt"),
+    include_str!("references/forms/scopes.txt"),
 ];
 
 /// A line of a tree, and what it is to one definition.
@@ -184,6 +185,18 @@ fn depth_goes_through_a_constructor_and_not_through_the_field_that_it_sets() {
     let response =
         ask(&view(&fixture.repo), &Query { depth: 2, ..query(Mode::References, "rate") });
     assert_eq!(lines(&response), [("tax.py", 4, true), ("use.py", 3, true)]);
+}
+
+#[test]
+fn a_use_is_sure_if_each_definition_that_it_may_mean_was_asked_for() {
+    let fixture = Fixture::indexed([
+        ("posix.c", "void nap(void) {}\n"),
+        ("win.c", "void nap(void) {}\n"),
+        ("main.c", "void run(void) { nap(); }\n"),
+    ]);
+    let view = view(&fixture.repo);
+    assert_eq!(lines(&references(&view, "nap")), [("main.c", 1, true)]);
+    assert_eq!(lines(&references(&view, "win.c:1")), [("main.c", 1, false)]);
 }
 
 #[test]

@@ -124,35 +124,11 @@ fn find<'a>(
     let (lines, possible) =
         (uses.len() as u64, uses.iter().filter(|it| !it.standing.is_sure()).count() as u64);
 
-    uses.sort_by_key(|it| (it.rank(), it.file, it.line));
-    let groups = uses.chunk_by(|a, b| (a.rank(), a.file) == (b.rank(), b.file));
-    let groups = groups
-        .map(|uses| Ok(Group { file: corpus.file(key_of(uses[0].file))?, uses: uses.to_vec() }));
-    let mut groups = groups.collect::<Result<Vec<_>>>()?;
-    let by_kind =
-        |file: &File<'_>| (file.record.kind() == Kind::Generated, file.record.kind() != Kind::Code);
-    groups.sort_by_key(|it| (it.uses[0].rank(), by_kind(&it.file), it.file.tie()));
-
-    let describe = |it: &Definition| {
-        let file = corpus.file(key_of(it.file))?;
-        let symbol =
-            if it.scope.is_empty() { it.name.clone() } else { format!("{}.{}", it.scope, it.name) };
-        Ok((
-            by_kind(&file),
-            Defined {
-                repo: file.repo.into(),
-                path: file.path.into(),
-                lines: it.line..=it.end_line,
-                symbol,
-            },
-        ))
-    };
-    let mut defined = definitions.iter().map(describe).collect::<Result<Vec<_>>>()?;
-    defined.sort_by_key(|(kind, _)| *kind);
+    let (groups, defined) = (grouped(corpus, uses)?, described(corpus, &definitions)?);
     let is_several = place(&query.text).is_none()
         && defined
             .iter()
-            .any(|(_, it)| (&it.path, &it.symbol) != (&defined[0].1.path, &defined[0].1.symbol));
+            .any(|it| (&it.path, &it.symbol) != (&defined[0].path, &defined[0].symbol));
     let notes = [
         corpus.emptiness(),
         cut_short.then_some(Note::ReferencesCutShort),
@@ -172,11 +148,40 @@ fn find<'a>(
     };
     let response = Response {
         total: Some(Total { files, lines, cut_short }),
-        definitions: defined.into_iter().take(MOST_DEFINITIONS).map(|(_, it)| it).collect(),
+        definitions: defined.into_iter().take(MOST_DEFINITIONS).collect(),
         notes: notes.into_iter().flatten().collect(),
         ..Response::new(strength, Ran::References)
     };
     Ok((response, groups))
+}
+
+/// Code comes before tests and the like, and generated files last.
+fn by_kind(file: &File<'_>) -> (bool, bool) {
+    (file.record.kind() == Kind::Generated, file.record.kind() != Kind::Code)
+}
+
+/// The uses in the order that they are shown in.
+fn grouped<'a>(corpus: &Corpus<'a>, mut uses: Vec<Use>) -> Result<Vec<Group<'a>>> {
+    uses.sort_by_key(|it| (it.rank(), it.file, it.line));
+    let mut groups = Vec::new();
+    for uses in uses.chunk_by(|a, b| (a.rank(), a.file) == (b.rank(), b.file)) {
+        groups.push(Group { file: corpus.file(key_of(uses[0].file))?, uses: uses.to_vec() });
+    }
+    groups.sort_by_key(|it| (it.uses[0].rank(), by_kind(&it.file), it.file.tie()));
+    Ok(groups)
+}
+
+/// The definitions in the order that they are listed in.
+fn described(corpus: &Corpus<'_>, definitions: &[Definition]) -> Result<Vec<Defined>> {
+    let mut defined = Vec::new();
+    for Definition { file, name, scope, line, end_line } in definitions {
+        let file = corpus.file(key_of(*file))?;
+        let symbol = if scope.is_empty() { name.clone() } else { format!("{scope}.{name}") };
+        let (repo, path) = (file.repo.into(), file.path.into());
+        defined.push((by_kind(&file), Defined { repo, path, lines: *line..=*end_line, symbol }));
+    }
+    defined.sort_by_key(|(kind, _)| *kind);
+    Ok(defined.into_iter().map(|(_, it)| it).collect())
 }
 
 /// The path and line of `path:line`, `path:line-end` or `path:line:column`.

@@ -58,7 +58,9 @@ impl<'c, 'a> Visible<'c, 'a> {
         let mut files = Vec::new();
         for key in keys {
             let file = self.corpus.file(key)?;
-            files.extend(test(&file)?.then_some(file));
+            if test(&file)? {
+                files.push(file);
+            }
         }
         files.sort_unstable_by_key(|file| (file.repo, file.path));
         files.dedup_by_key(|file| file.key);
@@ -190,7 +192,9 @@ impl Files for Visible<'_, '_> {
                 .for_each(|unit, _| units.push(unit));
             for unit in units {
                 let id = segment.unit(UnitId(unit))?.file();
-                ids.extend((!segment.file(id)?.has_facts()).then_some(id));
+                if !segment.file(id)?.has_facts() {
+                    ids.push(id);
+                }
             }
             Ok(ids)
         };

@@ -9,39 +9,42 @@ pub(super) struct Judge<'j, 'a> {
     resolver: &'j Resolver<'a>,
     targets: &'j [Declared<'a>],
     is_target: HashSet<Declared<'a>>,
-    /// The types whose constructor is a target, and their heirs.
-    pub classes: HashSet<Declared<'a>>,
+    has_constructor: bool,
 }
 
 impl<'j, 'a> Judge<'j, 'a> {
     pub fn new(resolver: &'j Resolver<'a>, targets: &'j [Declared<'a>]) -> Self {
         let is_target = targets.iter().copied().collect();
-        Self { resolver, targets, is_target, classes: HashSet::default() }
+        let has_constructor = targets.iter().any(|it| it.constructs().is_some());
+        Self { resolver, targets, is_target, has_constructor }
     }
 
-    /// Whether the use at `id` names one of the `classes`.
-    pub fn names_class(&self, file: &'a File, id: ExprId) -> bool {
-        !self.classes.is_empty()
-            && self.resolver.bind(file, id).declared().any(|it| self.classes.contains(&it))
+    /// The constructor of what `expr` stands for, if that is a class and has a target for one.
+    pub fn constructor(&self, file: &'a File, expr: ExprId) -> Option<Binding<'a>> {
+        let name = file.dialect.constructor().filter(|_| self.has_constructor)?;
+        let class = self.resolver.value(file, expr);
+        if !matches!(class, Value::Object { is_instance: false, .. }) {
+            return None;
+        }
+        let found =
+            self.resolver.member(&class, Lookup { asker: file, name, spaces: Spaces::all() });
+        let is_target = found.declared().any(|it| self.is_target.contains(&it));
+        is_target.then_some(found)
     }
 
     /// How the use at `id` bears on the targets.
     pub fn mention(&self, file: &'a File, id: ExprId) -> Option<Standing> {
         let (resolver, expr) = (self.resolver, file.expr(id));
-        let binding = match file.dialect.constructor() {
-            Some(name) if expr.is_called() && self.names_class(file, id) => {
-                let lookup = Lookup { asker: file, name, spaces: Spaces::all() };
-                resolver.member(&resolver.value(file, id), lookup)
-            }
-            _ => resolver.bind(file, id),
-        };
+        let constructor = if expr.is_called() { self.constructor(file, id) } else { None };
+        let binding = constructor.unwrap_or_else(|| resolver.bind(file, id));
         // A method of a Rust `impl` has no name but its trait's.
         let is_implemented = |it: Declared<'a>| {
             file.dialect == Dialect::Rust
                 && self.targets.iter().any(|&target| resolver.overrides(it, target))
         };
         if binding.declared().any(|it| self.is_target.contains(&it) || is_implemented(it)) {
-            return Some(if binding.is_guess { Standing::MayUse } else { Standing::Uses });
+            let is_sure = !binding.is_guess || self.is_among_targets(&binding);
+            return Some(if is_sure { Standing::Uses } else { Standing::MayUse });
         }
         let is_super =
             matches!(expr, Expr::Member { of, .. } if matches!(file.expr(of), Expr::Super(_)));
@@ -56,6 +59,12 @@ impl<'j, 'a> Judge<'j, 'a> {
                     || self.may_mean(file, expr, &binding, target))
         };
         self.targets.iter().any(is_reached).then_some(Standing::MayUse)
+    }
+
+    /// Whether a guess is only about which of the targets is meant.
+    fn is_among_targets(&self, guess: &Binding<'a>) -> bool {
+        let is_target = |it: &Meaning<'a>| matches!(it, Meaning::Declared(it, _) if self.is_target.contains(it));
+        guess.meanings.len() > 1 && guess.meanings.iter().all(is_target)
     }
 
     /// Whether a use that was not bound to `target` can mean it all the same.
@@ -81,9 +90,9 @@ impl<'j, 'a> Judge<'j, 'a> {
                 false
             }
             Expr::Name { .. } => {
-                is_unfound
-                    && !target.is_local()
-                    && (!target.is_member() || dialect.has_implicit_receiver())
+                // A C macro such as `offsetof` takes a field by its bare name.
+                let may_be_member = dialect.has_implicit_receiver() || dialect.is_c();
+                is_unfound && !target.is_local() && (may_be_member || !target.is_member())
             }
             Expr::Key { .. } => is_unfound && target.is_member() && target.kind == Kind::Variable,
             Expr::Member { .. } if target.is_member() => {

@@ -16,6 +16,8 @@ struct Collector<'c, 's, 'a> {
     name: &'c str,
     /// The names that are still to be looked for, each with the files that may use it.
     names: Vec<(String, Vec<FileId>)>,
+    /// The names of the classes whose constructor is a target.
+    classes: HashSet<&'a str>,
 }
 
 /// Adds to `search` the uses of `targets`, whose `name` occurs in `holders`.
@@ -40,7 +42,8 @@ pub(super) fn collect<'a>(
             .retain(|&id| is_kin(id) && (!is_local || resolved.iter().any(|it| it.file.id == id)));
     }
     let judge = Judge::new(resolver, resolved);
-    let mut collector = Collector { search, judge, name, names: vec![(name.into(), holders)] };
+    let names = vec![(name.into(), holders)];
+    let mut collector = Collector { search, judge, name, names, classes: HashSet::default() };
     for &target in resolved.iter().take_while(|_| !budget.is_spent()) {
         collector.start_from(target);
     }
@@ -81,10 +84,10 @@ impl<'a> Collector<'_, '_, 'a> {
         }
     }
 
-    /// Notes that to call `class` may be to call a target.
+    /// Notes that to call `class` is to call a target.
     fn construct(&mut self, class: Declared<'a>) {
-        if self.judge.classes.insert(class) {
-            let name = class.spelled();
+        let name = class.spelled();
+        if self.classes.insert(name) {
             self.names.push((name.into(), self.search.files.holding(name)));
         }
     }
@@ -111,9 +114,11 @@ impl<'a> Collector<'_, '_, 'a> {
         // The uses that another name may stand for, and the lines whose users are followed.
         let (mut leads, mut sure) = (HashSet::default(), Vec::new());
         for (id, (_, line)) in mentions {
-            if self.judge.names_class(file, id) {
+            if self.judge.constructor(file, id).is_some() {
                 leads.insert(id);
-                if let Some(heir) = bases.get(&id).and_then(|it| it.owner()) {
+                if let Some(heir) = bases.get(&id).and_then(|it| it.owner())
+                    && self.judge.constructor(file, heir.value).is_some()
+                {
                     self.construct(heir);
                 }
             }

@@ -15,7 +15,15 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
                 None => w.name(name, Spaces::all()),
             }
         }
-        "this_expression" => w.this(),
+        "this_expression" => match node.part(0) {
+            // The label of `this@Outer` is a class's, and any other a function's.
+            Some(label) if w.spelled(label).starts_with(char::is_uppercase) => {
+                let class = w.name(label, Spaces::TYPE);
+                w.instance(class)
+            }
+            Some(_) => UNKNOWN,
+            None => w.this(),
+        },
         "super_expression" => w.base(),
         "number_literal" | "float_literal" => PLAIN,
         "string_literal" | "multiline_string_literal" => {

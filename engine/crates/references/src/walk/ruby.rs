@@ -15,6 +15,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) ->
         }
         "identifier" => w.name(node, Spaces::VALUE | METHOD),
         "constant" => w.name(node, Spaces::TYPE),
+        "pair" if node.get("value").is_none() => w.name(node.get("key"), Spaces::VALUE | METHOD),
         "scope_resolution" => {
             let of = if node.get("scope").is_some() {
                 w.visit(node.get("scope"))
@@ -173,13 +174,8 @@ fn bind<'t>(w: &mut Walker<'t>, target: Option<Node<'t>>, value: ExprId) -> Expr
         match target.kind() {
             "identifier" => _ = w.assign(target, value),
             "constant" => {
-                _ = w.declare(
-                    target,
-                    target.parent().unwrap_or(target),
-                    Kind::Variable,
-                    Spaces::TYPE,
-                    value,
-                )
+                let whole = target.parent().unwrap_or(target);
+                w.declare(target, whole, Kind::Variable, Spaces::TYPE, value);
             }
             "instance_variable" => {
                 w.visit(target);

@@ -133,36 +133,33 @@ fn item<'t>(w: &mut Walker<'t>, node: Node<'t>) -> Option<ExprId> {
                 declared,
             )
         }
-        "trait_item" => (
-            Kind::Type,
-            Spaces::TYPE,
-            w.within(ScopeKind::Interface, |w| {
+        "trait_item" => {
+            let declared = w.within(ScopeKind::Interface, |w| {
                 w.link_each(Relation::Base, node.get("bounds").parts());
                 w.except(node, &["name", "bounds"]);
-            }),
-        ),
-        "type_item" | "associated_type" => (
-            Kind::Type,
-            Spaces::TYPE,
-            w.within(ScopeKind::Alias, |w| {
+            });
+            (Kind::Type, Spaces::TYPE, declared)
+        }
+        "type_item" | "associated_type" => {
+            let alias = w.within(ScopeKind::Alias, |w| {
                 w.link_each(Relation::Underlying, [node.all("type"), node.all("bounds")].concat());
                 w.except(node, &["name", "type", "bounds"]);
-            }),
-        ),
+            });
+            (Kind::Type, Spaces::TYPE, alias)
+        }
         "const_item" | "static_item" | "const_parameter" | "field_declaration" => {
             w.visit(node.get("value"));
             let spaces =
                 if node.kind() == "field_declaration" { Spaces::FIELD } else { Spaces::VALUE };
             (Kind::Variable, spaces, w.typed(node.get("type")))
         }
-        "mod_item" => (
-            Kind::Module,
-            Spaces::TYPE,
-            match node.get("body") {
+        "mod_item" => {
+            let module = match node.get("body") {
                 Some(body) => w.within(ScopeKind::Module, |w| w.children(body)),
                 None => w.out.module(&format!("./{}", w.spelled(node.get("name")))),
-            },
-        ),
+            };
+            (Kind::Module, Spaces::TYPE, module)
+        }
         "macro_definition" => {
             w.within(ScopeKind::Function, |w| {
                 for rule in node.parts() {
@@ -350,7 +347,7 @@ fn bind<'t>(w: &mut Walker<'t>, pattern: Option<Node<'t>>, value: ExprId) -> Exp
         match pattern.kind() {
             // By custom a constant or a variant has a capital, and a variable none.
             "identifier" if !w.spelled(pattern).starts_with(char::is_uppercase) => {
-                _ = w.variable(pattern, value)
+                w.variable(pattern, value);
             }
             "ref_pattern" | "mut_pattern" | "reference_pattern" | "or_pattern"
             | "captured_pattern" => {
@@ -364,34 +361,33 @@ fn bind<'t>(w: &mut Walker<'t>, pattern: Option<Node<'t>>, value: ExprId) -> Exp
                     bind(w, Some(part), nth);
                 }
             }
-            "tuple_struct_pattern" | "struct_pattern" => {
-                let (name, named) = (pattern.get("type"), w.typed(pattern.get("type")));
-                // A struct's arguments are known from the value, and a variant's fields from its name.
-                let whole = if name.is_some_and(is_identifier) {
-                    w.push(Expr::Either(value, named))
-                } else {
-                    named
-                };
-                for (index, part) in parts.into_iter().skip(1).enumerate() {
-                    let field = match (w.spelled(name), part.get("name")) {
-                        ("Some" | "Ok", _) => w.push(Expr::Each(value)),
-                        ("Err", _) => w.push(Expr::Nth(value, 1)),
-                        (_, Some(field)) if part.kind() == "field_pattern" => {
-                            w.member(whole, field, Spaces::FIELD)
-                        }
-                        _ => w.member_at(whole, &index.to_string(), line(part), Spaces::FIELD),
-                    };
-                    if part.kind() != "field_pattern" {
-                        bind(w, Some(part), field);
-                    } else if part.get("pattern").is_some() {
-                        bind(w, part.get("pattern"), field);
-                    } else {
-                        w.declare(part.get("name"), part, Kind::Variable, Spaces::VALUE, field);
-                    }
-                }
-            }
+            "tuple_struct_pattern" | "struct_pattern" => bind_fields(w, pattern, value),
             _ => _ = w.visit(pattern),
         }
         UNKNOWN
     })
+}
+
+fn bind_fields<'t>(w: &mut Walker<'t>, pattern: Node<'t>, value: ExprId) {
+    let (name, named) = (pattern.get("type"), w.typed(pattern.get("type")));
+    // A struct's arguments are known from the value, and a variant's fields from its name.
+    let whole =
+        if name.is_some_and(is_identifier) { w.push(Expr::Either(value, named)) } else { named };
+    for (index, part) in pattern.parts().into_iter().skip(1).enumerate() {
+        let field = match (w.spelled(name), part.get("name")) {
+            ("Some" | "Ok", _) => w.push(Expr::Each(value)),
+            ("Err", _) => w.push(Expr::Nth(value, 1)),
+            (_, Some(field)) if part.kind() == "field_pattern" => {
+                w.member(whole, field, Spaces::FIELD)
+            }
+            _ => w.member_at(whole, &index.to_string(), line(part), Spaces::FIELD),
+        };
+        if part.kind() != "field_pattern" {
+            bind(w, Some(part), field);
+        } else if part.get("pattern").is_some() {
+            bind(w, part.get("pattern"), field);
+        } else {
+            w.declare(part.get("name"), part, Kind::Variable, Spaces::VALUE, field);
+        }
+    }
 }

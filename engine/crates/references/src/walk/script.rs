@@ -5,6 +5,10 @@ use super::*;
 
 pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>, expected: ExprId) -> Option<ExprId> {
     Some(match node.kind() {
+        "member_expression" if modules::is_exports(w, node.get("object")) => {
+            let module = w.push(Expr::Declared(FILE));
+            w.member(module, node.get("property"), Spaces::VALUE)
+        }
         "identifier" => w.name(node, Spaces::VALUE),
         "member_expression" | "nested_identifier" => {
             w.select(node, ["object", "property"], Spaces::VALUE)

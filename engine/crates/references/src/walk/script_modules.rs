@@ -37,7 +37,7 @@ pub(super) fn visit<'t>(w: &mut Walker<'t>, node: Node<'t>) -> Option<ExprId> {
                         w.declare(part, part, Kind::Import, Spaces::all(), default);
                     }
                     "namespace_import" => {
-                        _ = w.declare(part.part(0), part, Kind::Import, Spaces::all(), from?)
+                        w.declare(part.part(0), part, Kind::Import, Spaces::all(), from?);
                     }
                     "named_imports" => specifiers(w, part, from, Flags::empty()),
                     _ => {}
@@ -140,10 +140,14 @@ pub(super) fn is_import(w: &Walker<'_>, mut value: ExprId) -> bool {
     matches!(w.facts.expr(value), Expr::Module(_))
 }
 
+pub(super) fn is_exports<'t>(w: &Walker<'t>, node: Option<Node<'t>>) -> bool {
+    matches!(w.spelled(node), "exports" | "module.exports")
+}
+
 /// The value of an assignment, if that is to `module.exports` or a member of it.
 pub(super) fn assigned<'t>(w: &mut Walker<'t>, node: Node<'t>) -> Option<ExprId> {
     let (left, right) = (node.get("left"), node.get("right"));
-    if matches!(w.spelled(left.get("object")), "exports" | "module.exports") {
+    if is_exports(w, left.get("object")) {
         return Some(export_value(w, w.spelled(left.get("property")), node, right));
     }
     if w.spelled(left) != "module.exports" {
