@@ -42,6 +42,17 @@ class Site:
     # The team that reads `rotating` is `turn % TEAMS`. The two differ while the file is replaced.
     turn_begun: int = 0
     turn_in_force: int = 0
+    # The configuration's lines for the repository's source, and any further tables.
+    source: str = 'path = "tree"'
+    more: str = ""
+
+    def plant(self) -> None:
+        chance = random.Random(1)
+        for folder in FOLDERS:
+            (self.folder / "tree" / folder).mkdir(parents=True)
+            for number in range(FILES_PER_FOLDER):
+                self.write_file(folder, number, chance)
+        self.write_rules(0)
 
     def replace(self, path: str, text: str) -> None:
         (self.folder / "next").write_text(text)
@@ -61,9 +72,8 @@ class Site:
         )
 
     def write_rules(self, turn: int) -> None:
-        text = (
-            'audit_log = "audit.jsonl"\n[[repo]]\nname = "tree"\npath = "tree"\nreaders = ["all"]\n'
-        )
+        text = f'audit_log = "audit.jsonl"\n{self.more}'
+        text += f'[[repo]]\nname = "tree"\n{self.source}\nreaders = ["all"]\n'
         readers = {f"team{team}": team for team in range(TEAMS)} | {"rotating": turn % TEAMS}
         for folder, team in readers.items():
             text += f'[[repo.rule]]\npath = "{folder}/**"\nreaders = ["team{team}"]\n'
@@ -102,7 +112,7 @@ def request(chance: random.Random) -> tuple[str, dict[str, Any]]:
     return "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
 
 
-def client(site: Site, port: int, number: int, stop: threading.Event) -> Tally:
+def client(site: Site, port: int, number: int, stop: threading.Event, pause: float = 0) -> Tally:
     tally, chance, team = Tally(), random.Random(number), number % TEAMS
     headers = {
         "Authorization": f"Bearer {site.tokens[number]}",
@@ -111,7 +121,7 @@ def client(site: Site, port: int, number: int, stop: threading.Event) -> Tally:
         "MCP-Protocol-Version": "2025-11-25",
     }
     with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
-        while not stop.is_set():
+        while not stop.wait(pause):
             path, body = request(chance)
             first_turn, start = site.turn_in_force, time.perf_counter()
             try:
@@ -137,12 +147,17 @@ def client(site: Site, port: int, number: int, stop: threading.Event) -> Tally:
     return tally
 
 
+def model_cache() -> str:
+    """The user's own, so that models are fetched once."""
+    caches = "Library/Caches" if sys.platform == "darwin" else ".cache"
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / caches, "winze")
+    return os.environ.get("WINZE_CACHE") or str(usual)
+
+
 @contextmanager
 def serving(winze: Path, site: Site) -> Iterator[tuple[int, int]]:
     """Indexes the site and serves it. Gives the server's process id and port."""
-    caches = "Library/Caches" if sys.platform == "darwin" else ".cache"
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / caches, "winze")
-    environment = {"WINZE_MODEL_CACHE": os.environ.get("WINZE_CACHE") or str(usual), **os.environ}
+    environment = {"WINZE_MODEL_CACHE": model_cache(), **os.environ}
     for name in ("cache", "state", "index"):
         environment[f"WINZE_{name.upper()}"] = str(site.folder / name)
     command = [str(winze.resolve()), "--config", str(site.folder / "winze.toml")]
@@ -219,12 +234,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         site = Site(Path(scratch), [secrets.token_hex() for _ in range(options.clients)])
-        chance = random.Random(1)
-        for folder in FOLDERS:
-            (site.folder / "tree" / folder).mkdir(parents=True)
-            for number in range(FILES_PER_FOLDER):
-                site.write_file(folder, number, chance)
-        site.write_rules(0)
+        site.plant()
         stop = threading.Event()
         with (
             serving(options.winze, site) as (process, port),

@@ -4,6 +4,7 @@
 //! cache/indexes/NAME-KEY     one index; the key covers its tenant and its source
 //! cache/clones/NAME-KEY      the work tree of a repository that is given by URL
 //! cache/vectors/TENANT-KEY   vectors by content, shared by one tenant's indexes
+//! cache/replicas/NAME-KEY    a replica's copy of a published index
 //! cache/lineage/KEY          where a git repository came from, so that git is asked once
 //! state/forgotten/KEY        what `forget` keeps out of a source; it outlives the cache
 //! state/tokens/KEY           the token of a server that has no configuration
@@ -73,6 +74,16 @@ impl Folders {
                 if !by_link.exists() && by_target.exists() { by_target } else { by_link }
             }
         }
+    }
+
+    /// The folder that holds a replica's copies.
+    pub fn replicas(&self) -> PathBuf {
+        self.index.as_ref().unwrap_or(&self.cache).join("replicas")
+    }
+
+    /// The copy of the index that is published at `url`.
+    pub fn replica(&self, repo: &Repo, url: &str) -> PathBuf {
+        self.replicas().join(label(&repo.name, &[url.as_ref()]))
     }
 
     /// The tree that is searched.

@@ -10,6 +10,7 @@ mod forgotten;
 mod http;
 mod log;
 mod mcp;
+mod objects;
 mod paths;
 mod process;
 mod reply;

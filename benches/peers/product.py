@@ -99,7 +99,9 @@ def references(bench: Bench) -> None:
     while len(places) < 100:
         path = rng.choice(sources)
         lines = path.read_text(errors="replace").split("\n")
-        heads = [at for at, line in enumerate(lines) if line == "{" and FUNCTION.match(lines[at - 1])]
+        heads = [
+            at for at, line in enumerate(lines) if line == "{" and FUNCTION.match(lines[at - 1])
+        ]
         places += [f"{path.relative_to(bench.corpus)}:{rng.choice(heads)}"] if heads else []
     with mcp(bench.winze()) as server:
         ask = partial(server.search, mode="references")

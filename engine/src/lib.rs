@@ -114,6 +114,11 @@ pub mod source {
     };
 }
 
+/// Indexes in an object store: [`Repository::publish`], [`Repository::pull`] and replicas.
+pub mod remote {
+    pub use crate::repository::{Bucket, Object, Published, Replica};
+}
+
 /// Where an index is kept: on disk, in memory, or in a storage of your own.
 pub mod storage {
     pub use winze_storage::{Blob, FileState, FileSystem, Lock, MemoryStorage, Storage};

@@ -54,6 +54,10 @@ pub enum Command {
         #[arg(long)]
         text_only: bool,
     },
+    /// Bring the index up to date, and publish it to an object store
+    Push(Share),
+    /// Take a published index, and index only what differs here
+    Pull(Share),
     /// Describe each index, or say why one file is or is not indexed
     Status {
         /// A file
@@ -72,6 +76,9 @@ pub enum Command {
         /// The address and port; port 0 takes a free one
         #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8090")]
         listen: String,
+        /// Serve what the configuration's [store] has, and read no source
+        #[arg(long)]
+        replica: bool,
     },
     /// Make a bearer token, and print the configuration line for its hash
     Token,
@@ -149,6 +156,18 @@ pub struct Search {
     /// Print what the search_code tool returns
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Share {
+    /// s3://, gs://, az:// or file:// [default: the configuration's [store]]
+    pub store: Option<String>,
+    /// Only this repository. With no configuration, its name in the store [default: the folder's]
+    #[arg(long, value_name = "NAME")]
+    pub repo: Option<String>,
+    /// Build no vectors, and fetch no model
+    #[arg(long)]
+    pub text_only: bool,
 }
 
 #[derive(Args)]

@@ -12,6 +12,7 @@ use winze_engine::{Repository, indexed_root, prune_revisions, prune_vectors};
 use super::args::Forget;
 use super::here::Here;
 use super::print;
+use super::share;
 use super::shell::{Exit, Shell};
 use super::update::refresh;
 use crate::folders::{Folders, ensure_outside};
@@ -90,11 +91,19 @@ pub fn forget(shell: &Shell, forget: Forget) -> Result<()> {
         "{glob:?} is not forgotten in {}; `winze forget --list` shows what is",
         repo.name
     );
-    if forget.undo {
-        undo(ledger, &catalog, served, glob, &lists)
-    } else {
-        remove(shell, &catalog, served, glob)
+    let affected: Vec<_> = sharing(&catalog, glob, &lists);
+    let done = match forget.undo {
+        true => undo(ledger, &catalog, served, glob, &lists),
+        false => remove(shell, &catalog, served, glob),
+    };
+    // It reaches the store even if some other index resisted.
+    if let Some(store) = &catalog.store {
+        for (served, open) in if forget.undo { affected } else { sharing(&catalog, glob, &lists) } {
+            share::publish(shell, open, store, &store.place_of(&served.repo))
+                .context("the store has yet to hear of this; run `winze push`")?;
+        }
     }
+    done
 }
 
 fn remove(shell: &Shell, catalog: &Catalog, served: &ServedRepo, glob: &str) -> Result<()> {

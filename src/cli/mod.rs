@@ -9,6 +9,7 @@ mod here;
 mod maintain;
 mod print;
 mod progress;
+mod share;
 mod shell;
 mod update;
 
@@ -26,7 +27,7 @@ use self::shell::{Exit, Shell};
 use crate::auth::token;
 use crate::folders::Folders;
 use crate::paths::{is_too_wide, through_link};
-use crate::service::{Caller, Service, Setup, Upkeep};
+use crate::service::{Caller, Role, Service, Setup, Upkeep};
 use crate::{http, mcp};
 
 /// Runs the command that the process was given, and returns its exit status.
@@ -69,6 +70,8 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
             maintain::explain(&*shell()?, repo, &path, json)?
         }
         Command::Index { text_only } => return update::index(&*shell()?, text_only),
+        Command::Push(share) => return share::push(&*shell()?, share),
+        Command::Pull(share) => return share::pull(&*shell()?, share),
         Command::Eval(eval) => eval::run(&*shell()?, &eval)?,
         Command::Verify => return maintain::verify(&*shell()?),
         Command::Forget(forget) => maintain::forget(&*shell()?, forget)?,
@@ -94,9 +97,10 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
             service.last_catalog().granted(&caller, None)?;
             mcp::serve_stdio(undropped(service), caller)?;
         }
-        Command::Serve { listen } => {
+        Command::Serve { listen, replica } => {
+            let role = if replica { Role::Replica } else { Role::Writer };
             crate::process::bound_heap();
-            let setup = Setup { is_local: false, ..setup(place, Upkeep::Background)? };
+            let setup = Setup { is_local: false, role, ..setup(place, Upkeep::Background)? };
             http::serve(undropped(open_with(place, setup)?.service), &listen)?
         }
         Command::Token => {
@@ -132,6 +136,8 @@ fn owner_only(command: &Command) -> Option<&'static str> {
         Command::Index { .. } => Some("index"),
         Command::Status { path: Some(_), .. } => Some("status PATH"),
         Command::Serve { .. } => Some("serve"),
+        Command::Push(_) => Some("push"),
+        Command::Pull(_) => Some("pull"),
         Command::Token => Some("token"),
         Command::Verify => Some("verify"),
         Command::Forget(_) => Some("forget"),
@@ -155,6 +161,7 @@ fn setup(place: &Place, upkeep: Upkeep) -> Result<Setup> {
         folders,
         upkeep,
         is_local: place.user.is_none(),
+        role: Role::Bystander,
         start: start.ok().filter(|_| place.config.is_none()),
         on_download: Arc::new(move |download| downloads.show(&download)),
     })

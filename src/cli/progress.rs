@@ -51,6 +51,8 @@ impl Indexing {
     pub fn show(&self, progress: Progress) {
         let (stage, template) = match progress.stage {
             Stage::Text => ("indexing text", BYTES),
+            Stage::Upload => ("uploading", BYTES),
+            Stage::Download => ("downloading", BYTES),
             Stage::FileCards => ("embedding files", COUNT),
             _ => ("embedding definitions", COUNT),
         };

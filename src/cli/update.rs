@@ -10,7 +10,9 @@ use winze_engine::model::Models;
 use winze_engine::{Error, Revision, Status, Summary};
 
 use super::progress::Indexing;
+use super::share;
 use super::shell::{Exit, Shell};
+use crate::config::Repo;
 use crate::reply::{count, left_out};
 use crate::service::{OpenRepo, ServedRepo};
 
@@ -37,8 +39,22 @@ pub struct Needs<'a> {
     pub revision: Option<&'a str>,
 }
 
-/// `winze index`. One repository's failure does not stop the others.
+/// `winze index`, which publishes to the configuration's store if it has one.
 pub fn index(shell: &Shell, text_only: bool) -> Result<Exit> {
+    let store = shell.service.last_catalog().store.clone();
+    index_then(shell, None, text_only, &|repo, open| {
+        store.iter().try_for_each(|store| share::publish(shell, open, store, &store.place_of(repo)))
+    })
+}
+
+/// Indexes the repository called `only`, or all of them, and does `then` with each whose text is
+/// searchable. One repository's failure does not stop the others.
+pub fn index_then(
+    shell: &Shell,
+    only: Option<&str>,
+    text_only: bool,
+    then: &dyn Fn(&Repo, &OpenRepo) -> Result<()>,
+) -> Result<Exit> {
     let catalog = shell.service.last_catalog();
     let mut exit = Exit::Success;
     let mut fail = |served: &ServedRepo, error: anyhow::Error| {
@@ -47,7 +63,7 @@ pub fn index(shell: &Shell, text_only: bool) -> Result<Exit> {
     };
     let mut searchable = Vec::new();
     catalog.twin_warnings().into_iter().for_each(|message| tracing::warn!("{message:#}"));
-    for served in &catalog.repos {
+    for served in catalog.granted(&shell.caller, only)?.repos() {
         match served.open().and_then(|open| index_text(open).map(|()| open)) {
             Ok(open) => searchable.push((served, open)),
             Err(error) => fail(served, error),
@@ -55,7 +71,7 @@ pub fn index(shell: &Shell, text_only: bool) -> Result<Exit> {
         served.rule_warning().into_iter().for_each(|message| tracing::warn!("{message:#}"));
     }
     shell.service.unsearched_start().into_iter().for_each(|message| tracing::warn!("{message:#}"));
-    for (served, open) in searchable.into_iter().filter(|_| !text_only) {
+    for (served, open) in searchable.iter().filter(|_| !text_only) {
         let start = Instant::now();
         match embed(open, &Budget::unlimited())
             .context("the text is searchable, but vectors cannot be built")
@@ -65,6 +81,9 @@ pub fn index(shell: &Shell, text_only: bool) -> Result<Exit> {
             }
             Err(error) => fail(served, error),
         }
+    }
+    for (served, open) in searchable {
+        then(&served.repo, open).unwrap_or_else(|error| fail(served, error));
     }
     Ok(exit)
 }

@@ -11,8 +11,9 @@ use url::{Host, Url};
 use winze_engine::{DEFAULT_HISTORY, access};
 
 use super::remote::is_branch_name;
+use super::store::StoreTable;
 use super::{
-    Config, DEFAULT_TENANT, Limits, Models, OAuth, Remote, Repo, Rule, Server, Source, User,
+    Config, DEFAULT_TENANT, Limits, Models, OAuth, Remote, Repo, Rule, Server, Source, Store, User,
 };
 use crate::paths::{resolve, through_link};
 
@@ -26,6 +27,7 @@ struct File {
     repo: Vec<Spanned<RepoTable>>,
     user: Vec<Spanned<UserTable>>,
     oauth: Option<OAuth>,
+    store: Option<StoreTable>,
     models: Models,
     server: Server,
     limits: Limits,
@@ -102,6 +104,7 @@ pub fn parse(text: &str, folder: &Path) -> Result<Config> {
         repos,
         users,
         oauth: file.oauth,
+        store: file.store.map(Store::try_from).transpose().context("[store]")?,
         models: models(file.models, folder).context("[models]")?,
         server: server(file.server, folder).context("[server]")?,
         limits: file.limits,

@@ -2,6 +2,7 @@
 
 mod file;
 mod remote;
+mod store;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,7 @@ use winze_engine::model::{DEFAULT_EMBEDDER, DEFAULT_RERANKER};
 
 pub use file::{is_private_channel, parse};
 pub use remote::{Address, Remote, without_credentials};
+pub use store::Store;
 
 /// The tenant of a repository, a user or a token that names none.
 pub const DEFAULT_TENANT: &str = "default";
@@ -28,6 +30,7 @@ pub struct Config {
     pub repos: Vec<Repo>,
     pub users: Vec<User>,
     pub oauth: Option<OAuth>,
+    pub store: Option<Store>,
     pub models: Models,
     pub server: Server,
     pub limits: Limits,

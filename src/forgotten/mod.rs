@@ -110,7 +110,10 @@ impl Ledger {
         for list in lists.iter().filter(|list| is_gone(list)) {
             let folder = list.parent().unwrap_or(list);
             for file in shelf::list(folder).map_err(Error::io(folder))? {
-                if shelf::list_of(&file) == *list {
+                // What a store last agreed to must stay, for the next edition to undo it too.
+                if shelf::list_of(&file) == *list
+                    && file.extension().is_none_or(|it| it != "agreed")
+                {
                     fs::remove_file(&file).map_err(Error::io(&file))?;
                 }
             }

@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Once, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use winze_engine::Budget;
 use winze_engine::access::{Policy, Rule};
 use winze_engine::model::{ModelSettings, Models};
 
-use super::{OpenRepo, Setup, Upkeep};
-use crate::config::{Config, DEFAULT_TENANT, Repo};
+use super::{OpenRepo, Role, Setup, Upkeep};
+use crate::config::{Config, DEFAULT_TENANT, Repo, Store};
 use crate::folders::ensure_outside;
+use crate::objects::Connected;
 
 /// How long a repository that could not be opened is left alone.
 const REOPEN_AFTER: Duration = Duration::from_secs(5);
@@ -20,6 +21,7 @@ pub struct Catalog {
     pub config: Config,
     pub models: Arc<Models>,
     pub repos: Vec<ServedRepo>,
+    pub store: Option<Connected>,
     loading: Once,
 }
 
@@ -31,6 +33,7 @@ pub struct ServedRepo {
     /// when it was last tried, and what came of that.
     failure: Mutex<Option<(Instant, String)>>,
     pub(super) setup: Setup,
+    store: Option<Connected>,
     models: Arc<Models>,
 }
 
@@ -43,7 +46,12 @@ impl ServedRepo {
         let why = match (self.open.get(), &*failure) {
             (Some(open), _) => return Ok(open),
             (_, Some((at, why))) if at.elapsed() < REOPEN_AFTER => return Err(anyhow!("{why}")),
-            _ => match OpenRepo::open(&self.repo, &self.setup, self.models.clone()) {
+            _ => match OpenRepo::open(
+                &self.repo,
+                &self.setup,
+                self.store.as_ref(),
+                self.models.clone(),
+            ) {
                 Ok(open) => return Ok(self.open.get_or_init(|| Arc::new(open))),
                 Err(why) => format!("{why:#}"),
             },
@@ -70,20 +78,31 @@ impl Catalog {
         });
         let policies = policies.collect::<Result<Vec<_>>>()?;
 
+        let same_store = last.filter(|last| last.config.store == config.store);
+        let store = match same_store {
+            Some(last) => last.store.clone(),
+            None => config.store.as_ref().map(Connected::open).transpose().context("[store]")?,
+        };
+        ensure!(
+            store.is_some() || setup.role != Role::Replica,
+            "a replica needs a configuration with a [store]"
+        );
+
         let same_models = last.filter(|last| {
             let (old, new) = (&last.config.models, &config.models);
             old.embedder == new.embedder && old.reranker == new.reranker
         });
         let models = same_models.map_or_else(|| models(&config, setup), |last| last.models.clone());
         let repos = config.repos.iter().zip(policies).map(|(repo, policy)| {
-            let unchanged =
-                previous(repo).filter(|old| same_models.is_some() && same_index(&old.repo, repo));
+            let unchanged = previous(repo)
+                .filter(|old| same_models.and(same_store).is_some() && same_index(&old.repo, repo));
             let served = ServedRepo {
                 repo: repo.clone(),
                 policy,
                 open: unchanged.map(|old| old.open.clone()).unwrap_or_default(),
                 failure: None.into(),
                 setup: setup.clone(),
+                store: store.clone(),
                 models: models.clone(),
             };
             // A command opens only the repositories that it comes to use.
@@ -92,7 +111,7 @@ impl Catalog {
             }
             served
         });
-        let catalog = Self { repos: repos.collect(), config, models, loading: Once::new() };
+        let catalog = Self { repos: repos.collect(), config, models, store, loading: Once::new() };
         if setup.upkeep == Upkeep::Background {
             catalog.twin_warnings().into_iter().for_each(|message| tracing::warn!("{message:#}"));
         }
@@ -101,8 +120,7 @@ impl Catalog {
 
     /// How many repositories cannot be opened, or cannot be brought up to date.
     pub fn failed(&self) -> usize {
-        let is_sound =
-            |served: &ServedRepo| served.open().is_ok_and(|open| !open.repository.has_failed());
+        let is_sound = |served: &ServedRepo| served.open().is_ok_and(|open| !open.has_failed());
         self.repos.iter().filter(|served| !is_sound(served)).count()
     }
 
@@ -138,6 +156,9 @@ fn check_places(config: &Config, setup: &Setup) -> Result<()> {
             "the models' cache",
             "set WINZE_MODEL_CACHE to another folder",
         )?;
+        if let Some(store) = config.store.as_ref().and_then(Store::folder) {
+            ensure_outside(&root, &store, "the store", "give [store] another `url`")?;
+        }
         if let Some(log) = &config.audit_log {
             ensure_outside(&root, log, "the audit log", "set `audit_log` to another place")?;
         }

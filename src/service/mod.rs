@@ -13,7 +13,9 @@ mod lenient;
 mod mirror;
 mod open_repo;
 mod poller;
+mod publisher;
 mod read;
+mod replica;
 mod revisions;
 mod rules;
 
@@ -49,6 +51,17 @@ pub enum Upkeep {
     Background,
 }
 
+/// What a process does with a configured store by itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Nothing.
+    Bystander,
+    /// It publishes each change.
+    Writer,
+    /// It copies its indexes from there, and reads no source.
+    Replica,
+}
+
 /// What stays the same across reloads.
 #[derive(Clone)]
 pub struct Setup {
@@ -57,6 +70,7 @@ pub struct Setup {
     pub upkeep: Upkeep,
     /// Whether only the owner calls, on this machine, and so may have any revision indexed.
     pub is_local: bool,
+    pub role: Role,
     /// Without a configuration, the folder that winze was started in. The path is canonical.
     pub start: Option<PathBuf>,
     pub on_download: Arc<dyn Fn(Download<'_>) + Send + Sync>,

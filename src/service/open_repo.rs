@@ -1,7 +1,7 @@
 //! An open repository, and the threads that keep it fresh.
 
 use std::sync::{Arc, LazyLock, Mutex, PoisonError, RwLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use winze_engine::Budget;
@@ -11,19 +11,30 @@ use winze_engine::{Error, Keeper, Repository, Settings};
 use super::follower::Follower;
 use super::mirror::Mirror;
 use super::poller::{Poll, Poller};
-use super::{Setup, Upkeep};
+use super::publisher::Publisher;
+use super::replica::Following;
+use super::{Role, Setup, Upkeep};
 use crate::config::{Repo, Source};
+use crate::objects::Connected;
 use crate::reply::count;
+use winze_engine::remote::{Bucket, Replica};
 
 static POLLER: LazyLock<Arc<Poller>> = LazyLock::new(Arc::default);
+
+/// What the poller takes for the store's host.
+const STORE: &str = "the store";
 
 pub struct OpenRepo {
     pub repository: Arc<Repository>,
     keeping: Arc<Keeping>,
     /// For a URL.
     follower: Option<Arc<Follower>>,
-    /// For a URL that a server follows.
+    /// For a URL that a server follows, or a replica.
     poll: Option<Poll>,
+    /// For a server that has a store.
+    publishing: Option<(Poll, Arc<Publisher>)>,
+    /// For a replica.
+    following: Option<Arc<Following>>,
     /// Held by whoever indexes a revision for a call, so that calls which ask again only wait.
     pub(super) indexing_revision: Arc<Mutex<()>>,
 }
@@ -33,7 +44,15 @@ pub struct OpenRepo {
 pub(super) struct Keeping(RwLock<Option<Arc<Keeper>>>);
 
 impl OpenRepo {
-    pub(super) fn open(repo: &Repo, setup: &Setup, models: Arc<Models>) -> Result<Self> {
+    pub(super) fn open(
+        repo: &Repo,
+        setup: &Setup,
+        store: Option<&Connected>,
+        models: Arc<Models>,
+    ) -> Result<Self> {
+        if let Some(store) = store.filter(|_| setup.role == Role::Replica) {
+            return Self::replica(repo, setup, store, models);
+        }
         let folders = &setup.folders;
         let (root, index) = (folders.root(repo), folders.index(repo));
         let mirror = match &repo.source {
@@ -67,7 +86,60 @@ impl OpenRepo {
                 poll = Some(POLLER.add(follower.host(), follower.clone())?);
             }
         }
-        Ok(Self { repository, keeping, follower, poll, indexing_revision: Arc::default() })
+        let mut publishing = None;
+        if let Some(store) =
+            store.filter(|_| setup.upkeep == Upkeep::Background && setup.role == Role::Writer)
+        {
+            let publisher = Arc::new(Publisher::new(
+                repository.clone(),
+                store.place_of(repo),
+                store.settings.grace,
+            ));
+            publishing = Some((POLLER.add(STORE.into(), publisher.clone())?, publisher));
+        }
+        Ok(Self {
+            repository,
+            keeping,
+            follower,
+            poll,
+            publishing,
+            following: None,
+            indexing_revision: Arc::default(),
+        })
+    }
+
+    fn replica(repo: &Repo, setup: &Setup, store: &Connected, models: Arc<Models>) -> Result<Self> {
+        let place = store.place_of(repo);
+        let index = setup.folders.replica(repo, &place.url());
+        let settings = Settings {
+            name: repo.name.clone(),
+            root: index.clone(),
+            vector_cache: index.join("vectors"),
+            forgotten: index.join("forgotten"),
+            history: repo.history,
+            index,
+        };
+        let following = Arc::new(Following::new(
+            Replica::open(place, settings, &repo.branches, models)?,
+            store.settings.clone(),
+        ));
+        let (keeping, follower, publishing, indexing_revision) = Default::default();
+        let poll = Some(POLLER.add(STORE.into(), following.clone())?);
+        let repository = following.replica.repository().clone();
+        Ok(Self {
+            repository,
+            keeping,
+            follower,
+            poll,
+            publishing,
+            following: Some(following),
+            indexing_revision,
+        })
+    }
+
+    /// Whether its index cannot be brought up to date, or cannot be published.
+    pub(super) fn has_failed(&self) -> bool {
+        self.repository.has_failed() || self.publishing.as_ref().is_some_and(|it| it.1.has_failed())
     }
 
     /// Whether there is a tree to index. A URL has none while its clone is missing or known to be damaged.
@@ -115,6 +187,13 @@ impl OpenRepo {
     /// Whether every change to `all` was taken in before the time ran out.
     pub(super) fn wait_until_current(all: &[&Self], at_most: Duration) -> bool {
         let budget = Budget::within(at_most);
+        let asked = Instant::now();
+        let unloaded = all
+            .iter()
+            .filter_map(|open| Some((open, open.following.as_ref().filter(|it| it.ask())?)));
+        for (_, following) in Vec::from_iter(unloaded.inspect(|(open, _)| open.wake())) {
+            following.wait(asked, budget.remaining().unwrap_or_default());
+        }
         let wait = || {
             let keepers: Vec<_> = all.iter().filter_map(|open| open.keeping.get()).collect();
             let keepers: Vec<_> = keepers.iter().map(Arc::as_ref).collect();
@@ -142,6 +221,8 @@ impl OpenRepo {
 impl Drop for OpenRepo {
     fn drop(&mut self) {
         self.follower.iter().for_each(|follower| follower.polling.cancel());
+        self.following.iter().for_each(|following| following.budget.cancel());
+        self.publishing.iter().for_each(|(_, publisher)| publisher.budget.cancel());
     }
 }
 

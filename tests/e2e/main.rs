@@ -12,6 +12,7 @@ mod relevance;
 mod remote;
 mod revisions;
 mod shell;
+mod store;
 mod support;
 mod tasks;
 mod upkeep;

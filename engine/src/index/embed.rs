@@ -39,9 +39,13 @@ pub enum Stage {
     FileCards,
     /// Embedding a card for each unit.
     UnitCards,
+    /// Sending files to an object store.
+    Upload,
+    /// Getting them from one.
+    Download,
 }
 
-/// How far a stage has come: in bytes for text, and otherwise in cards.
+/// How far a stage has come: in cards for embedding, and otherwise in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {

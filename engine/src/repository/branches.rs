@@ -24,6 +24,12 @@ pub(super) fn served_in(index: &Folder) -> Result<BTreeMap<String, String>> {
     Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
 }
 
+pub(super) fn serve(index: &Folder, served: &BTreeMap<String, String>) -> Result<()> {
+    index
+        .storage
+        .replace(&index.path.join(SERVED), &serde_json::to_vec(served).expect("plain data"))
+}
+
 impl Repository {
     /// Offers only the branches and tags that match one of `patterns` as [revisions](Self::revision).
     /// In a pattern `*` stands for anything but `/`, and `**` for anything.
@@ -91,12 +97,9 @@ impl Repository {
         wanted.retain(|name, _| patterns.is_match(name));
 
         let mut served = served_in(index)?;
-        let save = |served: &BTreeMap<_, _>| {
-            let bytes = serde_json::to_vec(served).expect("plain data");
-            index.storage.replace(&index.path.join(SERVED), &bytes)
-        };
+
         if served.extract_if(.., |name, _| !wanted.contains_key(name)).count() > 0 {
-            save(&served)?;
+            serve(index, &served)?;
         }
         let mut outcome = Ok(false);
         for (name, commit) in wanted {
@@ -108,7 +111,7 @@ impl Repository {
                     revision.compact(budget)?;
                 }
                 if served.insert(name.clone(), commit.clone()).as_ref() != Some(&commit) {
-                    save(&served)?;
+                    serve(index, &served)?;
                 }
                 Ok(is_new)
             };

@@ -15,6 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::compare::{Candidate, Content};
 use super::forgotten::Forgotten;
+use super::remote::FETCHED;
 use super::{Repository, annex};
 
 impl Repository {
@@ -32,7 +33,8 @@ impl Repository {
         }
     }
 
-    /// The indexes that may have what this one lacks. Those of worktrees come before those of revisions.
+    /// The indexes that may have what this one lacks. What is being pulled comes first, then
+    /// worktrees, then revisions.
     pub(super) fn lenders(&self) -> Lenders {
         let own = self.store().folder();
         let mut folders = vec![self.base.as_ref().unwrap_or(own).clone()];
@@ -46,7 +48,8 @@ impl Repository {
             }
         }
         let annexed: Vec<_> = folders.iter().flat_map(annex::list).map(|it| it.folder).collect();
-        Lenders::read(folders.into_iter().chain(annexed).filter(|it| it.path != own.path))
+        let all = std::iter::once(own.at(FETCHED)).chain(folders).chain(annexed);
+        Lenders::read(all.filter(|it| it.path != own.path))
     }
 
     /// Commits those of `changes` whose new versions are stored already, here or by one of `lenders`,

@@ -148,6 +148,10 @@ fn parse(path: &Path, text: &str) -> Result<Vec<String>> {
     })
 }
 
+pub(super) fn globs_in(storage: &dyn Storage, path: &Path) -> Result<Vec<String>> {
+    parse(path, &read(storage, path)?)
+}
+
 /// Changes the list at `path`. An empty one is removed.
 pub(super) fn edit(
     storage: &dyn Storage,
@@ -156,7 +160,7 @@ pub(super) fn edit(
 ) -> Result<()> {
     // Indexes share lists, so no index's lock will do.
     let _lock = storage.lock(&path.with_file_name("lists.lock"), &Budget::unlimited())?;
-    let mut globs = parse(path, &read(storage, path)?)?;
+    let mut globs = globs_in(storage, path)?;
     let before = globs.clone();
     change(&mut globs);
     if globs == before {

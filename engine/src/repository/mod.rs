@@ -13,6 +13,7 @@ mod history;
 mod indexer;
 mod lineage;
 mod refresh;
+mod remote;
 mod revision;
 mod rules;
 mod screens;
@@ -29,6 +30,7 @@ pub use forgotten::{List, Lists};
 pub(crate) use freshness::{Agenda, Freshness, Noticing, Passed, QUIET};
 pub use refresh::Summary;
 pub(crate) use refresh::{Outcome, Pass};
+pub use remote::{Bucket, Object, Published, Replica};
 pub use revision::Revision;
 pub use settings::{DEFAULT_HISTORY, Settings};
 use winze_base::{Budget, Error, Result};
@@ -59,6 +61,8 @@ pub struct Repository {
     revisions: Mutex<foldhash::HashMap<String, Arc<Self>>>,
     /// If this is the index of a revision, the folder of the one that it is a revision of.
     base: Option<Folder>,
+    /// It has no source, and its commits come from a store.
+    is_replica: bool,
 }
 
 impl Repository {
@@ -118,7 +122,7 @@ impl Repository {
         claim: claim::Claim,
     ) -> Self {
         let credit = Arc::new(Credit::new(source.clone()));
-        let (freshness, forgetting, branches, revisions, base) = Default::default();
+        let (freshness, forgetting, branches, revisions, base, is_replica) = Default::default();
         Self {
             settings,
             index,
@@ -130,6 +134,7 @@ impl Repository {
             branches,
             revisions,
             base,
+            is_replica,
         }
     }
 

@@ -93,6 +93,9 @@ impl Revision<'_> {
 
     /// Whether a refresh would have nothing to do. This reads nothing from git.
     pub fn is_current(&self) -> Result<bool> {
+        if self.of.is_replica {
+            return Ok(true);
+        }
         let (Some(own), Some(now)) = (self.for_a_pass()?, self.own.store().sound_snapshot()?)
         else {
             return Ok(false);

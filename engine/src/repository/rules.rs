@@ -38,7 +38,10 @@ impl Repository {
     }
 
     /// The disk is asked, since a pattern stays on the list after its files have moved.
-    fn forgotten_files(&self) -> Result<Vec<String>> {
+    pub(super) fn forgotten_files(&self) -> Result<Vec<String>> {
+        if self.is_replica {
+            return self.published_forgotten_files();
+        }
         let forgotten = self.forgotten_list()?;
         let start = |glob: &String| Ok(PathPattern::new(glob)?.start().to_owned());
         let starts = forgotten.globs().iter().map(start).collect::<Result<Vec<_>>>()?;

@@ -38,10 +38,21 @@ impl Server {
         Self::start_with(site, site.in_shell(&format!("{limits}; exec \"$@\"")))
     }
 
+    /// A replica with nothing but the configuration, and the folder `name` for its cache.
+    pub fn replica(site: &Site, name: &str) -> Self {
+        let mut command = site.command(&["serve", "--replica"]);
+        command.env("WINZE_CACHE", site.path(name)).env("WINZE_STATE", site.path(name));
+        Self::listen(command, site.path(&format!("{name}.log")))
+    }
+
     fn start_with(site: &Site, mut command: Command) -> Self {
-        let log = site.path("server.log");
+        command.arg("serve");
+        Self::listen(command, site.path("server.log"))
+    }
+
+    fn listen(mut command: Command, log: PathBuf) -> Self {
         let file = File::create(&log).unwrap();
-        command.args(["serve", "--listen", "127.0.0.1:0"]);
+        command.args(["--listen", "127.0.0.1:0"]);
         let process = command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
         let agent =
             Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();

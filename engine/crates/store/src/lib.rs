@@ -23,6 +23,7 @@
 pub mod access;
 mod aliases;
 mod build;
+mod edition;
 mod folder;
 mod live;
 mod loans;
@@ -38,6 +39,7 @@ mod vector_cache;
 mod writer;
 
 pub use build::{SEGMENT_BYTES, build_segment, weight};
+pub use edition::{EDITION_LAYOUT, Edition, Part};
 pub use folder::Folder;
 pub use live::LiveSegment;
 pub use loans::{Lenders, Loans, Wanted};

@@ -175,6 +175,11 @@ impl Manifest {
         Ok(Some((Self::decode(&file)?, file)))
     }
 
+    /// Replaces the manifest in `folder`. Outside a commit, that is only for a folder with no writer.
+    pub fn write(&self, folder: &Folder) -> Result<()> {
+        folder.storage.replace(&folder.path.join(MANIFEST), &self.encode())
+    }
+
     /// Whether it has no segment, and is not known to be of a tree with no files either.
     pub fn is_empty(&self) -> bool {
         self.segments.is_empty() && self.outdated.is_empty() && !self.complete

@@ -117,7 +117,7 @@ impl<'s> Writer<'s> {
         if std::mem::take(&mut self.has_new_files) {
             storage.sync(folder).map_err(Error::io(folder))?;
         }
-        storage.replace(&folder.join(MANIFEST), &manifest.encode())?;
+        manifest.write(self.folder())?;
         self.snapshot = self.store.snapshot()?;
         self.sweep();
         Ok(())
