@@ -121,6 +121,8 @@ fn a_name_may_be_bare_qualified_or_inherited() {
         ("shop.pay.charge", &["charge"]),
         ("shop/pay.py:3-4", &["Card.check"]),
         ("app.py:2", &["charge"]),
+        ("@charge", &["charge", "charge"]),
+        ("Visa::Visa", &["Visa"]),
         ("Visa.nothing", &[]),
     ] {
         let response = references(&view, asked);
@@ -185,6 +187,25 @@ fn depth_goes_through_a_constructor_and_not_through_the_field_that_it_sets() {
     let response =
         ask(&view(&fixture.repo), &Query { depth: 2, ..query(Mode::References, "rate") });
     assert_eq!(lines(&response), [("tax.py", 4, true), ("use.py", 3, true)]);
+}
+
+#[test]
+fn depth_goes_through_what_is_decorated_and_through_nameless_exports() {
+    let fixture = Fixture::indexed([
+        ("a.py", "def traced(f): ...\n@traced\ndef total(): ...\ntotal()\n"),
+        (
+            "b.js",
+            "function low() {}\nexport default () => low();\nexport const all = { a: low() };\n",
+        ),
+        ("c.js", "import run, * as b from './b';\nrun();\nlog(b.all);\n"),
+    ]);
+    let view = view(&fixture.repo);
+    let deep = |name| {
+        let response = ask(&view, &Query { depth: 2, ..query(Mode::References, name) });
+        Vec::from_iter(lines(&response).into_iter().map(|(path, line, _)| format!("{path}:{line}")))
+    };
+    assert_eq!(deep("traced"), ["a.py:2", "a.py:4"]);
+    assert_eq!(deep("low"), ["b.js:2", "b.js:3", "c.js:1", "c.js:2", "c.js:3"]);
 }
 
 #[test]

@@ -64,7 +64,8 @@ pub(super) fn named<'a>(
 ) -> Targets<'a> {
     let (files, mut targets) = (resolver.files, Targets::default());
     let is_definition = |it: &Declared<'_>| match it.kind {
-        Kind::Import | Kind::TypeParameter | Kind::Module => false,
+        Kind::Import | Kind::TypeParameter => false,
+        Kind::Module => !it.file.dialect.shares_namespaces(),
         Kind::Variable => !it.is_local() && it.place().kind() != ScopeKind::Literal,
         // The name that a function expression has for itself.
         _ if it.body() == Some(it.place()) && it.place().owner().is_some() => false,
@@ -92,6 +93,7 @@ pub(super) fn named<'a>(
     if targets.resolved.is_empty() {
         targets.unresolved = holders.iter().flat_map(|&id| outlined(id)).collect();
     }
+    prefer(&mut targets.resolved, |it| it.kind != Kind::Module);
     if let Some(owner) = qualifiers.last() {
         // `Type.method` is that type's own, and not that of another in a file of the same name.
         prefer(&mut targets.resolved, |it| scopes(*it, false).last().is_none_or(|it| it == owner));
@@ -176,14 +178,34 @@ fn declared_on(file: &File, line: u32) -> Option<Declared<'_>> {
     })
 }
 
+/// Moves each of `lines` that is a decorator or an attribute down to the name that it is for.
+pub(super) fn skip_decorators(file: &File, text: &str, lines: &mut [u32]) {
+    let mark = match file.dialect {
+        Dialect::Python | Dialect::Script | Dialect::Java | Dialect::Kotlin => "@",
+        Dialect::Rust | Dialect::Php => "#[",
+        Dialect::CSharp => "[",
+        _ => return,
+    };
+    let text = Vec::from_iter(text.lines());
+    let mut names: Vec<_> = file.all().filter(|it| !it.is_local()).map(|it| it.line).collect();
+    names.sort_unstable();
+    for line in lines {
+        let is_marked = text
+            .get(line.wrapping_sub(1) as usize)
+            .is_some_and(|it| it.trim_start().starts_with(mark));
+        if is_marked && let Some(&next) = names.get(names.partition_point(|it| it < line)) {
+            *line = next;
+        }
+    }
+}
+
 /// For those of the ascending `lines` that have one, the innermost definition around it that other
 /// code can name.
 pub(super) fn enclosing<'a>(file: &'a File, lines: &[u32]) -> Vec<Declared<'a>> {
     let can_be_named = |it: &Declared<'_>| {
-        it.kind < Kind::Module
-            && !file.is_local(it.scope)
-            && !it.spelled().is_empty()
-            && !it.is_assigned_field()
+        let is_part = it.is_assigned_field()
+            || it.kind == Kind::Variable && it.place().kind() == ScopeKind::Literal;
+        it.kind < Kind::Module && !file.is_local(it.scope) && !it.spelled().is_empty() && !is_part
     };
     let mut decls: Vec<_> = file.all().filter(can_be_named).collect();
     decls.sort_by_key(|it| (it.line, it.place().outward().count()));

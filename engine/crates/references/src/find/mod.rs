@@ -91,12 +91,7 @@ pub fn find(files: &dyn Files, asked: Asked<'_>, depth: u8, budget: &Budget) -> 
         last_depth: depth,
     };
     let definitions = match asked {
-        Asked::Name(written) => {
-            let (qualifiers, name) = definitions::split(written);
-            search.round(name, &|resolver, holders| {
-                definitions::named(resolver, holders, &qualifiers, name)
-            })
-        }
+        Asked::Name(written) => search.by_name(written),
         Asked::Line(file, line) => match definitions::at(files, file, line, budget) {
             Some(found) => search.round(&found.name, &|resolver, _| {
                 definitions::again(resolver, std::slice::from_ref(&found))
@@ -142,6 +137,23 @@ struct Search<'s> {
 }
 
 impl Search<'_> {
+    /// The first round, for a name as it was written.
+    fn by_name(&mut self, written: &str) -> Vec<Definition> {
+        let mut round = |qualifiers: &[&str], name: &str| {
+            self.lines.clear();
+            self.round(name, &|resolver, holders| {
+                definitions::named(resolver, holders, qualifiers, name)
+            })
+        };
+        let (qualifiers, name) = definitions::split(written);
+        let found = round(&qualifiers, name);
+        // `@decorator`, `$property`, `macro!` and `Type::Type` are declared more plainly.
+        let bare = name.trim_start_matches(['@', '$']).trim_end_matches('!');
+        let outer = qualifiers.strip_suffix(&[name]).unwrap_or(&qualifiers);
+        let is_plainer = !bare.is_empty() && (outer, bare) != (&qualifiers, name);
+        if found.is_empty() && is_plainer { round(outer, bare) } else { found }
+    }
+
     /// Adds the uses of some definitions of one name, and gives those definitions.
     fn round(&mut self, name: &str, pick: &Pick<'_>) -> Vec<Definition> {
         let (arena, holders) = (Arena::new(), self.files.holding(name));

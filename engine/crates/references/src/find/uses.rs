@@ -73,6 +73,9 @@ impl<'a> Collector<'_, '_, 'a> {
         if let Some(class) = target.constructs() {
             self.construct(class);
         }
+        if self.name == "default" && target.is(Flags::OUTWARD) {
+            self.alias(target);
+        }
         // In C#, `[Route]` may name `RouteAttribute`.
         if target.file.dialect == Dialect::CSharp
             && let Some(short) = self.name.strip_suffix("Attribute")
@@ -151,6 +154,7 @@ impl<'a> Collector<'_, '_, 'a> {
             }
         }
         if self.search.depth < self.search.last_depth && !sure.is_empty() {
+            definitions::skip_decorators(file, &self.search.files.text(file.id), &mut sure);
             sure.sort_unstable();
             let users = definitions::enclosing(file, &sure);
             self.search.users.extend(users.into_iter().map(definitions::describe));
