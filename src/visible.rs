@@ -10,7 +10,7 @@ use icu_properties::props::{
     ExtendedPictographic, Script,
 };
 use schemars::JsonSchema;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use winze_engine::search::{Line, Mark};
 
 const LONGEST_MESSAGE: usize = 2000;
@@ -26,6 +26,11 @@ impl Shown {
         Self(reveal(text, |_| false, &mut []))
     }
 
+    /// A line of a file.
+    pub fn line(text: &str) -> Self {
+        Self(reveal(text, |c| c == '\t', &mut []))
+    }
+
     /// A note or an error. It may quote its input, so the middle of a long one is left out.
     pub fn message(text: &str) -> Self {
         let text = reveal(text, |c| matches!(c, '\n' | '\t'), &mut []);
@@ -35,6 +40,13 @@ impl Shown {
         let head = &text[..text.floor_char_boundary(LONGEST_MESSAGE / 2)];
         let tail = &text[text.ceil_char_boundary(text.len() - LONGEST_MESSAGE / 2)..];
         Self(format!("{head}…{tail}"))
+    }
+}
+
+/// Whatever another server sent, it is one line with nothing hidden.
+impl<'de> Deserialize<'de> for Shown {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(|text| Self::name(&text))
     }
 }
 
@@ -54,7 +66,7 @@ impl fmt::Display for Shown {
 
 /// A path. In JSON it keeps the control characters that JSON itself spells out, so that a program
 /// gets the file's real name.
-#[derive(Clone, Debug, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[schemars(inline, description = "")]
 pub struct ShownPath(String);
 

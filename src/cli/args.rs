@@ -38,6 +38,9 @@ pub struct Place {
     /// Answer as this configured user would be answered
     #[arg(long = "as", global = true, value_name = "USER")]
     pub user: Option<String>,
+    /// Have search, grep, read and status ask this server, with the token in WINZE_TOKEN
+    #[arg(long, global = true, value_name = "URL", value_hint = ValueHint::Url)]
+    pub server: Option<String>,
 }
 
 #[derive(Subcommand)]

@@ -104,6 +104,9 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
 /// says what becomes of a model that cannot be had.
 pub fn load_models(shell: &Shell, mode: ModeName, embed: bool, rerank: bool) {
     let catalog = shell.service.last_catalog();
+    if catalog.repos.is_empty() {
+        return;
+    }
     let deadline = catalog.config.limits.deadline();
     if embed && mode.uses_vectors() {
         load(&catalog.models, deadline, Models::embedder_within);

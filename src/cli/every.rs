@@ -8,7 +8,7 @@ use serde_json::json;
 use super::print::{self, Layout, PATH};
 use super::shell::{Exit, Shell};
 use crate::mcp::SEARCH;
-use crate::reply::{Numbered, strength_name};
+use crate::reply::Numbered;
 use crate::service::{KindName, SearchArguments, Tally};
 use crate::visible::{Shown, ShownLine, ShownPath};
 
@@ -42,8 +42,6 @@ pub fn print(
     json: bool,
     layout: &Layout,
 ) -> Result<Exit> {
-    let catalog = shell.service.last_catalog();
-    let granted = catalog.granted(&shell.caller, arguments.repo.as_deref());
     let plain =
         if io::stdout().is_terminal() && !layout.vimgrep { Form::Grouped } else { Form::Grep };
     let mut printer = Printer {
@@ -51,13 +49,13 @@ pub fn print(
         of_commits: matches!(arguments.kind, Some(KindName::Commit)),
         out: print::stdout(),
         form: if json { Form::Json } else { plain },
-        several_repos: granted.is_ok_and(|granted| granted.repos().count() > 1),
+        several_repos: shell.service.has_several(&shell.caller, arguments.repo.as_deref()),
         file: None,
     };
     let mut written = Ok(());
     let tally =
         shell.service.each_match(shell.call(SEARCH, arguments), &mut |repo, path, line| {
-            written = printer.line(repo, path, ShownLine::new(line, usize::MAX));
+            written = printer.line(repo, path, line);
             written.is_ok()
         })?;
     written?;
@@ -100,7 +98,7 @@ impl<W: Write> Printer<'_, W> {
         if self.form == Form::Json {
             let results =
                 self.file.map_or("{\"results\":[".into(), |last| last.into_result().to_string());
-            let (strength, total) = (strength_name(tally.strength), json!(tally.total));
+            let (strength, total) = (tally.strength, json!(tally.total));
             write!(
                 self.out,
                 "{results}],\"match\":\"{strength}\",\"mode\":{mode},\"total\":{total}"

@@ -59,6 +59,9 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
     if let (Some(name), Some(_)) = (owner_only(&command), &place.user) {
         bail!("`winze {name}` is for the index's owner; run it without --as");
     }
+    if let (Some(name), Some(_)) = (owner_only(&command), &place.server) {
+        bail!("`winze {name}` works on this machine's indexes; run it without --server");
+    }
     // It is never dropped, since that would wait for a download that the command has given up on.
     let shell = || open(place, Upkeep::Foreground).map(ManuallyDrop::new);
     match command {
@@ -172,7 +175,10 @@ fn open(place: &Place, upkeep: Upkeep) -> Result<Shell> {
 }
 
 fn open_with(place: &Place, setup: Setup) -> Result<Shell> {
-    let service = if let Some(config) = &place.config {
+    let service = if let Some(url) = &place.server {
+        ensure!(place.user.is_none(), "with --server, the token says who asks; leave out --as");
+        Service::for_server(Setup { start: None, ..setup }, url)?
+    } else if let Some(config) = &place.config {
         if place.dir.is_some() {
             tracing::warn!("-C is not used with a configuration; choose a repository with --repo");
         }

@@ -13,7 +13,8 @@ use winze_engine::{DEFAULT_HISTORY, access};
 use super::remote::is_branch_name;
 use super::store::StoreTable;
 use super::{
-    Config, DEFAULT_TENANT, Limits, Models, OAuth, Remote, Repo, Rule, Server, Source, Store, User,
+    Config, DEFAULT_TENANT, Limits, Models, OAuth, Remote, Repo, Rule, Server, Source, Store,
+    Upstream, User,
 };
 use crate::paths::{resolve, through_link};
 
@@ -25,6 +26,7 @@ const DEFAULT_POLL_SECONDS: u32 = 60;
 struct File {
     audit_log: Option<PathBuf>,
     repo: Vec<Spanned<RepoTable>>,
+    upstream: Vec<Spanned<Upstream>>,
     user: Vec<Spanned<UserTable>>,
     oauth: Option<OAuth>,
     store: Option<StoreTable>,
@@ -86,6 +88,15 @@ pub fn parse(text: &str, folder: &Path) -> Result<Config> {
         repos.push(repo);
     }
 
+    let mut upstreams: Vec<Upstream> = Vec::new();
+    for table in file.upstream {
+        let (at, upstream) = (table.span().start, table.into_inner());
+        upstream.check().with_context(|| line(at))?;
+        let fresh = upstreams.iter().all(|other| other.name != upstream.name);
+        ensure!(fresh, "{}: another upstream is named {:?} too", line(at), upstream.name);
+        upstreams.push(upstream);
+    }
+
     let (mut names, mut tokens) = (HashSet::new(), HashSet::new());
     let mut users = Vec::new();
     for table in file.user {
@@ -102,6 +113,7 @@ pub fn parse(text: &str, folder: &Path) -> Result<Config> {
     Ok(Config {
         audit_log: file.audit_log.map(|path| resolve(&folder.join(path))).transpose()?,
         repos,
+        upstreams,
         users,
         oauth: file.oauth,
         store: file.store.map(Store::try_from).transpose().context("[store]")?,

@@ -5,6 +5,7 @@ mod remote;
 mod store;
 #[cfg(test)]
 mod tests;
+mod upstream;
 
 use std::ffi::OsStr;
 use std::fmt;
@@ -20,6 +21,7 @@ use winze_engine::model::{DEFAULT_EMBEDDER, DEFAULT_RERANKER};
 pub use file::{is_private_channel, parse};
 pub use remote::{Address, Remote, without_credentials};
 pub use store::Store;
+pub use upstream::Upstream;
 
 /// The tenant of a repository, a user or a token that names none.
 pub const DEFAULT_TENANT: &str = "default";
@@ -28,6 +30,7 @@ pub const DEFAULT_TENANT: &str = "default";
 pub struct Config {
     pub audit_log: Option<PathBuf>,
     pub repos: Vec<Repo>,
+    pub upstreams: Vec<Upstream>,
     pub users: Vec<User>,
     pub oauth: Option<OAuth>,
     pub store: Option<Store>,

@@ -24,7 +24,14 @@ fn mistakes_name_their_place() {
     let user =
         |name: &str| format!("[[user]]\nname = '{name}'\ntoken_sha256 = '{}'\n", "0".repeat(64));
     let rule = |path: &str| format!("{REPO}[[repo.rule]]\npath = '{path}'\nreaders = []\n");
+    let upstream = |name: &str, url: &str| {
+        format!("[[upstream]]\nname = '{name}'\nurl = '{url}'\ntoken_env = 'T'\n")
+    };
     for (text, expected) in [
+        (upstream("a", "http://example.com"), "line 1: `url` must be an https URL"),
+        (upstream("a", "https://me:secret@example.com"), "takes no user"),
+        (upstream("a.b", "https://example.com"), "an upstream's name"),
+        (upstream("a", "https://example.com").repeat(2), "line 5: another upstream"),
         (format!("{REPO}reader = []\n"), "line 4: unknown field `reader`"),
         (format!("{REPO}[[repo.rule]]\npath = 'x'\n"), "line 4: missing field `readers`"),
         (rule("x") + "[[repo.rule]]\npath = '!x'\nreaders = []", "line 7: bad path pattern"),

@@ -34,7 +34,7 @@ pub struct Gauges {
 /// The label for a request's path.
 pub fn route(path: &str) -> &'static str {
     let first = path.split('/').nth(1).unwrap_or_default();
-    let known = ["/mcp", "/search", "/webhook", "/health", "/metrics"];
+    let known = ["/mcp", "/search", "/call", "/webhook", "/health", "/metrics"];
     known.into_iter().find(|route| route[1..] == *first).unwrap_or("other")
 }
 

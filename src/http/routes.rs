@@ -21,7 +21,7 @@ use super::{Server, openapi, origin, webhook};
 use crate::auth::{self, METADATA_PATH};
 use crate::mcp::{Handler, Identified, SEARCH};
 use crate::reply::Fault;
-use crate::service::{Call, Caller};
+use crate::service::{Call, Caller, wire};
 
 type Shared = State<Arc<Server>>;
 
@@ -29,6 +29,7 @@ pub fn router(server: Arc<Server>) -> Router {
     Router::new()
         .route("/mcp", any(mcp))
         .route("/search", post(search))
+        .route(wire::PATH, post(call))
         .route("/metrics", get(metrics))
         .route("/health", get(health))
         .route("/openapi.json", get(async || Json(openapi::document())))
@@ -104,6 +105,14 @@ async fn search(State(server): Shared, request: Request) -> Result<Response, Ref
         }
     });
     Ok(Json(reply.await?).into_response())
+}
+
+async fn call(State(server): Shared, request: Request) -> Result<Response, Refusal> {
+    let (admitted, request) = gate::admit(&server, request).await?;
+    let answer = server
+        .service
+        .run(move |service, budget| service.answer(admitted.caller(), request.body(), budget));
+    Ok(([(CONTENT_TYPE, "application/json")], answer.await?).into_response())
 }
 
 async fn metrics(State(server): Shared, request: Request) -> Result<Response, Refusal> {

@@ -5,6 +5,7 @@ mod gaps;
 mod map;
 mod notes;
 mod read;
+pub mod received;
 mod repos;
 mod search;
 #[cfg(test)]
@@ -17,10 +18,10 @@ use serde::{Serialize, Serializer};
 
 pub use failure::{Failure, Fault};
 pub use gaps::{left_out, not_searched};
-pub use notes::{overview_hint, word};
+pub use notes::{is_advice, overview_hint, word};
 pub use read::ReadReply;
 pub use repos::{Access, Place, RepoAge, RepoStatus, ReposReply, RuleStatus, State};
-pub use search::{SearchReply, Total, strength_name};
+pub use search::{Hit, SearchReply, Total, strength_name};
 
 use crate::visible::{Shown, ShownLine};
 
@@ -53,7 +54,7 @@ pub trait Reply: Serialize + Display {
     }
 }
 
-fn json_size(value: &(impl Serialize + ?Sized)) -> usize {
+pub fn json_size(value: &(impl Serialize + ?Sized)) -> usize {
     serde_json::to_vec(value).map_or(usize::MAX, |json| json.len())
 }
 

@@ -114,6 +114,25 @@ pub fn word(note: &Note) -> String {
     }
 }
 
+/// Whether `note` is about the query, rather than about how far the answer can be trusted.
+pub fn is_advice(note: &Note) -> bool {
+    use Note::*;
+    matches!(
+        note,
+        NoFiles
+            | NoCommits
+            | NoFilePasses
+            | NoCommitPasses
+            | OnlyLettersInOrder
+            | RegexStaysInLine
+            | NoDefinition
+            | WeakMatch
+            | NoWordOccurs
+            | NameAbsent(_)
+            | WordsAbsent(_)
+    )
+}
+
 /// A pointer to the map, for a question about the repository as a whole, which no one unit answers.
 pub fn overview_hint(query: &str) -> Option<String> {
     const WHOLE: [&str; 8] = [

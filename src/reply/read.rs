@@ -2,18 +2,20 @@
 
 use std::fmt::{self, Display};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use winze_engine::search::{Excerpt, Line};
 use winze_engine::{Definition, Map};
 
+use super::received::{Word, known_word, plain};
 use super::{LONGEST_REPLY, Numbered, ROOM, Reply, USUAL_REPLY, map, most_that_fit, write_notes};
 use crate::visible::{Shown, ShownLine, ShownPath};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReadReply {
     pub repo: Shown,
     pub path: ShownPath,
-    pub kind: &'static str,
+    #[serde(deserialize_with = "known_word")]
+    pub kind: Word,
     pub start_line: u32,
     pub end_line: u32,
     pub total_lines: u32,
@@ -21,15 +23,15 @@ pub struct ReadReply {
     pub provenance: Provenance,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_line: Option<u32>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Shown>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Provenance {
     source: Shown,
     revision: Option<Shown>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "plain", skip_serializing_if = "Option::is_none")]
     indexed_at: Option<String>,
 }
 

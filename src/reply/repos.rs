@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use winze_engine::Status;
 
 use super::{LONGEST_REPLY, ROOM, Reply, count, most_that_fit, write_notes};
@@ -13,14 +13,14 @@ use crate::visible::Shown;
 /// In a reply that has to be cut.
 const MOST_BRANCHES: usize = 50;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReposReply {
     pub repos: Vec<RepoStatus>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Shown>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Ready,
@@ -30,7 +30,7 @@ pub enum State {
 }
 
 /// How far a repository's answers can be trusted.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RepoAge {
     pub name: Shown,
     pub state: State,
@@ -43,13 +43,13 @@ pub struct RepoAge {
     pub commit: Option<Shown>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RepoStatus {
     #[serde(flatten)]
     pub age: RepoAge,
     pub revision: Option<Shown>,
     /// The branches and tags that a call may name as its `revision`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub branches: Vec<Shown>,
     pub files: u64,
     #[serde(rename = "chunks")]
@@ -63,14 +63,14 @@ pub struct RepoStatus {
 }
 
 /// What `winze status` tells the owner besides.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Place {
     pub index: Shown,
     pub index_bytes: u64,
 }
 
 /// What `winze status` tells the owner of who reads what.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Access {
     /// The first stands for the repository's own `readers`.
     pub rules: Vec<RuleStatus>,
@@ -78,7 +78,7 @@ pub struct Access {
     pub groups_without_users: BTreeSet<Shown>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RuleStatus {
     pub path: Shown,
     pub readers: Vec<Shown>,

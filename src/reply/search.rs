@@ -3,10 +3,11 @@
 use std::fmt::{self, Display};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use winze_engine::Kind;
 use winze_engine::search::{self as engine, Ran, Response, Strength};
 
+use super::received::{Word, known_word, plain};
 use super::{
     LONGEST_REPLY, Numbered, ROOM, Reply, RepoAge, State, count, most_that_fit, not_searched,
     path_of, word, write_notes,
@@ -20,17 +21,19 @@ const MOST_NOTES: usize = 6;
 /// Past this many repositories, a reply describes only those that bear on it.
 const MOST_REPOS: usize = 20;
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SearchReply {
     /// How likely it is that the results answer the query.
     #[serde(rename = "match")]
     #[schemars(extend("enum" = ["strong", "weak", "none"]))]
-    pub strength: &'static str,
+    #[serde(deserialize_with = "known_word")]
+    pub strength: Word,
     /// What ran.
     #[schemars(extend("enum" = ["hybrid", "keyword", "semantic", "exact", "regex", "files", "references"]))]
-    pub mode: &'static str,
+    #[serde(deserialize_with = "known_word")]
+    pub mode: Word,
     /// In a search for references, what the query named.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub definitions: Vec<Definition>,
     /// One for each file, best first.
     pub results: Vec<Hit>,
@@ -41,16 +44,16 @@ pub struct SearchReply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
     /// In exact and regex search, the `cursor` of the next page, when more lines match.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "plain", skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
     /// What could not be searched, was cut, is still building, or matched no file.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Shown>,
     /// The repositories that were searched.
     pub repos: Vec<RepoAge>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Definition {
     pub repo: Shown,
     pub path: ShownPath,
@@ -59,28 +62,29 @@ pub struct Definition {
     pub symbol: Shown,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Hit {
     pub repo: Shown,
     pub path: ShownPath,
     pub start_line: u32,
     pub end_line: u32,
-    pub kind: &'static str,
+    #[serde(deserialize_with = "known_word")]
+    pub kind: Word,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub symbol: Option<Shown>,
     /// Numbered lines: the unit's heading and the lines that matched. In exact and regex search, the
     /// mark after the number is `:` for a match, `?` for a possible reference, `=` for a heading and `-` for context.
-    #[serde(skip_serializing_if = "Numbered::is_empty")]
+    #[serde(default, skip_serializing_if = "Numbered::is_empty")]
     #[schemars(with = "String")]
     pub snippet: Numbered,
     /// From 0 to 1; comparable only within one query.
     pub score: f64,
     pub scores: Scores,
     /// The first and last line of other matching ranges in the file.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also: Vec<[u32; 2]>,
     /// The symbol of each of those, or an empty string.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also_symbols: Vec<Shown>,
     /// For references: 1 if its lines use the definition, 2 if they use such a user, and so on.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -88,7 +92,7 @@ pub struct Hit {
 }
 
 /// The score of each channel that took part.
-#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Scores {
     #[serde(skip_serializing_if = "Option::is_none")]
     keyword: Option<f64>,
@@ -98,12 +102,12 @@ pub struct Scores {
     rerank: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Total {
     pub files: u64,
     pub lines: u64,
     /// The deadline passed, so the counts are lower bounds.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut_short: bool,
 }
 
@@ -117,18 +121,35 @@ pub fn strength_name(strength: Strength) -> &'static str {
 }
 
 impl SearchReply {
-    /// The page that starts at `offset`, cut to fit.
-    pub fn new(
-        response: Response,
-        offset: usize,
-        mut repos: Vec<RepoAge>,
-        notes: Vec<String>,
-    ) -> Self {
-        let results: Vec<Hit> = response.hits.iter().map(Hit::new).collect();
+    /// All of `response`, however long.
+    pub fn whole(response: Response, repos: Vec<RepoAge>, notes: Vec<String>) -> Self {
         // It comes first, where no number of other notes can push it out.
         let unseen = not_searched(&response.gaps, repos.len() > 1);
         let notes = unseen.into_iter().chain(response.notes.iter().map(word)).chain(notes);
-        let mut notes: Vec<Shown> = notes.map(|note| Shown::message(&note)).collect();
+        Self {
+            strength: strength_name(response.strength),
+            mode: match response.ran {
+                Ran::Keyword => "keyword",
+                Ran::Semantic => "semantic",
+                Ran::Exact => "exact",
+                Ran::Regex => "regex",
+                Ran::Files => "files",
+                Ran::References => "references",
+                _ => "hybrid",
+            },
+            definitions: response.definitions.iter().map(Definition::new).collect(),
+            results: response.hits.iter().map(Hit::new).collect(),
+            total: response.total.map(Total::from),
+            next_offset: response.next_offset,
+            next_cursor: response.next_cursor.map(|cursor| cursor.to_string()),
+            notes: notes.map(|note| Shown::message(&note)).collect(),
+            repos,
+        }
+    }
+
+    /// Cuts the page that starts at `offset` to fit.
+    pub fn fit(&mut self, offset: usize) {
+        let Self { results, notes, repos, .. } = self;
         if notes.len() > MOST_NOTES {
             let left_out = notes.drain(MOST_NOTES - 1..).count();
             notes.push(Shown::message(&format!("{left_out} more notes are left out.")));
@@ -142,30 +163,10 @@ impl SearchReply {
                 "{searched} repositories were searched; list_repos describes them all."
             )));
         }
-        let mut reply = Self {
-            strength: strength_name(response.strength),
-            mode: match response.ran {
-                Ran::Keyword => "keyword",
-                Ran::Semantic => "semantic",
-                Ran::Exact => "exact",
-                Ran::Regex => "regex",
-                Ran::Files => "files",
-                Ran::References => "references",
-                _ => "hybrid",
-            },
-            definitions: response.definitions.iter().map(Definition::new).collect(),
-            results,
-            total: response.total.map(Total::from),
-            next_offset: response.next_offset,
-            next_cursor: response.next_cursor.map(|cursor| cursor.to_string()),
-            notes,
-            repos,
-        };
         // A page of matches is made to fit by the one who asks for it, since a cut would lose lines.
-        if reply.total.is_none() && reply.size() > ROOM {
-            reply.cut(offset);
+        if self.total.is_none() && self.size() > ROOM {
+            self.cut(offset);
         }
-        reply
     }
 
     fn cut(&mut self, offset: usize) {
@@ -270,6 +271,16 @@ impl Hit {
             .map(|([start, end], symbol)| format!("{start}-{end} {symbol}").trim_end().to_owned())
             .collect();
         (!ranges.is_empty()).then(|| format!("also {}", ranges.join(", ")))
+    }
+}
+
+impl Total {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            files: self.files.saturating_add(other.files),
+            lines: self.lines.saturating_add(other.lines),
+            cut_short: self.cut_short || other.cut_short,
+        }
     }
 }
 

@@ -27,7 +27,9 @@ fn page(hits: usize, path: &str, snippet: Vec<Line>) -> SearchReply {
     (hit.repo, hit.path, hit.lines, hit.snippet) = ("r".into(), path.into(), 1..=9, snippet);
     (hit.symbol, hit.score, hit.scores.keyword) = (None, 0.931_234, Some(14.2));
     response.hits = vec![hit; hits];
-    SearchReply::new(response, 100, Vec::new(), Vec::new())
+    let mut reply = SearchReply::whole(response, Vec::new(), Vec::new());
+    reply.fit(100);
+    reply
 }
 
 #[test]

@@ -2,19 +2,22 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use winze_engine::search::{self, Line, Mode, Query, Sieve, Strength};
-use winze_engine::{Budget, Error, Kind, View};
+use winze_engine::{Budget, Kind, Note, View};
 
 use super::granted::{Granted, Views};
 use super::lenient::parse;
+use super::route::PART_ROOM;
+use super::wire::Found;
 use super::{Caller, Catalog, NoArguments, SearchArguments, Service};
 use crate::audit::{self, Record};
+use crate::reply::received::{Word, known_word};
 use crate::reply::{
-    Failure, Fault, Place, ROOM, Reply, ReposReply, SearchReply, State, Total, left_out,
-    not_searched, overview_hint, path_of, word,
+    Failure, Fault, Place, ROOM, Reply, RepoAge, ReposReply, SearchReply, State, Total, is_advice,
+    json_size, left_out, not_searched, overview_hint, path_of, strength_name, word,
 };
 use crate::visible::Shown;
 
@@ -37,7 +40,8 @@ impl<A> Clone for Call<'_, A> {
 impl<A> Copy for Call<'_, A> {}
 
 /// How much of an answer is wanted.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Extent {
     /// What fits in one reply.
     Reply,
@@ -46,10 +50,24 @@ pub enum Extent {
 }
 
 /// What there is to say after every match has been listed.
+#[derive(Serialize, Deserialize)]
 pub struct Tally {
-    pub strength: Strength,
+    #[serde(deserialize_with = "known_word")]
+    pub strength: Word,
     pub total: Total,
     pub notes: Vec<String>,
+}
+
+/// An answer, as the audit log sees it.
+pub(super) trait Audited {
+    /// The repository and path of each file that it tells of.
+    fn returned(&self) -> Vec<(&str, &str)>;
+}
+
+impl<R: Reply> Audited for R {
+    fn returned(&self) -> Vec<(&str, &str)> {
+        self.files()
+    }
 }
 
 impl Service {
@@ -68,109 +86,134 @@ impl Service {
         call: Call<'_, SearchArguments>,
         budget: &Budget,
     ) -> Result<SearchReply, Failure> {
-        self.audited(call, |catalog| {
-            let arguments = call.arguments;
-            let mut granted = self.granted(catalog, call.caller, arguments.repo.as_deref())?;
-            let mut query = arguments.query(catalog.config.models.rerank_depth)?;
-            granted.localise(&mut query.filter.paths);
-            granted.at(
-                arguments.revision.as_deref(),
-                arguments.mode.unwrap_or_default().uses_vectors(),
-            );
-            if query.mode == Mode::References {
-                granted.localise_place(&mut query.text);
+        Ok(self.routed(call, budget, |router| router.search(call.arguments, false))?.reply)
+    }
+
+    /// Searches this process's own repositories.
+    pub(super) fn search_here(
+        &self,
+        catalog: &Catalog,
+        caller: &Caller,
+        arguments: &SearchArguments,
+        is_part: bool,
+        budget: &Budget,
+    ) -> Result<Found, Failure> {
+        let mut granted = self.granted(catalog, caller, arguments.repo.as_deref())?;
+        let mut query = arguments.query(catalog.config.models.rerank_depth)?;
+        if is_part {
+            (query.is_part, query.room) = (true, query.room.min(PART_ROOM - 2000));
+        }
+        granted.localise(&mut query.filter.paths);
+        granted
+            .at(arguments.revision.as_deref(), arguments.mode.unwrap_or_default().uses_vectors());
+        if query.mode == Mode::References {
+            granted.localise_place(&mut query.text);
+        }
+        let current = granted.settle(PATIENCE);
+        granted.look(|mut seen| {
+            let embedded = |view: &View| view.status().is_ok_and(|status| status.embedded > 0.0);
+            if matches!(query.mode, Mode::Auto | Mode::Semantic) && seen.views.iter().any(embedded)
+            {
+                catalog.wait_for_embedder(PATIENCE * 2);
             }
-            let current = granted.settle(PATIENCE);
-            granted.look(|mut seen| {
-                let embedded =
-                    |view: &View| view.status().is_ok_and(|status| status.embedded > 0.0);
-                if matches!(query.mode, Mode::Auto | Mode::Semantic)
-                    && seen.views.iter().any(embedded)
-                {
-                    catalog.wait_for_embedder(PATIENCE * 2);
-                }
-                let repos: Vec<_> = seen.repos.into_iter().map(|repo| repo.age).collect();
-                // The pending change may be to a hidden file, so others get only the index's age.
-                if !current
-                    && call.caller.is_owner()
-                    && repos.iter().all(|r| r.state == State::Ready)
-                {
-                    seen.notes.push("Recent changes on disk are still being indexed.".into());
-                }
-                let is_ranked = matches!(query.mode, Mode::Auto | Mode::Keyword | Mode::Semantic);
-                seen.notes.extend(is_ranked.then(|| overview_hint(&query.text)).flatten());
-                loop {
-                    let response = search::search(&seen.views, &query, &catalog.models, budget)?;
-                    let notes = seen.notes.iter().cloned().chain(self.doubt_of_start(&response));
-                    let reply =
-                        SearchReply::new(response, query.offset, repos.clone(), notes.collect());
-                    if reply.total.is_none() || query.room == 0 || reply.size() <= ROOM {
-                        return Ok(reply);
+            let repos: Vec<_> = seen.repos.into_iter().map(|repo| repo.age).collect();
+            // The pending change may be to a hidden file, so others get only the index's age.
+            if !current && caller.is_owner() && repos.iter().all(|r| r.state == State::Ready) {
+                seen.notes.push("Recent changes on disk are still being indexed.".into());
+            }
+            let is_ranked = matches!(query.mode, Mode::Auto | Mode::Keyword | Mode::Semantic);
+            seen.notes.extend(is_ranked.then(|| overview_hint(&query.text)).flatten());
+            loop {
+                let response = search::search(&seen.views, &query, &catalog.models, budget)?;
+                let notes = seen.notes.iter().cloned().chain(self.doubt_of_start(&response));
+                let found = found(response, &query, repos.clone(), notes.collect());
+                let reply = &found.reply;
+                let fits = || {
+                    if is_part {
+                        json_size(&reply.results) <= PART_ROOM
+                    } else {
+                        reply.size() <= ROOM
                     }
-                    // Hidden characters, spelled out, have made the page longer than it looked.
-                    query.room /= 4;
-                    query.context = query.context.min(query.room as u32 / 500);
+                };
+                if reply.total.is_none() || query.room == 0 || fits() {
+                    return Ok(found);
                 }
-            })
+                // Hidden characters, spelled out, have made the page longer than it looked.
+                query.room /= 4;
+                query.context = query.context.min(query.room as u32 / 500);
+            }
         })
     }
 
     /// The whole list also tells the owner where each index lies.
     pub fn list(&self, call: Call<'_, NoArguments>, extent: Extent) -> Result<ReposReply, Failure> {
-        self.audited(call, |catalog| {
-            let granted = catalog.granted(call.caller, None)?;
-            granted.settle(PATIENCE);
-            let seen = granted.look(|mut seen| {
-                for view in seen.views.iter().filter(|_| extent == Extent::Whole) {
-                    seen.notes.extend(left_out(view.name(), &view.left_out()?));
-                }
-                seen.notes.extend(self.unsearched_start());
-                if extent == Extent::Whole && call.caller.is_owner() {
-                    seen.notes.extend(catalog.twin_warnings());
-                }
-                for (repo, served) in seen.repos.iter_mut().zip(granted.repos()) {
-                    let branches = served.open().ok().map(|open| open.repository.branches());
-                    let names = branches.transpose()?.unwrap_or_default().into_keys();
-                    repo.branches = names.map(|name| Shown::name(&name)).collect();
-                }
-                Ok(seen)
-            })?;
-            let notes = self
-                .refusal(catalog)
-                .map_or([seen.caveats, seen.notes].concat(), |why| vec![why.into()]);
-            let notes = notes.iter().map(|note| Shown::message(note)).collect();
-            let mut reply = ReposReply { repos: seen.repos, notes };
-            if extent == Extent::Reply {
-                reply.fit();
-            } else if call.caller.is_owner() {
-                for (repo, served) in reply.repos.iter_mut().zip(granted.repos()) {
-                    let size =
-                        served.open().ok().and_then(|open| open.repository.size_on_disk().ok());
-                    let index = self.setup.folders.index(&served.repo);
-                    let index = Shown::name(&index.to_string_lossy());
-                    repo.place = Some(Place { index, index_bytes: size.unwrap_or(0) });
-                    repo.access = served.access(&catalog.config);
-                }
-            }
-            Ok(reply)
-        })
+        self.routed(call, &self.budget(), |router| router.list(extent))
     }
 
-    /// Hands every matching line to `visit`, with its repository and path, until it returns false.
-    /// There is no deadline.
-    pub fn each_match(
+    pub(super) fn list_here(
+        &self,
+        catalog: &Catalog,
+        caller: &Caller,
+        extent: Extent,
+    ) -> Result<ReposReply, Failure> {
+        let granted = catalog.granted(caller, None)?;
+        granted.settle(PATIENCE);
+        let seen = granted.look(|mut seen| {
+            for view in seen.views.iter().filter(|_| extent == Extent::Whole) {
+                seen.notes.extend(left_out(view.name(), &view.left_out()?));
+            }
+            seen.notes.extend(self.unsearched_start());
+            if extent == Extent::Whole && caller.is_owner() {
+                seen.notes.extend(catalog.twin_warnings());
+            }
+            for (repo, served) in seen.repos.iter_mut().zip(granted.repos()) {
+                let branches = served.open().ok().map(|open| open.repository.branches());
+                let names = branches.transpose()?.unwrap_or_default().into_keys();
+                repo.branches = names.map(|name| Shown::name(&name)).collect();
+            }
+            Ok(seen)
+        })?;
+        let notes = self
+            .refusal(catalog)
+            .map_or([seen.caveats, seen.notes].concat(), |why| vec![why.into()]);
+        let notes = notes.iter().map(|note| Shown::message(note)).collect();
+        let mut reply = ReposReply { repos: seen.repos, notes };
+        if extent == Extent::Whole && caller.is_owner() {
+            for (repo, served) in reply.repos.iter_mut().zip(granted.repos()) {
+                let size = served.open().ok().and_then(|open| open.repository.size_on_disk().ok());
+                let index = self.setup.folders.index(&served.repo);
+                let index = Shown::name(&index.to_string_lossy());
+                repo.place = Some(Place { index, index_bytes: size.unwrap_or(0) });
+                repo.access = served.access(&catalog.config);
+            }
+        }
+        Ok(reply)
+    }
+
+    /// What a listing of every match searches, and for what.
+    pub(super) fn listing<'c>(
+        &self,
+        catalog: &'c Catalog,
+        caller: &Caller,
+        arguments: &SearchArguments,
+    ) -> Result<(Granted<'c>, Query), Failure> {
+        let mut granted = self.granted(catalog, caller, arguments.repo.as_deref())?;
+        let mut query = arguments.query(0)?;
+        granted.localise(&mut query.filter.paths);
+        granted.at(arguments.revision.as_deref(), false);
+        Ok((granted, query))
+    }
+
+    /// [`Self::each_match`] where there is no upstream: in one piece, and with no deadline.
+    pub(super) fn each_match_here(
         &self,
         call: Call<'_, SearchArguments>,
         visit: &mut dyn FnMut(&str, &str, &Line) -> bool,
     ) -> Result<Tally, Failure> {
         let refused = |failure| self.refuse(call, failure);
         let (catalog, budget) = (self.catalog().map_err(refused)?, Budget::unlimited());
-        let arguments = call.arguments;
-        let mut granted =
-            self.granted(&catalog, call.caller, arguments.repo.as_deref()).map_err(refused)?;
-        let mut query = arguments.query(0).map_err(refused)?;
-        granted.localise(&mut query.filter.paths);
-        granted.at(arguments.revision.as_deref(), false);
+        let (granted, query) =
+            self.listing(&catalog, call.caller, call.arguments).map_err(refused)?;
         let of_commits = query.filter.kind == Some(Kind::Commit);
         let visit = &mut |repo: &str, path: &str, line: &Line| {
             visit(repo, &path_of(path, of_commits), line)
@@ -234,8 +277,7 @@ impl Service {
         let granted = self.granted(&catalog, call.caller, repo).map_err(refused)?;
         granted.only().map_err(refused)?;
         let found = granted.look(|seen| {
-            let view =
-                seen.views.first().ok_or_else(|| Error::Source(seen.notes.join(" ")))?.clone();
+            let view = seen.first()?.clone();
             let (files, response) = search::candidates(&seen.views, query, sieve)?;
             Ok((
                 view,
@@ -258,11 +300,11 @@ impl Service {
         Ok(notes)
     }
 
-    fn tally(&self, response: search::Response, seen: Views) -> Tally {
+    pub(super) fn tally(&self, response: search::Response, seen: Views) -> Tally {
         let unseen = not_searched(&response.gaps, seen.repos.len() > 1);
         let start = self.doubt_of_start(&response);
         Tally {
-            strength: response.strength,
+            strength: strength_name(response.strength),
             total: response.total.unwrap_or_default().into(),
             notes: unseen
                 .into_iter()
@@ -314,7 +356,7 @@ impl Service {
         }
     }
 
-    pub(super) fn audited<R: Reply>(
+    pub(super) fn audited<R: Audited>(
         &self,
         call: Call<'_, impl Serialize>,
         answer: impl FnOnce(&Catalog) -> Result<R, Failure>,
@@ -322,11 +364,34 @@ impl Service {
         let catalog = self.catalog().map_err(|failure| self.refuse(call, failure))?;
         let answer = answer(&catalog);
         match &answer {
-            Ok(reply) => record(&catalog, call, "ok", reply.files())?,
+            Ok(reply) => record(&catalog, call, "ok", reply.returned())?,
             Err(failure) => record(&catalog, call, failure.fault.name(), Vec::new())?,
         }
         answer
     }
+}
+
+/// How many more there are is for whoever merges a part to say.
+fn found(
+    mut response: search::Response,
+    query: &Query,
+    repos: Vec<RepoAge>,
+    notes: Vec<String>,
+) -> Found {
+    let left = |note: &Note| match *note {
+        Note::MoreMatches { lines: left, .. } | Note::MoreFiles(left) => Some(left),
+        _ => None,
+    };
+    let advice = response.notes.iter().filter(|note| is_advice(note));
+    let advice = advice.map(|note| Shown::message(&word(note))).collect();
+    let (scale, listed, rest) =
+        (response.scale.take(), response.listed, response.notes.iter().find_map(left));
+    response.notes.retain(|note| !query.is_part || left(note).is_none());
+    let mut reply = SearchReply::whole(response, repos, notes);
+    if !query.is_part {
+        reply.fit(query.offset);
+    }
+    Found { reply, highlights: Vec::new(), advice, scale, listed, left: rest.unwrap_or(0) }
 }
 
 fn record(

@@ -9,6 +9,7 @@ use winze_engine::Budget;
 use winze_engine::access::{Policy, Rule};
 use winze_engine::model::{ModelSettings, Models};
 
+use super::route::Peer;
 use super::{OpenRepo, Role, Setup, Upkeep};
 use crate::config::{Config, DEFAULT_TENANT, Repo, Store};
 use crate::folders::ensure_outside;
@@ -22,6 +23,7 @@ pub struct Catalog {
     pub models: Arc<Models>,
     pub repos: Vec<ServedRepo>,
     pub store: Option<Connected>,
+    pub(super) peers: Vec<Arc<Peer>>,
     loading: Once,
 }
 
@@ -111,7 +113,9 @@ impl Catalog {
             }
             served
         });
-        let catalog = Self { repos: repos.collect(), config, models, store, loading: Once::new() };
+        let peers = Peer::all(&config.upstreams, last.map_or(&[], |last| &last.peers));
+        let catalog =
+            Self { repos: repos.collect(), peers, config, models, store, loading: Once::new() };
         if setup.upkeep == Upkeep::Background {
             catalog.twin_warnings().into_iter().for_each(|message| tracing::warn!("{message:#}"));
         }

@@ -133,7 +133,7 @@ impl ConfigFile {
     }
 }
 
-/// Takes out of the last good configuration the users, tokens and issuer that a `broken` edit of it no
+/// Takes out of the last good configuration the users, tokens, upstreams and issuer that a `broken` edit of it no
 /// longer names, so that a slip elsewhere in the file cannot undo a revocation.
 fn revoke(config: &mut Config, broken: &str) {
     // The file may not parse, so this goes by what stands between quotes on each line.
@@ -159,6 +159,7 @@ fn revoke(config: &mut Config, broken: &str) {
         }
         stays
     });
+    config.upstreams.retain(|upstream| names(&upstream.name));
     if config.oauth.take_if(|oauth| !names(&oauth.issuer)).is_some() {
         tracing::warn!("the OAuth issuer is gone, so its tokens are refused");
     }

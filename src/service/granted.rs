@@ -33,10 +33,17 @@ pub struct Views {
     pub caveats: Vec<String>,
 }
 
+impl Views {
+    /// That of a call's only repository.
+    pub fn first(&self) -> Result<&View, Error> {
+        self.views.first().ok_or_else(|| Error::Source(self.notes.join(" ")))
+    }
+}
+
 impl Catalog {
-    /// The repositories that exist for `caller`: all of them, or the one called `name`.
-    pub fn granted(&self, caller: &Caller, name: Option<&str>) -> Result<Granted<'_>, Failure> {
-        let principal = match caller {
+    /// `None` for the owner.
+    pub(super) fn principal(&self, caller: &Caller) -> Result<Option<Principal>, Failure> {
+        Ok(match caller {
             Caller::Owner => None,
             Caller::User(name) => {
                 let user = self.config.users.iter().find(|user| user.name == *name);
@@ -49,7 +56,12 @@ impl Catalog {
             Caller::Unknown => {
                 return Err(Fault::Unauthenticated.because("the caller is not identified"));
             }
-        };
+        })
+    }
+
+    /// The repositories that exist for `caller`: all of them, or the one called `name`.
+    pub fn granted(&self, caller: &Caller, name: Option<&str>) -> Result<Granted<'_>, Failure> {
+        let principal = self.principal(caller)?;
         let grants = self.repos.iter().filter_map(|served| match &principal {
             Some(principal) => Some((served, served.policy.grant(principal)?)),
             None => Some((served, Grant::everything())),
@@ -110,6 +122,11 @@ impl<'a> Granted<'a> {
         }
     }
 
+    /// Whether `path` is an absolute one within one of the repositories.
+    pub fn holds(&self, path: &str) -> bool {
+        self.holder(path).is_some()
+    }
+
     /// What is left of an absolute path within the repository that holds it, and that one's name.
     fn holder<'p>(&self, path: &'p str) -> Option<(&'p str, &str)> {
         let inside = self.repos().filter(|_| path.starts_with('/')).filter_map(|served| {
@@ -122,15 +139,7 @@ impl<'a> Granted<'a> {
     }
 
     fn names(&self) -> String {
-        let names = self.repos().map(|served| served.repo.name.as_str());
-        let names: Vec<_> = names.take(MOST_NAMED).collect();
-        if names.is_empty() {
-            "you may read none".into()
-        } else if self.grants.len() > MOST_NAMED {
-            format!("choose from: {}, and the others in list_repos", names.join(", "))
-        } else {
-            format!("choose from: {}", names.join(", "))
-        }
+        choice_of(self.repos().map(|served| served.repo.name.as_str()))
     }
 
     /// Gives changes on disk a moment to be taken in, and says whether they were.
@@ -209,6 +218,18 @@ impl<'a> Granted<'a> {
                     .because("the index cannot be read just now; the server's log says why")
             }
         }
+    }
+}
+
+/// The repositories that a caller may name, for an error.
+pub(super) fn choice_of<'a>(mut all: impl Iterator<Item = &'a str>) -> String {
+    let names: Vec<_> = all.by_ref().take(MOST_NAMED).collect();
+    if names.is_empty() {
+        "you may read none".into()
+    } else if all.next().is_some() {
+        format!("choose from: {}, and the others in list_repos", names.join(", "))
+    } else {
+        format!("choose from: {}", names.join(", "))
     }
 }
 

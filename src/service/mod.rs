@@ -17,6 +17,7 @@ mod publisher;
 mod read;
 mod replica;
 mod revisions;
+mod route;
 mod rules;
 
 use std::path::{Path, PathBuf};
@@ -34,6 +35,7 @@ pub use caller::Caller;
 pub use calls::{Call, Extent, Tally};
 pub use catalog::{Catalog, ServedRepo};
 pub use open_repo::OpenRepo;
+pub use route::wire;
 
 use self::config_file::ConfigFile;
 use crate::config::Config;
@@ -91,6 +93,12 @@ impl Service {
         config.repos[0].link = link;
         let catalog = Catalog::build(config, &setup, None)?;
         catalog.repos.iter().try_for_each(|served| served.open().map(drop))?;
+        Ok(Self { setup, current: Arc::new(catalog).into(), file: None, refusal: None })
+    }
+
+    /// Passes every call on to the server at `url`.
+    pub fn for_server(setup: Setup, url: &str) -> Result<Self> {
+        let catalog = Catalog::build(Config::for_server(url)?, &setup, None)?;
         Ok(Self { setup, current: Arc::new(catalog).into(), file: None, refusal: None })
     }
 

@@ -6,7 +6,7 @@ use winze_engine::search::Excerpt;
 use winze_engine::{Error, View};
 
 use super::calls::{Call, Extent, PATIENCE};
-use super::{ReadArguments, Service};
+use super::{Caller, Catalog, ReadArguments, Service};
 use crate::paths::split_range;
 use crate::reply::{COMMIT, Failure, Fault, LONGEST_REPLY, ReadReply};
 use crate::visible::{self, Shown};
@@ -25,34 +25,36 @@ impl Service {
         call: Call<'_, ReadArguments>,
         extent: Extent,
     ) -> Result<ReadReply, Failure> {
-        self.audited(call, |catalog| {
-            let arguments = call.arguments;
-            if arguments.outline == Some(true) && arguments.symbol.is_some() {
-                return Err(Fault::Invalid.because("give `outline` or `symbol`, not both"));
-            }
-            let mut granted = self.granted(catalog, call.caller, arguments.repo.as_deref())?;
-            let mut asked = arguments.path.clone();
-            granted.localise(std::slice::from_mut(&mut asked));
-            granted.at(arguments.revision.as_deref(), false);
-            let repo = &granted.only()?.repo;
-            granted.settle(PATIENCE);
-            granted.look(|seen| {
-                let view = seen.views.first().ok_or_else(|| Error::Source(seen.notes.join(" ")))?;
-                let notes = seen
-                    .caveats
-                    .iter()
-                    .chain(&seen.notes)
-                    .map(|note| Shown::message(note))
-                    .collect();
-                let reader =
-                    Reader { view, arguments, extent, source: &repo.source.to_string(), notes };
-                // Whatever form it had, a missing path gets the one error that a hidden one does.
-                let missing = || Error::NotFound(arguments.path.clone());
-                reader.read(locate(view, &asked)?.ok_or_else(missing)?).map_err(|error| match error
-                {
-                    Error::NotFound(_) => missing(),
-                    other => other,
-                })
+        self.routed(call, &self.budget(), |router| router.read(call.arguments, extent))
+    }
+
+    pub(super) fn read_here(
+        &self,
+        catalog: &Catalog,
+        caller: &Caller,
+        arguments: &ReadArguments,
+        extent: Extent,
+    ) -> Result<ReadReply, Failure> {
+        if arguments.outline == Some(true) && arguments.symbol.is_some() {
+            return Err(Fault::Invalid.because("give `outline` or `symbol`, not both"));
+        }
+        let mut granted = self.granted(catalog, caller, arguments.repo.as_deref())?;
+        let mut asked = arguments.path.clone();
+        granted.localise(std::slice::from_mut(&mut asked));
+        granted.at(arguments.revision.as_deref(), false);
+        let repo = &granted.only()?.repo;
+        granted.settle(PATIENCE);
+        granted.look(|seen| {
+            let view = seen.first()?;
+            let notes =
+                seen.caveats.iter().chain(&seen.notes).map(|note| Shown::message(note)).collect();
+            let reader =
+                Reader { view, arguments, extent, source: &repo.source.to_string(), notes };
+            // Whatever form it had, a missing path gets the one error that a hidden one does.
+            let missing = || Error::NotFound(arguments.path.clone());
+            reader.read(locate(view, &asked)?.ok_or_else(missing)?).map_err(|error| match error {
+                Error::NotFound(_) => missing(),
+                other => other,
             })
         })
     }

@@ -11,6 +11,7 @@ mod oauth;
 mod relevance;
 mod remote;
 mod revisions;
+mod routing;
 mod shell;
 mod store;
 mod support;

@@ -19,6 +19,7 @@ mod unseen;
 pub use candidates::Sieve;
 use corpus::Corpus;
 pub use cursor::Cursor;
+pub use rank::Scale;
 #[doc(hidden)]
 pub use rank::{DiagnosedFile, Diagnosis, Shape, Signal};
 pub use references::place;

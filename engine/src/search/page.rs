@@ -87,6 +87,7 @@ pub(super) fn fill(response: &mut Response, files: &[impl Listed], query: &Query
             (0, 0)
         }
     };
+    response.listed = files.len();
     let mut room = query.room;
     while let Some(matched) = files.get(at).filter(|_| response.hits.len() < query.limit) {
         let (file, is_first) = (matched.file(), response.hits.is_empty());

@@ -59,6 +59,9 @@ pub struct Query {
     pub filter: Filter,
     /// How many results to give.
     pub limit: usize,
+    /// Whether the results will be merged with those of other searches. Those of a ranked or file search
+    /// then start at the first, whatever the offset, and a ranked one has its [`Scale`](super::Scale).
+    pub is_part: bool,
     /// How many to pass over first.
     pub offset: usize,
     /// Where an exact or regex search goes on, in place of `offset`: the last page's `next_cursor`.
@@ -91,6 +94,7 @@ impl Query {
             room: 32_000,
             context: 0,
             depth: 1,
+            is_part: false,
             without: None,
             ignore_case: false,
             rerank_depth: 0,
@@ -163,6 +167,7 @@ impl Query {
     /// The page of `results` that is asked for, and where the next one starts.
     pub(super) fn page<'a, T>(&self, results: &'a [T]) -> (&'a [T], Option<usize>) {
         let end = self.offset.saturating_add(self.limit).min(results.len());
-        (&results[self.offset.min(end)..end], (end < results.len()).then_some(end))
+        let start = if self.is_part { 0 } else { self.offset.min(end) };
+        (&results[start..end], (end < results.len()).then_some(end))
     }
 }

@@ -31,6 +31,10 @@ pub struct Response {
     /// What the caller may read and asked for, and the search could not see, where that bears on
     /// the query. With any, the strength is never [`Strength::None`].
     pub gaps: Vec<Gap>,
+    /// In exact, regex and references search, the hits on all pages. A file's possible references are a hit of their own.
+    pub listed: usize,
+    /// What the scores were measured against, if the query [is a part](super::Query::is_part).
+    pub scale: Option<super::Scale>,
 }
 
 /// How likely it is that the results answer the query.
@@ -123,7 +127,20 @@ impl Response {
     /// One with no hits, and nothing to say.
     pub(super) fn new(strength: Strength, ran: Ran) -> Self {
         let (hits, definitions, total, next_offset, next_cursor, notes, gaps) = Default::default();
-        Self { strength, ran, hits, definitions, total, next_offset, next_cursor, notes, gaps }
+        let (listed, scale) = (0, None);
+        Self {
+            strength,
+            ran,
+            hits,
+            definitions,
+            total,
+            next_offset,
+            next_cursor,
+            notes,
+            gaps,
+            listed,
+            scale,
+        }
     }
 }
 

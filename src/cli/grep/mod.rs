@@ -4,6 +4,7 @@ mod flags;
 mod patterns;
 mod printer;
 mod select;
+mod tree;
 
 use std::io::{self, BufWriter, Write};
 use std::ops::Deref;
@@ -18,9 +19,8 @@ use patterns::Patterns;
 use printer::{Input, Printer, Searched};
 use select::{File, Selector, Start};
 use serde_json::json;
+use tree::{Served, Tree};
 use winze_base::threads;
-use winze_engine::View;
-use winze_engine::search::{Sieve, candidates};
 use winze_source::find_root;
 
 use super::args::Place;
@@ -57,8 +57,10 @@ pub fn run<S: Deref<Target = Shell>>(
     // A bad pattern is told of before any tree is indexed.
     Printer::new(flags, &patterns.given, false, false)?;
 
-    let elsewhere =
-        typed.first().filter(|_| place.config.is_none()).and_then(|path| other_tree(&folder, path));
+    let elsewhere = typed
+        .first()
+        .filter(|_| place.config.is_none() && place.server.is_none())
+        .and_then(|path| other_tree(&folder, path));
     place.dir = elsewhere.clone().or(place.dir);
     let shell = &*open(&place)?;
     let (here, mut starts) = (Here::of(shell), Vec::new());
@@ -77,12 +79,11 @@ pub fn run<S: Deref<Target = Shell>>(
         query.filter.paths.extend(starts.iter().map(|start| filter_for(&start.path)));
     }
     let (mut all, mut mistakes) = (Searched::default(), Vec::new());
-    let work = |view: &View, paths: &[String], may_print: bool| {
+    let mut work = |view: &dyn Tree, paths: &[String], may_print: bool| {
         let files = selector.select(paths, &starts);
         mistakes = unindexed(view, paths, &starts)?;
         if files.is_empty() && !flags.files && selector.narrows() && starts[0].is_implied() {
-            let (every, _) = candidates(std::slice::from_ref(view), &query, Sieve::Names)?;
-            let every = Vec::from_iter(every.into_iter().map(|(_, path)| path));
+            let every = view.names(&query)?;
             let is_none = selector.select(&every, &starts).is_empty();
             mistakes.extend(is_none.then(|| "no file passes the globs and types".into()));
         }
@@ -96,10 +97,19 @@ pub fn run<S: Deref<Target = Shell>>(
         (all, shown) = search(view, &files, &printer, flags.quiet, out)?;
         Ok(shown)
     };
-    let arguments =
-        json!({ "patterns": patterns.given, "paths": query.filter.paths, "repo": repo });
-    let call = shell.call("grep", &arguments);
-    let notes = shell.service.grep(call, repo, (&query, patterns.sieve(flags)), work)?;
+    let sought = (&query, patterns.sieve(flags));
+    let notes = if shell.service.is_elsewhere(&shell.caller, repo) {
+        let served = Served::ask(shell, repo, sought, &starts)?;
+        work(&served, &served.found.paths, true)?;
+        served.found.notes
+    } else {
+        let arguments =
+            json!({ "patterns": patterns.given, "paths": query.filter.paths, "repo": repo });
+        let call = shell.call("grep", &arguments);
+        shell
+            .service
+            .grep(call, repo, sought, |view, paths, may_print| work(view, paths, may_print))?
+    };
     notes.iter().filter(|_| !flags.no_messages).for_each(|note| tracing::info!("{note}"));
     finish(flags, all, &mistakes, started)
 }
@@ -123,7 +133,7 @@ fn finish(flags: &Flags, all: Searched, mistakes: &[String], started: Instant) -
 }
 
 /// A message for each of `starts` that is not among `paths`, and at which the view has nothing.
-fn unindexed(view: &View, paths: &[String], starts: &[Start]) -> Result<Vec<String>> {
+fn unindexed(view: &dyn Tree, paths: &[String], starts: &[Start]) -> Result<Vec<String>> {
     let mut messages = Vec::new();
     for Start { typed, path } in starts.iter().filter(|it| !it.is_implied() && !it.path.is_empty())
     {
@@ -138,7 +148,7 @@ fn unindexed(view: &View, paths: &[String], starts: &[Start]) -> Result<Vec<Stri
 
 /// Searches `files` on every core, and prints them in order. Returns the paths of those that it showed.
 fn search(
-    view: &View,
+    view: &dyn Tree,
     files: &[File<'_>],
     printer: &Printer,
     stops_at_first: bool,
@@ -146,17 +156,19 @@ fn search(
 ) -> Result<(Searched, Vec<String>)> {
     let (mut out, mut all, mut shown) =
         (BufWriter::with_capacity(1 << 16, out), Searched::default(), Vec::new());
-    let one = |file: &File<'_>| {
-        let (text, mut output) =
-            (printer.reads_text().then(|| view.text(file.path)).transpose()?.flatten(), Vec::new());
-        let searched = printer.search(
-            &file.shown,
-            Input::Text(text.as_deref().unwrap_or_default()),
-            &mut output,
-        )?;
-        anyhow::Ok((searched, output))
-    };
     for batch in files.chunks(BATCH) {
+        let paths = batch.iter().filter(|_| printer.reads_text()).map(|file| file.path);
+        let read = view.open(&Vec::from_iter(paths))?;
+        let one = |file: &File<'_>| {
+            let (text, mut output) =
+                (printer.reads_text().then(|| read(file.path)).transpose()?.flatten(), Vec::new());
+            let searched = printer.search(
+                &file.shown,
+                Input::Text(text.as_deref().unwrap_or_default()),
+                &mut output,
+            )?;
+            anyhow::Ok((searched, output))
+        };
         for (file, done) in batch.iter().zip(threads::map(batch, batch.len() / 4, one)) {
             let (searched, output) = done?;
             if !output.is_empty() {

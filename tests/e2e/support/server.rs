@@ -45,7 +45,7 @@ impl Server {
         Self::listen(command, site.path(&format!("{name}.log")))
     }
 
-    fn start_with(site: &Site, mut command: Command) -> Self {
+    pub fn start_with(site: &Site, mut command: Command) -> Self {
         command.arg("serve");
         Self::listen(command, site.path("server.log"))
     }

@@ -24,11 +24,12 @@ fn best_few(units: &[UnitEvidence], value: impl Fn(&UnitEvidence) -> f32) -> f32
     top.iter().sum()
 }
 
+/// Also returns, by signal, the value that counted as 1.
 pub(super) fn measure(
     pool: &[Evidence<'_>],
     parsed: &ParsedQuery<'_>,
     meaning: Option<&Meaning>,
-) -> Vec<Signals> {
+) -> (Vec<Signals>, [f32; Signal::ALL.len()]) {
     let related = |cosine: Option<f32>| {
         meaning.zip(cosine).map(|(meaning, cosine)| meaning.relatedness(cosine))
     };
@@ -73,6 +74,7 @@ pub(super) fn measure(
             })
         })
         .collect();
+    let mut bests = [1.0; Signal::ALL.len()];
     for signal in
         Signal::ALL.iter().filter(|signal| signal.is_relative()).map(|&signal| signal as usize)
     {
@@ -81,6 +83,7 @@ pub(super) fn measure(
         all.iter_mut()
             .filter_map(|signals| signals[signal].as_mut())
             .for_each(|value| *value /= best);
+        bests[signal] = best;
     }
-    all
+    (all, bests)
 }

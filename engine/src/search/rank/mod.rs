@@ -14,6 +14,7 @@ mod present;
 mod qualified;
 mod ranking;
 mod rerank;
+mod scale;
 mod signal;
 mod terms;
 mod verbatim;
@@ -25,6 +26,7 @@ pub use diagnosis::{DiagnosedFile, Diagnosis};
 use parse::ParsedQuery;
 pub use parse::Shape;
 use ranking::Ranking;
+pub use scale::Scale;
 pub use signal::Signal;
 use winze_base::{Budget, Result};
 use winze_model::Models;
@@ -41,6 +43,8 @@ pub(super) fn search(
 ) -> Result<Response> {
     let parsed = ParsedQuery::new(&query.text);
     let mut ranking = Ranking::new(corpus, &parsed, query, models, budget)?;
+    let scale =
+        query.is_part.then(|| Scale::of(&ranking, query.offset.saturating_add(query.limit)));
     let (strength, advice) = match corpus.emptiness() {
         Some(why) => (Strength::None, Some(why)),
         None => Case::of(&ranking, budget)?.verdict(&ranking),
@@ -60,5 +64,5 @@ pub(super) fn search(
     if budget.is_spent() {
         notes.push(Note::RankingCutShort);
     }
-    Ok(Response { hits, next_offset, notes, ..Response::new(strength, ran) })
+    Ok(Response { hits, next_offset, notes, scale, ..Response::new(strength, ran) })
 }

@@ -36,6 +36,8 @@ pub(super) struct Ranking<'a, 'c> {
     pub meaning: Option<Meaning>,
     pub verbatim: Option<Verbatim>,
     pub pool: Vec<Evidence<'c>>,
+    /// By signal, the value that counts as 1.
+    pub best: [f32; Signal::ALL.len()],
     pub signals: Vec<Signals>,
     pub order: Vec<Scored>,
     pub notes: Vec<Note>,
@@ -59,7 +61,7 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
         if parsed.shape == Shape::Symbol {
             evidence::mind_case(&mut pool, parsed.text)?;
         }
-        let signals = measure(&pool, parsed, meaning.as_ref());
+        let (signals, best) = measure(&pool, parsed, meaning.as_ref());
 
         let literal = verbatim.as_ref().filter(|verbatim| verbatim.is_literal);
         let scored = pool.iter().zip(&signals).enumerate().map(|(at, (evidence, signals))| {
@@ -88,7 +90,7 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
         });
         let order = scored.collect::<Result<_>>()?;
         let mut ranking =
-            Self { corpus, parsed, terms, meaning, verbatim, pool, signals, order, notes };
+            Self { corpus, parsed, terms, meaning, verbatim, pool, best, signals, order, notes };
         ranking.sort(usize::MAX);
         Ok(ranking)
     }
