@@ -87,7 +87,10 @@ fn work(index: &Path, scratch: &Path) -> Result<()> {
             "bm25" => keywords::search(&segments, &request)?,
             "cards" => vectors::cards(&segments)?,
             "embed" => {
-                let cards = texts()?;
+                // The peer runs this model too.
+                let embedder = "sentence-transformers/all-MiniLM-L6-v2".into();
+                let settings = ModelSettings { embedder, ..ModelSettings::new(default_cache()?) };
+                let (embedder, cards) = (Models::new(settings, |_| {}).embedder()?, texts()?);
                 timed(|| {
                     Ok(cards
                         .iter()

@@ -175,7 +175,7 @@ def recall_in_index(bench: Bench) -> None:
 
 
 def published(bench: Bench, name: str) -> Path:
-    """A file of the usual ONNX export of the default embedder."""
+    """A file of the usual ONNX export of MiniLM."""
     path = bench.scratch / Path(name).name
     if not path.exists():
         hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")

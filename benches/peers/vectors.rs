@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, from_value, json};
+use winze_analysis::card::Form;
 use winze_engine::model::Embedder;
 use winze_storage::{Container, ContainerWriter, Layout, Mask};
 use winze_store::SegmentView;
@@ -33,7 +34,7 @@ pub fn cards(segments: &[Arc<SegmentView>]) -> Result<Value> {
             cards.extend(
                 segment
                     .segment()
-                    .cards(id, Tier::Units)?
+                    .cards(id, Tier::Units, Form::Brief)?
                     .into_iter()
                     .step_by(30)
                     .map(|(_, card)| card),

@@ -69,8 +69,10 @@ pub enum Note {
     EmbedderFailed(String),
     /// Only this share of the cards has a vector.
     SomeVectors(f32),
-    /// A query of several lines is not reranked, since that makes its results worse.
+    /// A cross-encoder does not rerank a query of several lines, since that makes its results worse.
     ReportNotReranked,
+    /// The results are not reranked, since every core is reranking already.
+    TooBusyToRerank,
     /// The results are not reranked, for this error of the reranker's.
     RerankerFailed(String),
 

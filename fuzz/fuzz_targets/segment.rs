@@ -4,6 +4,7 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use winze_analysis::card::Form;
 use winze_engine::access::{Policy, Principal, Rule};
 use winze_engine::model::Models;
 use winze_engine::search::{Mode, Query, search};
@@ -47,7 +48,7 @@ fn exercise(bytes: &[u8]) -> Result<()> {
     let segment = Segment::open(Container::from_bytes(bytes, SEGMENT_LAYOUT)?)?;
     drop(segment.check());
     for (id, tier) in (0..segment.file_count()).flat_map(|id| Tier::ALL.map(|tier| (id, tier))) {
-        drop(segment.cards(FileId(id), tier));
+        drop(segment.cards(FileId(id), tier, Form::Lists));
     }
 
     let (settings, models) = (INDEX.1.clone(), models());

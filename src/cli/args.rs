@@ -150,15 +150,31 @@ pub struct Search {
     /// Ignore letter case in an exact or regex search
     #[arg(short, long)]
     pub ignore_case: bool,
-    /// Have the reranker weigh in on the top results
-    #[arg(long)]
-    pub rerank: bool,
+    #[command(flatten)]
+    pub reranking: Reranking,
     /// Answer from the index as it is
     #[arg(long)]
     pub no_refresh: bool,
     /// Print what the search_code tool returns
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Reranking {
+    /// Have the reranker read the top results, even where that seldom pays
+    #[arg(long)]
+    rerank: bool,
+    /// Answer without the reranker, which is quicker
+    #[arg(long, conflicts_with = "rerank")]
+    no_rerank: bool,
+}
+
+impl Reranking {
+    /// `None` leaves it to the engine.
+    pub fn wanted(self) -> Option<bool> {
+        (self.rerank || self.no_rerank).then_some(self.rerank)
+    }
 }
 
 #[derive(Args)]
@@ -202,7 +218,7 @@ pub struct Read {
 
 #[derive(Args)]
 pub struct Eval {
-    /// Lines of {"query": "...", "relevant": ["path", ...]}; an empty list means that there is no answer
+    /// Lines of {"query": "...", "relevant": ["path", ...]}, perhaps with "line" or "symbols"; an empty list means that there is no answer
     #[arg(value_name = "SET.jsonl")]
     pub set: PathBuf,
     /// How the queries are matched [default: auto]
@@ -211,9 +227,8 @@ pub struct Eval {
     /// Only this repository
     #[arg(long, value_name = "NAME")]
     pub repo: Option<String>,
-    /// Have the reranker weigh in on the top results
-    #[arg(long)]
-    pub rerank: bool,
+    #[command(flatten)]
+    pub reranking: Reranking,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

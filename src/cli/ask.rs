@@ -60,7 +60,7 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
         offset: search.offset,
         without: search.without,
         ignore_case: search.ignore_case.then_some(true),
-        rerank: search.rerank.then_some(true),
+        rerank: search.reranking.wanted(),
     };
     if arguments.check().is_ok() {
         if !search.no_refresh {
@@ -79,7 +79,7 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
             );
         }
         // `before_asking` has waited for the embedder already.
-        load_models(shell, mode, search.no_refresh, search.rerank);
+        load_models(shell, mode, search.no_refresh, arguments.rerank);
     }
     if every_match {
         return every::print(shell, &arguments, search.json, &layout);
@@ -102,7 +102,7 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
 
 /// Loads what a search will use, so that the time is not taken from its deadline. The search itself
 /// says what becomes of a model that cannot be had.
-pub fn load_models(shell: &Shell, mode: ModeName, embed: bool, rerank: bool) {
+pub fn load_models(shell: &Shell, mode: ModeName, embed: bool, rerank: Option<bool>) {
     let catalog = shell.service.last_catalog();
     if catalog.repos.is_empty() {
         return;
@@ -112,7 +112,7 @@ pub fn load_models(shell: &Shell, mode: ModeName, embed: bool, rerank: bool) {
         load(&catalog.models, deadline, Models::embedder_within);
     }
     // The search waits for it too, for half of its own time.
-    if rerank && !mode.lists_matches() && mode != ModeName::Files {
+    if rerank == Some(true) && !mode.lists_matches() && mode != ModeName::Files {
         load(&catalog.models, deadline / 3, Models::reranker_within);
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::Instant;
 
@@ -20,10 +21,42 @@ use crate::visible::{Shown, ShownPath};
 const DEPTH: usize = 10;
 const MOST_WORST: usize = 10;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Case {
     query: String,
     relevant: BTreeSet<String>,
+    /// A line of the function that answers it.
+    line: Option<u32>,
+    /// Or the names of those that do.
+    #[serde(default)]
+    symbols: BTreeSet<String>,
+}
+
+/// What is judged of a result.
+struct Found<'a> {
+    path: &'a str,
+    lines: RangeInclusive<u32>,
+    symbol: &'a str,
+}
+
+impl Case {
+    fn names_a_function(&self) -> bool {
+        self.line.is_some() || !self.symbols.is_empty()
+    }
+
+    fn is_its_function(&self, found: &Found<'_>) -> bool {
+        let is_named = |name: &String| {
+            found
+                .symbol
+                .strip_suffix(name)
+                .is_some_and(|scope| scope.is_empty() || scope.ends_with(['.', ':']))
+        };
+        self.relevant.contains(found.path)
+            && self.line.map_or_else(
+                || self.symbols.iter().any(is_named),
+                |line| found.lines.contains(&line),
+            )
+    }
 }
 
 /// How one answerable query fared.
@@ -33,8 +66,11 @@ struct Judged {
     query: Shown,
     #[serde(rename = "ndcg@10")]
     ndcg: f64,
-    /// Of the first relevant result.
+    /// Of the first relevant file, among the distinct files.
     rank: Option<usize>,
+    /// One over the rank of the right function, if the case names one.
+    #[serde(skip)]
+    unit_gain: Option<f64>,
     relevant: Vec<ShownPath>,
     first: Option<ShownPath>,
     flagged: bool,
@@ -53,6 +89,11 @@ struct Report {
     hit_1: Option<f64>,
     #[serde(rename = "hit@5")]
     hit_5: Option<f64>,
+    /// Of the function, over the queries that name one.
+    #[serde(rename = "unit_mrr@10")]
+    unit_mrr: Option<f64>,
+    #[serde(rename = "unit@1")]
+    unit_1: Option<f64>,
     /// The share of queries with no answer whose match was not `strong`.
     flagged_rightly: Option<f64>,
     /// The share of answerable ones.
@@ -67,7 +108,7 @@ pub fn run(shell: &Shell, eval: &Eval) -> Result<()> {
     let mode = eval.mode.unwrap_or_default();
     let vectors = if mode.uses_vectors() { Vectors::All } else { Vectors::None };
     before_asking(shell, eval.repo.as_deref(), Needs { vectors, ..Needs::default() })?;
-    ask::load_models(shell, mode, false, eval.rerank);
+    ask::load_models(shell, mode, false, eval.reranking.wanted());
     if let Some(Err(why)) = shell.service.last_catalog().models.embedder_if_loaded() {
         tracing::warn!("these figures are for text search alone: {why}");
     }
@@ -79,7 +120,7 @@ pub fn run(shell: &Shell, eval: &Eval) -> Result<()> {
             mode: eval.mode,
             repo: eval.repo.clone(),
             limit: Some(DEPTH),
-            rerank: eval.rerank.then_some(true),
+            rerank: eval.reranking.wanted(),
             ..SearchArguments::default()
         };
         let start = Instant::now();
@@ -90,8 +131,12 @@ pub fn run(shell: &Shell, eval: &Eval) -> Result<()> {
         if case.relevant.is_empty() {
             unanswerable.push(flagged);
         } else {
-            let paths: Vec<_> = reply.results.iter().map(|hit| hit.path.raw()).collect();
-            judged.push(judge(line, &case, &paths, flagged));
+            let found = reply.results.iter().map(|hit| Found {
+                path: hit.path.raw(),
+                lines: hit.start_line..=hit.end_line,
+                symbol: hit.symbol.as_deref().unwrap_or_default(),
+            });
+            judged.push(judge(line, &case, &found.collect::<Vec<_>>(), flagged));
         }
     }
     let report = Report::new(judged, &unanswerable, times);
@@ -116,7 +161,10 @@ fn read(set: &Path) -> Result<Vec<(usize, Case)>> {
 }
 
 /// Each relevant file gains 1, at its first rank.
-fn judge(line: usize, case: &Case, paths: &[&str], flagged: bool) -> Judged {
+fn judge(line: usize, case: &Case, found: &[Found<'_>], flagged: bool) -> Judged {
+    let mut seen = BTreeSet::new();
+    let paths: Vec<_> = found.iter().map(|it| it.path).filter(|&path| seen.insert(path)).collect();
+    let unit = found.iter().position(|it| case.is_its_function(it));
     let gain = |rank: usize| 1.0 / (rank as f64 + 1.0).log2();
     let ranks = case
         .relevant
@@ -129,6 +177,7 @@ fn judge(line: usize, case: &Case, paths: &[&str], flagged: bool) -> Judged {
         query: Shown::name(&title[..title.floor_char_boundary(100)]),
         ndcg: ranks.clone().map(gain).fold(0.0, |sum, gain| sum + gain) / ideal,
         rank: ranks.min(),
+        unit_gain: case.names_a_function().then(|| unit.map_or(0.0, |at| 1.0 / (at + 1) as f64)),
         relevant: case.relevant.iter().map(ShownPath::new).collect(),
         first: paths.first().copied().map(ShownPath::new),
         flagged,
@@ -148,7 +197,10 @@ impl Report {
         times.sort_by(f64::total_cmp);
         let percentile = |percent: usize| round(times[(times.len() * percent).div_ceil(100) - 1]);
         let hit = |depth| mean(&judged, |case| case.rank.is_some_and(|rank| rank <= depth).into());
+        let units: Vec<_> = judged.iter().filter_map(|case| case.unit_gain).collect();
         let mut report = Self {
+            unit_mrr: mean(&units, |&gain| gain),
+            unit_1: mean(&units, |&gain| (gain == 1.0).into()),
             queries: times.len(),
             answerable: judged.len(),
             ndcg: mean(&judged, |case| case.ndcg),
@@ -175,6 +227,8 @@ impl Report {
             ("MRR@10", self.mrr),
             ("hit@1", self.hit_1),
             ("hit@5", self.hit_5),
+            ("function MRR@10", self.unit_mrr),
+            ("function first", self.unit_1),
             ("flagged rightly", self.flagged_rightly),
             ("flagged wrongly", self.flagged_wrongly),
         ] {
@@ -207,6 +261,11 @@ mod tests {
         let case = |paths: &[&str]| Case {
             query: "q".into(),
             relevant: paths.iter().map(|&p| p.into()).collect(),
+            ..Case::default()
+        };
+        let judge = |line, case: &Case, paths: &[&str], flagged| {
+            let found = paths.iter().map(|path| Found { path, lines: 1..=1, symbol: "" });
+            judge(line, case, &found.collect::<Vec<_>>(), flagged)
         };
         let judged = vec![
             judge(1, &case(&["a"]), &["a", "b"], false),
@@ -220,5 +279,31 @@ mod tests {
         assert_eq!([report.flagged_rightly, report.flagged_wrongly], [Some(0.5), Some(0.3333)]);
         assert_eq!([report.p50_ms, report.p95_ms], [3.0, 5.0]);
         assert_eq!(report.worst.iter().map(|case| case.line).collect::<Vec<_>>(), [3, 2]);
+        assert_eq!(report.unit_mrr, None);
+    }
+
+    #[test]
+    fn a_function_counts_by_its_line_or_its_name_and_a_file_only_once() {
+        let found = [
+            ("a", 1..=5, "total"),
+            ("a", 6..=9, "x"),
+            ("b", 1..=5, "subtotal"),
+            ("b", 6..=9, "Cart.total"),
+        ]
+        .map(|(path, lines, symbol)| Found { path, lines, symbol });
+        let judged = [r#""line": 3"#, r#""symbols": ["total"]"#, r#""symbols": ["Till.total"]"#]
+            .map(|label| {
+                let case = format!(r#"{{"query": "q", "relevant": ["b"], {label}}}"#);
+                judge(1, &serde_json::from_str(&case).unwrap(), &found, false)
+            });
+        assert_eq!(
+            judged.each_ref().map(|it| it.unit_gain),
+            [Some(1.0 / 3.0), Some(0.25), Some(0.0)]
+        );
+        let report = Report::new(judged.into(), &[], vec![1.0]);
+        assert_eq!(
+            [report.mrr, report.unit_mrr, report.unit_1],
+            [Some(0.5), Some(0.1944), Some(0.0)]
+        );
     }
 }

@@ -150,7 +150,7 @@ impl Default for Models {
         Self {
             embedder: DEFAULT_EMBEDDER.into(),
             reranker: DEFAULT_RERANKER.into(),
-            rerank_depth: 12,
+            rerank_depth: 16,
         }
     }
 }

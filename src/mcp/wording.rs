@@ -40,7 +40,7 @@ const SEARCH_DESCRIPTION: &str = "\
 Search code, documents and history, or find files by name.
 
 By default, ask in plain words (\"where are retries scheduled\"), give an identifier, or paste an error or a \
-whole bug report. You get the best definition of each file, and `match` says whether they are likely to answer.
+whole bug report. You get the best definitions, and `match` says whether they are likely to answer.
 
 Modes `exact` and `regex` work like grep: they list every matching line, and `total` counts them. In a \
 snippet, `78:` is a match, `70=` the heading of the definition around it, and `77-` context. A reply with \
@@ -149,7 +149,7 @@ pub fn search_schema() -> Value {
         },
         "rerank": {
             "type": "boolean",
-            "description": "Have a slower model weigh in on the top results. For questions in plain words.",
+            "description": "By default a slower model reads the top results where that helps. false is quicker.",
         },
     });
     object(properties, &["query"])

@@ -93,12 +93,16 @@ pub fn word(note: &Note) -> String {
             (share * 100.0).floor()
         ),
         Note::ReportNotReranked => {
-            "Not reranked: the reranker helps only with a query of one line.".into()
+            "Not reranked: a cross-encoder helps only with a query of one line.".into()
+        }
+        Note::TooBusyToRerank => {
+            "Not reranked: the server is busy. Pass `rerank: true` to wait for it.".into()
         }
         Note::RerankerFailed(why) => format!("Not reranked: {why}."),
 
-        Note::WeakMatch => "Nothing matches this well, so there may be no answer here. Try other \
-            words, an identifier that the code might use, or an exact search."
+        Note::WeakMatch => "These results only resemble the query. Most questions with no answer here \
+            get this note, and one in five that has one. Check the first results, then try an \
+            identifier that the code might use, or an exact search."
             .into(),
         Note::NoWordOccurs => {
             "No file holds any of these words. Try other words, or an exact search for part of one."

@@ -119,7 +119,8 @@ impl SearchArguments {
             offset: self.offset.unwrap_or(0) as usize,
             without: self.without.clone(),
             ignore_case: self.ignore_case.unwrap_or(false),
-            rerank_depth: if self.rerank == Some(true) { rerank_depth } else { 0 },
+            rerank_depth: if self.rerank == Some(false) { 0 } else { rerank_depth },
+            always_rerank: self.rerank == Some(true),
             ..Query::new(&self.query)
         };
         query.check().map_err(invalid)?;

@@ -1,23 +1,25 @@
-//! Ranking does not regress, on model-labelled questions about the engine's own source.
+//! Ranking does not regress, on model-labelled questions about a release of urllib3. No weight was
+//! fitted on it.
 
-use std::fs;
 use std::path::Path;
+use std::process::Command;
 
-use crate::support::{Site, files_under};
+use crate::support::Site;
+
+const RELEASE: &str = "urllib3==2.2.2";
 
 #[test]
-fn questions_about_the_engine_find_their_files_and_others_are_flagged() {
-    let (site, project) = (Site::new(&[]), Path::new(env!("CARGO_MANIFEST_DIR")));
-    let engine = project.join("engine");
-    let files = ["src", "crates"].into_iter().flat_map(|folder| files_under(&engine.join(folder)));
-    for file in files.filter(|file| file.extension() == Some("rs".as_ref())) {
-        let path = file.strip_prefix(&engine).unwrap().to_str().unwrap();
-        let path = path.replace("crates/", "").replace("src/", "");
-        site.write(&format!("app/{path}"), &fs::read_to_string(&file).unwrap());
-    }
-    let set = project.join("tests/e2e/relevance.jsonl");
+fn questions_find_their_functions_and_near_misses_are_flagged() {
+    let site = Site::new(&[]);
+    let mut pip = Command::new("python3");
+    pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", RELEASE, "--target"]);
+    let installed = pip.arg(site.path("app")).output().unwrap();
+    assert!(installed.status.success(), "{}", String::from_utf8_lossy(&installed.stderr));
+
+    let set = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/relevance.jsonl");
     let figures = site.run(&["eval", "--json", set.to_str().unwrap()]).json();
     let figure = |name: &str| figures[name].as_f64().unwrap();
-    assert!(figure("ndcg@10") >= 0.77, "{figures:#}");
-    assert!(figure("flagged_rightly") >= 0.8 && figure("flagged_wrongly") <= 0.35, "{figures:#}");
+    println!("{figures:#}");
+    assert!(figure("ndcg@10") >= 0.8 && figure("unit_mrr@10") >= 0.6, "{figures:#}");
+    assert!(figure("flagged_rightly") >= 0.6 && figure("flagged_wrongly") <= 0.35, "{figures:#}");
 }

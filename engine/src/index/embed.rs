@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
+use winze_analysis::card::Form;
 use winze_base::{Budget, Error, Result};
-use winze_model::Embedder;
+use winze_model::{CardForm, Embedder};
 use winze_store::access::Grant;
 use winze_store::segment::{CardKey, Collection, FileId, Tier, VectorFile};
 use winze_store::{LiveSegment, ModelStamp, Snapshot, VectorCache, trim_vector_cache};
@@ -20,14 +21,12 @@ use super::{Index, background};
 
 /// The most work that a crash can lose.
 const SAVE_EVERY: Duration = Duration::from_secs(5);
-/// Cards for each thread between looks at the clock and at the index.
-const BATCH: usize = 64;
+/// The seconds of work between looks at the clock and at the index.
+const BATCH: f32 = 0.32;
 /// A job this small is an edit, and goes ahead of the first build.
 const SMALL_JOB: u64 = 500;
-/// A cautious guess of the cards that one thread embeds in a second.
-const CARDS_A_SECOND: f32 = 200.0;
-/// How many times faster than that a card is when its vector is in the cache.
-const CACHED_SPEEDUP: f32 = 10.0;
+/// A cautious guess of the cards that one thread gets through in a second, if their vectors are cached.
+const CACHED_A_SECOND: f32 = 2000.0;
 
 /// The steps of indexing, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,10 +104,19 @@ struct Job {
 }
 
 impl Job {
-    fn plan(wanted: &Wanted, cache: &VectorCache, budget: &Budget) -> Result<Self> {
+    fn plan(
+        wanted: &Wanted,
+        embedder: &dyn Embedder,
+        cache: &VectorCache,
+        budget: &Budget,
+    ) -> Result<Self> {
+        let form = match embedder.form() {
+            CardForm::Brief => Form::Brief,
+            CardForm::Lists => Form::Lists,
+        };
         let files: Vec<FileId> = wanted.live.live_files()?.map(|(id, _)| id).collect();
         let all = wanted.live.view(&Grant::everything())?;
-        let cards = files.par_iter().map(|&id| all.segment().cards(id, wanted.tier));
+        let cards = files.par_iter().map(|&id| all.segment().cards(id, wanted.tier, form));
         let cards: Vec<_> = background::run(budget, || cards.collect::<Result<_>>())?;
         let deleted = wanted.live.entry.deleted.clone();
         let (mut job, mut seen) =
@@ -128,7 +136,9 @@ impl Job {
         embedder: &dyn Embedder,
         budget: &Budget,
     ) -> Result<Vec<(CardKey, Quantized)>> {
-        let rest = self.missing.len().saturating_sub(BATCH * rayon::current_num_threads());
+        let each = ((BATCH * embedder.cards_a_second()) as usize).max(1);
+        let rest =
+            self.missing.len().saturating_sub(each.saturating_mul(rayon::current_num_threads()));
         let batch = self.missing.split_off(rest).into_par_iter().with_max_len(1);
         let vectors = batch.map(|(key, card)| Ok((key, vector_of(&card, embedder)?)));
         background::run(budget, || vectors.collect())
@@ -186,7 +196,9 @@ impl Index {
             let Some(next) = backlog.first() else { break };
             let job = match jobs.entry(next.id()) {
                 Entry::Occupied(job) => job.into_mut(),
-                Entry::Vacant(slot) => slot.insert(plan_if_it_fits(&backlog, &cache, budget)?),
+                Entry::Vacant(slot) => {
+                    slot.insert(plan_if_it_fits(&backlog, embedder, &cache, budget)?)
+                }
             };
             if reach == Reach::Cached && job.missing.len() as u64 > SMALL_JOB.max(next.cards / 10) {
                 left_out.insert(next.id());
@@ -260,7 +272,7 @@ impl Index {
             name: embedder.name().to_owned(),
             identity: ModelStamp::identity_of(embedder.identity()),
             dimension: embedder.dimension(),
-            floor: floor(embedder)?,
+            floor: embedder.floor().map_or_else(|| floor(embedder), Ok)?,
         };
         let mut writer = self.store.writer(budget)?;
         if has_callers_vectors(&writer.snapshot()) {
@@ -325,7 +337,8 @@ fn is_model_of(snapshot: &Snapshot, embedder: &dyn Embedder) -> bool {
 /// A caller's embedder may give anything. A card with no word is near to nothing.
 fn vector_of(card: &str, embedder: &dyn Embedder) -> Result<Quantized> {
     let (name, dimension) = (embedder.name(), embedder.dimension());
-    let vector = if card.is_empty() { vec![0.0; dimension] } else { embedder.embed_card(card)? };
+    let vector =
+        if card.trim().is_empty() { vec![0.0; dimension] } else { embedder.embed_card(card)? };
     if vector.len() == dimension && vector.iter().all(|&value| value == 0.0) {
         return Ok(Quantized::new(&vector));
     }
@@ -339,19 +352,23 @@ fn vector_of(card: &str, embedder: &dyn Embedder) -> Result<Quantized> {
 
 /// Plans the first job of `backlog`, unless its stage cannot be finished before the deadline: a
 /// search in a large tree should not spend its seconds on a fraction of the work.
-fn plan_if_it_fits(backlog: &[Wanted], cache: &VectorCache, budget: &Budget) -> Result<Job> {
+fn plan_if_it_fits(
+    backlog: &[Wanted],
+    embedder: &dyn Embedder,
+    cache: &VectorCache,
+    budget: &Budget,
+) -> Result<Job> {
     let next = &backlog[0];
     let threads = rayon::current_num_threads() as f32;
-    let capacity = budget
-        .remaining()
-        .map_or(f32::INFINITY, |time| time.as_secs_f32() * CARDS_A_SECOND * threads);
+    let seconds = budget.remaining().map_or(f32::INFINITY, |time| time.as_secs_f32() * threads);
+    let capacity = seconds * embedder.cards_a_second();
     let stage = backlog.iter().filter(|wanted| wanted.stage() == next.stage());
     let cards =
         if next.cards > SMALL_JOB { stage.map(|wanted| wanted.cards).sum() } else { next.cards };
-    if cards as f32 > capacity * CACHED_SPEEDUP {
+    if cards as f32 > capacity.max(seconds * CACHED_A_SECOND) {
         return Err(Error::Cancelled);
     }
-    let job = Job::plan(next, cache, budget)?;
+    let job = Job::plan(next, embedder, cache, budget)?;
     let share_missing = job.missing.len() as f32 / job.cards.len().max(1) as f32;
     if share_missing * cards as f32 > capacity { Err(Error::Cancelled) } else { Ok(job) }
 }

@@ -78,6 +78,8 @@ pub struct Query {
     pub ignore_case: bool,
     /// How many of the best results the reranker weighs in on; 0 for none.
     pub rerank_depth: usize,
+    /// Whether it then does so even where that seldom pays, and however many searches are reranking.
+    pub always_rerank: bool,
 }
 
 impl Query {
@@ -98,6 +100,7 @@ impl Query {
             without: None,
             ignore_case: false,
             rerank_depth: 0,
+            always_rerank: false,
         }
     }
 

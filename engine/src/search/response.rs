@@ -16,7 +16,7 @@ pub struct Response {
     pub strength: Strength,
     /// How it was searched.
     pub ran: Ran,
-    /// One for each file, best first.
+    /// Best first. In ranked search, a file of code may have several.
     pub hits: Vec<Hit>,
     /// In a search for references, what the query named.
     pub definitions: Vec<Defined>,
@@ -94,7 +94,7 @@ pub struct Total {
     pub cut_short: bool,
 }
 
-/// A file, and its best unit.
+/// A unit of a file.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Hit {
@@ -173,6 +173,6 @@ pub struct Scores {
     pub keyword: Option<f32>,
     /// Cosine.
     pub semantic: Option<f32>,
-    /// The reranker's logit.
+    /// The reranker's cosine, or a cross-encoder's logit.
     pub rerank: Option<f32>,
 }

@@ -23,7 +23,7 @@ pub use status::{State, Status};
 use winze_base::{Error, Result};
 use winze_store::access::Grant;
 use winze_store::segment::{Collection, FileId, Tier};
-use winze_store::{ModelStamp, SegmentView, Snapshot, Store};
+use winze_store::{ModelStamp, RecentVectors, SegmentView, Snapshot, Store};
 
 use crate::Note;
 
@@ -129,6 +129,10 @@ impl View {
     pub(crate) fn segments(&self, collection: Collection) -> impl Iterator<Item = &SegmentView> {
         let segments = self.segments.iter().map(Arc::as_ref);
         segments.filter(move |visible| visible.segment().collection() == collection)
+    }
+
+    pub(crate) fn recent_vectors(&self) -> &RecentVectors {
+        &self.store.recent_vectors
     }
 
     pub(crate) fn model(&self) -> Option<&ModelStamp> {

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use winze_analysis::card::Form;
 use winze_storage::{Container, FileSystem};
 use winze_store::segment::{CardKey, FileId, SEGMENT_LAYOUT, Segment, Tier};
 use winze_store::{PACK_LAYOUT, Pack};
@@ -61,7 +62,7 @@ fn forgetting_removes_every_version_of_the_text_and_its_vectors_until_it_is_undo
         keys.extend(
             Tier::ALL
                 .iter()
-                .flat_map(|&tier| segment.cards(id, tier).unwrap())
+                .flat_map(|&tier| segment.cards(id, tier, Form::Lists).unwrap())
                 .map(|(_, card)| CardKey::of(&card)),
         );
     }
@@ -143,7 +144,9 @@ fn patterns_that_are_forgotten_at_once_through_different_indexes_all_reach_the_l
 fn the_next_update_drops_the_vectors_of_a_forgotten_file_that_had_a_segment_to_itself() {
     let fixture = Fixture::indexed([("leak.md", "# Zyzzyvaq\nThe secret plan.\n")]);
     embed(&fixture.repo);
-    let key = CardKey::of(&segments(&fixture)[0].cards(FileId(0), Tier::ALL[0]).unwrap()[0].1);
+    let key = CardKey::of(
+        &segments(&fixture)[0].cards(FileId(0), Tier::ALL[0], Form::Lists).unwrap()[0].1,
+    );
     assert!(is_cached(&fixture, key));
     fs::write(&fixture.repo.settings().forgotten, "\"leak.md\"").unwrap();
     refresh(&fixture.repo);

@@ -1,9 +1,11 @@
 //! What ranked search promises, case by case.
 
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
-use winze_engine::search::{Mode, Query, Response, Strength};
-use winze_engine::{Kind, Note};
+use winze_engine::model::{Embedder, Models, Reranker};
+use winze_engine::search::{Mode, Query, Response, Strength, search};
+use winze_engine::{Budget, Kind, Note, Result};
 
 use crate::fixture::*;
 
@@ -117,7 +119,10 @@ fn pages_do_not_overlap_and_a_filter_that_matches_nothing_returns_nothing() {
 
 #[test]
 fn reranking_scores_only_as_deep_as_it_is_asked_to() {
-    let reply = ask(&SHOP, &Query { rerank_depth: 2, ..Query::new("make an image smaller") });
+    let reply = ask(
+        &SHOP,
+        &Query { rerank_depth: 2, always_rerank: true, ..Query::new("make an image smaller") },
+    );
     let reranked: Vec<_> = reply.hits.iter().map(|hit| hit.scores.rerank.is_some()).collect();
     assert_eq!((&reranked[..3], paths(&reply)[0]), (&[true, true, false][..], "shop/images.py"));
 }
@@ -204,4 +209,111 @@ fn a_qualified_name_puts_its_definition_before_its_uses() {
         assert_eq!(first(text).symbol.as_deref(), Some("Cart.total"), "{text}");
     }
     assert_eq!(first("Nobody.total").path, "uses.py");
+}
+
+#[test]
+fn a_file_comes_again_for_a_second_likely_function_and_a_bundle_yields_to_its_source() {
+    let function = |name: &str, about: &str| {
+        format!(
+            "def {name}(order):\n    \"\"\"{about}\"\"\"\n    total = order.total\n    return total\n\n\n"
+        )
+    };
+    let source = function("refund_by_card", "Refund an order to the customer's card.")
+        + &function("refund_by_voucher", "Refund an order as a voucher for the customer.");
+    let others: String =
+        (0..12).map(|n| function(&format!("draw_{n}"), "Paint a chart.")).collect();
+    let fixture = Fixture::indexed([("shop/pay.py", source.clone()), ("all.py", source + &others)]);
+    let hits = ask(&view(&fixture.repo), &Query::new("how is a customer's order refunded")).hits;
+    let mut first: Vec<_> =
+        hits[..2].iter().map(|hit| (&*hit.path, hit.symbol.as_deref())).collect();
+    first.sort_unstable();
+    assert_eq!(
+        first,
+        ["refund_by_card", "refund_by_voucher"].map(|name| ("shop/pay.py", Some(name)))
+    );
+    assert!(hits[0].also.is_empty() && hits.is_sorted_by(|a, b| a.score >= b.score), "{hits:?}");
+}
+
+#[test]
+fn a_template_does_not_lead_a_report_astray() {
+    let report = "### Environment\nWhich database backup are you using? the newest dump\n\
+                  - [x] I restored the database from a backup\n### Problem\n\
+                  Photos in the listing are never shrunk to fit.";
+    assert_eq!(auto(report).hits[0].symbol.as_deref(), Some("thumbnail"));
+}
+
+/// The default reranker, and a count of the passages that it has read.
+struct Counted(Arc<dyn Reranker>, Arc<AtomicUsize>);
+
+impl Reranker for Counted {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn score(&self, query: &str, passage: &str) -> Result<f32> {
+        self.0.score(query, passage)
+    }
+
+    fn embedder(&self) -> Option<&dyn Embedder> {
+        Some(self)
+    }
+}
+
+impl Embedder for Counted {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn identity(&self) -> u64 {
+        7
+    }
+
+    fn dimension(&self) -> usize {
+        self.0.embedder().unwrap().dimension()
+    }
+
+    fn embed_card(&self, passage: &str) -> Result<Vec<f32>> {
+        self.1.fetch_add(1, Relaxed);
+        self.0.embedder().unwrap().embed_card(passage)
+    }
+
+    fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
+        self.0.embedder().unwrap().embed_query(query)
+    }
+}
+
+#[test]
+fn the_rerankers_cache_spares_its_work_and_changes_no_answer() {
+    let (rng, read) = (&mut fastrand::Rng::with_seed(3), Arc::new(AtomicUsize::new(0)));
+    let models = Models::none().with_reranker(Counted(MODELS.reranker().unwrap(), read.clone()));
+    let fixture = Fixture::indexed((0..6).map(|n| (format!("f{n}.py"), random_text(rng))));
+    let ask = |view, query: &Query| search(&[view], query, &models, &Budget::unlimited()).unwrap();
+    for _ in 0..3 {
+        let text = format!("where is the {} of a {}", word(rng), word(rng));
+        let query = Query { rerank_depth: 4, always_rerank: true, ..Query::new(text) };
+        let (cold, _) = (ask(view(&fixture.reopen()), &query), ask(view(&fixture.repo), &query));
+        let before = read.load(Relaxed);
+        assert_eq!(ask(view(&fixture.repo), &query), cold);
+        assert!(before >= 8 && read.load(Relaxed) == before);
+        assert!(cold.hits[0].scores.rerank.is_some());
+    }
+}
+
+#[test]
+fn by_default_only_a_question_in_doubt_is_reranked() {
+    let is_reranked = |query: Query| {
+        let reply = ask(&SHOP, &query);
+        reply.notes.contains(&Note::TooBusyToRerank)
+            || reply.hits.iter().any(|hit| hit.scores.rerank.is_some())
+    };
+    let allowing = |text: &str| Query { rerank_depth: 16, ..Query::new(text) };
+    let question = || allowing("how does the scheduler preempt a kernel thread");
+    assert!(is_reranked(question()));
+    assert!(!is_reranked(Query { rerank_depth: 0, ..question() }));
+    assert!(!is_reranked(question().mode(Mode::Keyword)));
+    for text in
+        ["RefundPolicy", "Old orders\nare not refunded", "how to shrink a photo for the listing"]
+    {
+        assert!(!is_reranked(allowing(text)), "{text}");
+    }
 }

@@ -2,9 +2,11 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use winze_engine::Kind;
-use winze_engine::search::{Mode, Query, Ran};
+use winze_engine::model::{ModelSettings, Models, default_cache};
+use winze_engine::search::{Mode, Query, Ran, search};
 use winze_engine::{Budget, Repository, State};
 
 use crate::fixture::*;
@@ -113,4 +115,18 @@ fn nothing_outdated_is_served_or_lost_while_another_process_holds_the_lock() {
     assert_eq!(fixture.index_files(".segment"), before);
     drop(lock);
     assert_is_upgraded(&fixture, &repo);
+}
+
+#[test]
+fn a_configuration_that_names_the_earlier_embedder_keeps_its_vectors() {
+    let fixture = format_1();
+    let embedder = "sentence-transformers/all-MiniLM-L6-v2".into();
+    let settings = ModelSettings { embedder, ..ModelSettings::new(default_cache().unwrap()) };
+    let models = Arc::new(Models::new(settings, |_| {}));
+    let repo = Repository::open(fixture.repo.settings().clone(), models.clone()).unwrap();
+    refresh(&repo);
+    assert_eq!(view(&repo).status().unwrap().embedded, 1.0);
+    let question = query(Mode::Auto, "pay somebody back");
+    let found = search(&[view(&repo)], &question, &models, &Budget::unlimited()).unwrap();
+    assert_eq!((found.ran, paths(&found)[0]), (Ran::Hybrid, "payments/refund.py"));
 }

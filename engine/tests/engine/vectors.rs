@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use winze_analysis::analyze;
-use winze_analysis::card::unit_card;
+use winze_analysis::card::{Form, unit_card};
 use winze_engine::model::{ModelSettings, Models, default_cache};
 use winze_engine::search::{Mode, Ran, search};
 use winze_engine::{Budget, Note, Repository, Settings};
@@ -150,6 +150,7 @@ fn the_graph_recalls_the_nearest_real_cards() {
         );
         for unit in &document.units {
             let card = unit_card(
+                Form::Lists,
                 document.kind,
                 unit,
                 &document.text[unit.bytes.start as usize..unit.bytes.end as usize],

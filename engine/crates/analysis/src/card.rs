@@ -1,7 +1,6 @@
-//! Cards: a unit or a file in a few plain words, which is what gets embedded.
+//! Cards: what gets embedded of a unit or a file, in the form that suits the model.
 //!
-//! A small sentence model understands names and comments far better than syntax, and a card is a
-//! fraction of the tokens. A unit's card holds no path, so a moved or copied file reuses its vectors.
+//! A unit's card holds no path, so a moved or copied file reuses its vectors.
 
 use foldhash::{HashMap, HashSet};
 use winze_document::{Document, Kind, Role, Unit};
@@ -11,10 +10,32 @@ use winze_tokens::{parts, words};
 const WORDS: usize = 44;
 /// A card of code ranks no better for being longer than this, and takes longer to embed.
 const CODE_WORDS: usize = 24;
+/// The most words that a list has of a unit's comments, of its code, and of prose.
+const LISTED: [usize; 3] = [40, 64, 96];
+/// The most words of comment that stand before a unit's source.
+const SOURCE_COMMENT_WORDS: usize = 30;
+/// More of a unit's source than a model will read.
+const SOURCE_BYTES: usize = 640;
 /// How far into a unit its words are looked for.
 const SCANNED_BYTES: usize = 4096;
 /// A nameless unit shorter than this says too little to be worth a vector.
 const MIN_NAMELESS_BYTES: usize = 24;
+
+/// How a card is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// A few plain words. A small sentence model understands names and comments far better than
+    /// syntax, and this is a fraction of the tokens.
+    Brief,
+    /// Four lines of lower-case words: those of the scope, the name, the comments and the code.
+    Lists,
+    /// Three lines, for a model that reads code: the qualified name, the comments and the source.
+    Source,
+}
+
+impl Form {
+    pub const ALL: [Self; 3] = [Self::Brief, Self::Lists, Self::Source];
+}
 
 /// Whether `unit` is worth a vector of its own.
 pub fn has_card(document: &Document, unit: &Unit) -> bool {
@@ -29,7 +50,15 @@ pub fn has_card(document: &Document, unit: &Unit) -> bool {
 }
 
 /// The card of a unit, whose own text is `text`.
-pub fn unit_card(kind: Kind, unit: &Unit, text: &str) -> String {
+pub fn unit_card(form: Form, kind: Kind, unit: &Unit, text: &str) -> String {
+    match form {
+        Form::Brief => brief(kind, unit, text),
+        Form::Lists => lists(kind, unit, head(text)),
+        Form::Source => source(kind, unit, head(text)),
+    }
+}
+
+fn brief(kind: Kind, unit: &Unit, text: &str) -> String {
     let mut card = Card::default();
     card.phrase(&unit.scope, 6);
     card.phrase(&unit.name, 12);
@@ -43,9 +72,61 @@ pub fn unit_card(kind: Kind, unit: &Unit, text: &str) -> String {
     card.text
 }
 
+fn lists(kind: Kind, unit: &Unit, text: &str) -> String {
+    let [mut scope, mut name, mut said, mut code] = <[Card; 4]>::default();
+    scope.phrase(&unit.scope, 12);
+    name.phrase(&unit.name, 12);
+    if is_prose(kind, unit) {
+        said.phrase(text, LISTED[2]);
+    } else {
+        said.lines(comments(text), LISTED[0]);
+        code_lines(text).for_each(|line| code.distinct(line, LISTED[1]));
+    }
+    [scope, name, said, code].map(|list| list.text).join("\n")
+}
+
+fn source(kind: Kind, unit: &Unit, text: &str) -> String {
+    let (said, rest): (Vec<_>, Vec<_>) = match is_prose(kind, unit) {
+        true => (Vec::new(), text.split_whitespace().collect()),
+        false => {
+            let said = without_notices(comments(text)).flat_map(str::split_whitespace);
+            let said = said.filter(|word| has_word(word)).take(SOURCE_COMMENT_WORDS);
+            (said.collect(), code_lines(text).flat_map(str::split_whitespace).collect())
+        }
+    };
+    let title = unit.scope.split_whitespace().chain(unit.name.split_whitespace());
+    let mut card = [title.collect(), said, rest].map(|line| line.join(" ")).join("\n");
+    card.truncate(card.floor_char_boundary(SOURCE_BYTES));
+    card
+}
+
+fn has_word(text: &str) -> bool {
+    text.contains(char::is_alphanumeric)
+}
+
+/// The lines that have a word and no comment of their own.
+fn code_lines(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.lines().zip(comments(text));
+    lines.filter(|(line, comment)| !has_word(comment) && has_word(line)).map(|(line, _)| line)
+}
+
 /// The card of a whole file: its path, what it says about itself and its main definition, and what
 /// else it mostly defines.
-pub fn file_card(path: &str, document: &Document) -> String {
+pub fn file_card(form: Form, path: &str, document: &Document) -> String {
+    let brief = brief_of_file(path, document);
+    if form != Form::Lists {
+        return brief;
+    }
+    // The path stands for the name, and the last of several sentences for the code.
+    let (name, rest) = match document.kind {
+        Kind::Commit => ("", &*brief),
+        _ => brief.split_once('.').unwrap_or_default(),
+    };
+    let (said, code) = rest.rsplit_once('.').unwrap_or(("", rest));
+    ["", name, said, code].map(|list| list.trim().replace('.', "")).join("\n")
+}
+
+fn brief_of_file(path: &str, document: &Document) -> String {
     let text = document.readable();
     let mut card = Card::default();
     if document.kind != Kind::Commit {
@@ -171,7 +252,7 @@ pub(crate) fn own_words() -> impl FnMut(&str) -> bool {
     ];
     let (mut in_notice, mut after_notice) = (false, false);
     move |line| {
-        if !line.contains(char::is_alphanumeric) {
+        if !has_word(line) {
             in_notice = false;
             return false;
         }
@@ -278,13 +359,17 @@ impl Card {
 
     /// Adds the words of `lines` that are no legal notice, and ends the sentence.
     fn sentences<'a>(&mut self, lines: impl Iterator<Item = &'a str>, limit: usize) {
+        self.lines(lines, limit);
+        self.stop();
+    }
+
+    fn lines<'a>(&mut self, lines: impl Iterator<Item = &'a str>, limit: usize) {
         for line in without_notices(lines) {
             self.phrase(line, limit);
             if self.words >= limit {
                 break;
             }
         }
-        self.stop();
     }
 
     /// Adds those words of `text` that say something new, until the card has `limit`.
@@ -334,9 +419,19 @@ mod tests {
                     /* Picks the most reliable license. */\nstatic int pickWorker(struct pool *the_pool) {\n    return the_pool->idle_count;\n}\n";
         let document = analyze("a/b/net/balance.c", text.as_bytes(), None).unwrap();
         let unit = document.units.last().unwrap();
-        let card = unit_card(document.kind, unit, &text[unit.bytes.start as usize..]);
-        assert_eq!(card, "pick worker. picks the most reliable license. pool idle count");
-        let card = file_card("a/b/net/balance.c", &document);
+        let own = &text[unit.bytes.start as usize..];
+        assert_eq!(
+            Form::ALL.map(|form| unit_card(form, document.kind, unit, own)),
+            [
+                "pick worker. picks the most reliable license. pool idle count",
+                "\npick worker\npicks the most reliable license\npick worker pool idle count",
+                "pickWorker\nPicks the most reliable license.\n\
+                 static int pickWorker(struct pool *the_pool) { return the_pool->idle_count;",
+            ]
+        );
+        let lists = file_card(Form::Lists, "a/b/net/balance.c", &document);
+        assert!(lists.starts_with("\nb net balance\nspreads load over workers picks"), "{lists}");
+        let card = file_card(Form::Brief, "a/b/net/balance.c", &document);
         assert!(
             card.starts_with(
                 "b net balance. spreads load over workers. picks the most reliable license. pick worker"

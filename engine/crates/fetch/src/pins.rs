@@ -1,9 +1,10 @@
-//! The exact bytes of everything that is fetched under default settings.
+//! The exact bytes of everything that is fetched under default settings, and of two more models.
 
-/// The embedder that is used unless another is named.
-pub const DEFAULT_EMBEDDER: &str = "sentence-transformers/all-MiniLM-L6-v2";
-/// The reranker that is used unless another is named.
-pub const DEFAULT_RERANKER: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
+/// The embedder that is used unless another is named. It is a table in the program that goes with
+/// [`DEFAULT_RERANKER`], and no name on a hub.
+pub const DEFAULT_EMBEDDER: &str = "built-in";
+/// The reranker that is used unless another is named. It reads the default embedder's queries too.
+pub const DEFAULT_RERANKER: &str = "ibm-granite/granite-embedding-small-english-r2";
 
 /// One of Microsoft's `onnxruntime` wheels, and the C library in it.
 pub struct Wheel {
@@ -64,9 +65,25 @@ pub struct PinnedModel {
     pub files: &'static [(&'static str, &'static str)],
 }
 
-pub static MODELS: [PinnedModel; 2] = [
+pub static MODELS: [PinnedModel; 3] = [
     PinnedModel {
-        name: DEFAULT_EMBEDDER,
+        name: DEFAULT_RERANKER,
+        commit: "2ab6fa8ea2d674564defd37171ae19079b864b33",
+        files: &[
+            ("config.json", "154518e6452854eb11123ce433d165f2773437aa0f36935d2204249b2c327198"),
+            ("tokenizer.json", "6c8aaa9a542084f2457eab775d4eeb51f92a70c0fd9de28d5edb0ddec3c08d30"),
+            (
+                "1_Pooling/config.json",
+                "7fae3727656cff4a760964a58f1e4b31695c97c75d2e26346df32a87d494bbca",
+            ),
+            (
+                "model.safetensors",
+                "dcbfaf2ee50d358763cbc0c08e5b045ecbf6aeb02dc0e86ffb910029bf9ebb5f",
+            ),
+        ],
+    },
+    PinnedModel {
+        name: "sentence-transformers/all-MiniLM-L6-v2",
         commit: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
         files: &[
             ("config.json", "953f9c0d463486b10a6871cc2fd59f223b2c70184f49815e7efbcab5d8908b41"),
@@ -78,7 +95,7 @@ pub static MODELS: [PinnedModel; 2] = [
         ],
     },
     PinnedModel {
-        name: DEFAULT_RERANKER,
+        name: "cross-encoder/ms-marco-MiniLM-L6-v2",
         commit: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
         files: &[
             ("config.json", "380e02c93f431831be65d99a4e7e5f67c133985bf2e77d9d4eba46847190bacc"),

@@ -11,7 +11,7 @@ use zip::write::SimpleFileOptions;
 
 use super::pins::{WHEELS, Wheel};
 use super::{Hub, ModelFiles, runtime};
-use crate::DEFAULT_EMBEDDER;
+use crate::DEFAULT_RERANKER;
 use crate::cache::{Cache, copy_hashing};
 
 struct LocalHub {
@@ -89,8 +89,8 @@ fn each_file_is_asked_for_once_whether_or_not_it_exists() {
 #[test]
 fn a_bad_download_is_refused_and_not_kept() {
     for (name, answer, cause) in [
-        (DEFAULT_EMBEDDER, reply("200 OK", "{}"), "SHA-256"),
-        (DEFAULT_EMBEDDER, reply("404 Not Found", ""), "HF_ENDPOINT"),
+        (DEFAULT_RERANKER, reply("200 OK", "{}"), "SHA-256"),
+        (DEFAULT_RERANKER, reply("404 Not Found", ""), "HF_ENDPOINT"),
         ("a/b", "200 OK\r\nContent-Length: 9\r\n\r\n{}".into(), "cannot download"),
         ("a/b", reply("200 OK\r\nContent-Type: text/html", "Sign in"), "web page"),
         ("a/b", reply("401 Unauthorized", ""), "HF_TOKEN"),

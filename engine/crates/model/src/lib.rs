@@ -11,10 +11,19 @@ mod slot;
 
 pub use models::Models;
 #[cfg(feature = "onnx")]
-pub use onnx::{CARD_TOKENS, ModelSettings, PAIR_TOKENS, QUERY_TOKENS};
+pub use onnx::{CARD_TOKENS, ModelSettings, PAIR_TOKENS, PASSAGE_TOKENS, QUERY_TOKENS};
 use winze_base::Result;
 #[cfg(feature = "onnx")]
 pub use winze_fetch::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, Download, default_cache};
+
+/// How an embedder wants the cards of files and units written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CardForm {
+    /// A few dozen plain words, in short sentences.
+    Brief,
+    /// Four lines of lower-case words: those of the scope, the name, the comments and the code.
+    Lists,
+}
 
 /// Turns text into vectors. Many threads call it at once.
 ///
@@ -37,13 +46,33 @@ pub trait Embedder: Send + Sync {
     fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
         self.embed_card(query)
     }
+
+    /// The form of its cards. Its identity must change with this.
+    fn form(&self) -> CardForm {
+        CardForm::Brief
+    }
+
+    /// A cautious guess of one thread's pace, by which work is fitted to a deadline.
+    fn cards_a_second(&self) -> f32 {
+        200.0
+    }
+
+    /// The cosine that it gives to unrelated texts. If that is not known, it is measured.
+    fn floor(&self) -> Option<f32> {
+        None
+    }
 }
 
-/// Scores a passage against a query by reading both together. Many threads call it at once.
+/// Scores a passage against a query. Many threads call it at once.
 pub trait Reranker: Send + Sync {
     /// A name for people.
     fn name(&self) -> &str;
 
-    /// The log-odds that `passage` answers `query`.
+    /// How well `passage` answers `query`: log-odds, or any other figure that grows with that.
     fn score(&self, query: &str, passage: &str) -> Result<f32>;
+
+    /// If the score is the cosine of two vectors, what makes them. Those of passages are then cached.
+    fn embedder(&self) -> Option<&dyn Embedder> {
+        None
+    }
 }

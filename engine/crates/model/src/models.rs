@@ -42,6 +42,11 @@ impl Models {
         self.embedder.is_some()
     }
 
+    /// Whether there is a reranker to load.
+    pub fn has_reranker(&self) -> bool {
+        self.reranker.is_some()
+    }
+
     /// Blocks on first use, to fetch and load. Every failure is an [`Error::Model`]; it is
     /// remembered for half a minute, and a call after that tries again.
     pub fn embedder(&self) -> Result<Arc<dyn Embedder>> {

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use winze_base::{Error, Result, lock};
 
-use crate::{Folder, Snapshot};
+use crate::{Folder, RecentVectors, Snapshot};
 
 /// Left by whoever finds damage, so that the next writer in any process looks for it.
 pub(crate) const DAMAGE_MARK: &str = "damaged";
@@ -31,11 +31,13 @@ pub struct Store {
     pub(crate) on_damage: OnDamage,
     newest: Mutex<Arc<Snapshot>>,
     alarm: Mutex<Option<Alarm>>,
+    pub recent_vectors: RecentVectors,
 }
 
 impl Store {
     pub fn new(folder: Folder, on_damage: OnDamage) -> Self {
-        Self { folder, on_damage, newest: Mutex::default(), alarm: Mutex::default() }
+        let (newest, alarm, recent_vectors) = Default::default();
+        Self { folder, on_damage, newest, alarm, recent_vectors }
     }
 
     pub fn folder(&self) -> &Folder {

@@ -16,6 +16,7 @@ use std::time::{Duration, SystemTime};
 
 use bytemuck::{Pod, Zeroable};
 use foldhash::{HashMap, HashSet};
+use winze_analysis::card::Form;
 use winze_base::{Budget, Error, Result};
 use winze_storage::{Container, ContainerWriter, Layout, cast, unique_id};
 use winze_vector::Quantized;
@@ -224,13 +225,10 @@ fn trim_model(cache: &VectorCache, users: &[Snapshot], keep_spare: bool) -> Resu
                 None if keep_spare => unattached += stored.cards(tier)? as usize,
                 None => {
                     for (id, _) in stored.live_files()? {
-                        live.extend(
-                            stored
-                                .segment
-                                .cards(id, tier)?
-                                .iter()
-                                .map(|(_, card)| CardKey::of(card)),
-                        );
+                        for form in [Form::Brief, Form::Lists] {
+                            let cards = stored.segment.cards(id, tier, form)?;
+                            live.extend(cards.iter().map(|(_, card)| CardKey::of(card)));
+                        }
                     }
                 }
             }

@@ -4,16 +4,17 @@
 //! literals and names, and a logistic model over absolute measures settles the rest.
 
 use winze_base::{Budget, Result};
+use winze_lexical::Field;
 use winze_tokens as tokens;
 
 use super::parse::{Shape, ids};
-use super::ranking::{Ranking, Scored};
+use super::ranking::{Ranking, Scored, mean};
 use super::verbatim::is_absent;
 use super::weights::{self, Measures};
 use crate::Note;
 use crate::search::Strength;
 
-/// How many of the best files are looked at.
+/// How many of the best results are looked at.
 const BEST: usize = 3;
 const MAX_NAMES: usize = 8;
 /// The model was fitted on corpora of at least this many units.
@@ -118,21 +119,34 @@ fn measures(ranking: &Ranking<'_, '_>) -> Measures {
     fn max(values: impl Iterator<Item = f32>) -> f32 {
         values.fold(0.0, f32::max)
     }
-    let files = || ranking.order.iter().take(BEST).map(|scored| &ranking.pool[scored.at]);
+    let (best, shape) = (&ranking.order[..ranking.order.len().min(BEST)], ranking.parsed.shape);
+    let files = || best.iter().map(|scored| &ranking.pool[scored.at]);
     let units = || files().flat_map(|file| &file.units);
-    let related = |cosine: Option<f32>| Some(ranking.meaning.as_ref()?.relatedness(cosine?));
     let searched: u32 =
         ranking.corpus.searched().map(|(_, target)| target.allowed.units().count()).sum();
+    let size = (searched.max(LEAST_UNITS) as f32).ln();
+    let terms = ranking.terms.iter().flat_map(|terms| &terms.terms);
+    let words: Vec<_> = terms.filter(|it| it.term.is_word && it.term.weight.title > 0.0).collect();
+    let count = words.len().max(1) as f32;
+    let absent = words.iter().filter(|word| !word.occurs()).count() as f32 / count;
+    let rarity = words.iter().map(|word| word.idf[Field::Unit as usize]).sum::<f32>() / count;
     [
-        max(units().filter_map(|unit| related(unit.cosine))),
-        max(files().filter_map(|file| related(file.cosine))),
+        max(units().filter_map(|unit| ranking.related(unit.cosine))),
+        max(files().filter_map(|file| ranking.related(file.cosine))),
         max(units().map(|unit| unit.coverage)),
+        max(files().map(|file| file.coverage)),
         // High only where the signals agree on one file.
-        ranking.order[0].score,
+        max(best.iter().map(|scored| mean(&ranking.signals[scored.at], shape, |_| true))),
         max(files().map(|file| file.path.title)).ln_1p(),
         max(units().map(|unit| unit.defines.body)).ln_1p(),
         // The more there is to choose from, the better the best coincidence.
-        (searched.max(LEAST_UNITS) as f32).ln(),
+        size / 10.0,
+        // And the more it means that a word occurs nowhere.
+        absent * size / 10.0,
+        rarity / size,
+        count.ln(),
+        f32::from(shape == Shape::Report),
+        f32::from(shape == Shape::Line),
         1.0,
     ]
 }

@@ -73,7 +73,7 @@ impl Meaning {
             _ => embedded > 0,
         };
         let floor = floor.filter(|_| has_any).ok_or(Note::NoVectors)?;
-        let embedded_query = || embedder()?.embed_query(parsed.title).map_err(failed);
+        let embedded_query = || embedder()?.embed_query(&parsed.gist).map_err(failed);
         Ok(Self {
             probe: Probe::new(&vector.map_or_else(embedded_query, |vector| Ok(vector.to_vec()))?),
             model,

@@ -1,10 +1,14 @@
 //! Ranked search. Each channel names its best files; every signal is then measured exactly for all
-//! of those, so that a file is never marked down for having been missed by one channel.
+//! of those, so that a file is never marked down for having been missed by one channel. A learned
+//! ranker then orders their best units, and the reranker reads the first of those.
 
+mod arrange;
+mod candidates;
 mod confidence;
 #[allow(missing_docs, reason = "it is for the script that fits the weights")]
 mod diagnosis;
 mod evidence;
+mod learned;
 mod meaning;
 mod measure;
 mod parse;
@@ -13,21 +17,23 @@ mod pool;
 mod present;
 mod qualified;
 mod ranking;
+mod report;
 mod rerank;
 mod scale;
 mod signal;
 mod terms;
 mod verbatim;
 mod weights;
+mod wording;
 
 use confidence::Case;
 pub(super) use diagnosis::diagnose;
-pub use diagnosis::{DiagnosedFile, Diagnosis};
+pub use diagnosis::{Diagnosed, Diagnosis};
 use parse::ParsedQuery;
 pub use parse::Shape;
 use ranking::Ranking;
 pub use scale::Scale;
-pub use signal::Signal;
+pub use signal::signal_names;
 use winze_base::{Budget, Result};
 use winze_model::Models;
 
@@ -43,13 +49,16 @@ pub(super) fn search(
 ) -> Result<Response> {
     let parsed = ParsedQuery::new(&query.text);
     let mut ranking = Ranking::new(corpus, &parsed, query, models, budget)?;
+    // A unit's chance means nothing beside another search's, so the nth hit stands where the nth file would.
     let scale =
         query.is_part.then(|| Scale::of(&ranking, query.offset.saturating_add(query.limit)));
+    ranking.rank_units(query)?;
+    ranking.rerank(query, models, budget)?;
     let (strength, advice) = match corpus.emptiness() {
         Some(why) => (Strength::None, Some(why)),
         None => Case::of(&ranking, budget)?.verdict(&ranking),
     };
-    ranking.rerank(query.rerank_depth, models, budget)?;
+    ranking.arrange()?;
     let (page, next_offset) = query.page(&ranking.order);
     let hits = present::hits(&ranking, page, query.offset)?;
     let ran = match (&ranking.terms, &ranking.meaning) {

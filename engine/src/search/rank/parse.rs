@@ -6,9 +6,10 @@ use winze_tokens as tokens;
 use winze_tokens::Piece;
 
 use super::qualified::Qualified;
+use super::report::{Frame, MAX_TITLE_WORDS, Report, frames};
 
 /// A longer text, or one of several lines, is a report.
-const MAX_QUESTION_WORDS: usize = 40;
+const MAX_QUESTION_WORDS: usize = MAX_TITLE_WORDS;
 /// How many distinct terms and names of a report are looked up.
 const MAX_LOOKUPS: usize = 400;
 /// A longer query is not looked for verbatim.
@@ -52,6 +53,11 @@ pub(super) struct ParsedQuery<'q> {
     pub text: &'q str,
     pub shape: Shape,
     pub title: &'q str,
+    /// The title, and then what else a report's author wrote.
+    pub lines: Vec<&'q str>,
+    /// What a model reads of it.
+    pub gist: String,
+    pub frames: Vec<Frame<'q>>,
     pub terms: Vec<Term>,
     /// Words that may be the name of a definition.
     pub names: Vec<Term>,
@@ -67,17 +73,20 @@ impl<'q> ParsedQuery<'q> {
     pub fn new(text: &'q str) -> Self {
         let text = text.trim();
         let shape = shape_of(text);
-        let title = text.lines().next().unwrap_or_default();
-        let title = match tokens::word_ranges(title).nth(MAX_QUESTION_WORDS) {
-            Some(word) => &title[..word.start],
-            None => title,
+        let (title, rest, gist) = match (shape == Shape::Report).then(|| Report::read(text)) {
+            Some(report) => (report.title, report.lines.clone(), report.gist()),
+            None => (text, Vec::new(), text.to_owned()),
         };
+        let lines = [vec![title], rest].concat();
         let keeps_all = tokens::words(text).all(is_filler);
         let (mut terms, mut names) = (Tally::default(), Tally::default());
         let mut words = Vec::new();
         let mut previous: Option<&str> = None;
-        for range in tokens::word_ranges(text) {
-            let (word, in_title) = (&text[range.clone()], range.start < title.len());
+        let all = lines.iter().enumerate().flat_map(|(number, &line)| {
+            tokens::word_ranges(line).map(move |range| (line, range, number == 0))
+        });
+        for (text, range, in_title) in all {
+            let word = &text[range.clone()];
             let is_dropped = is_filler(word) && !keeps_all;
             if let Some(previous) = previous.replace(word).filter(|_| in_title && word.is_ascii()) {
                 let joined = tokens::parts(previous)
@@ -122,7 +131,11 @@ impl<'q> ParsedQuery<'q> {
         wanted.extend(is_how_to.then_some(Kind::Document));
         let (terms, names) = (terms.finish(shape), names.finish(shape));
         let qualified = Qualified::parse(text).filter(|_| shape == Shape::Symbol);
+        let frames = if shape == Shape::Question { Vec::new() } else { frames(text) };
         Self {
+            lines,
+            gist,
+            frames,
             text,
             shape,
             title,
@@ -229,12 +242,12 @@ fn shape_of(text: &str) -> Shape {
 }
 
 /// Whether a word cannot be one of prose.
-fn is_identifier(word: &str) -> bool {
+pub(super) fn is_identifier(word: &str) -> bool {
     word.contains('_') && word.len() > 2 || tokens::parts(word).nth(1).is_some()
 }
 
 /// Whether the punctuation around a word marks it as code: `a.word`, `word(`, or backticks.
-fn is_set_as_code(text: &str, start: usize, end: usize) -> bool {
+pub(super) fn is_set_as_code(text: &str, start: usize, end: usize) -> bool {
     let (before, after) = (&text[..start], &text[end..]);
     let is_member = before
         .strip_suffix('.')
@@ -274,7 +287,7 @@ fn kind_asked_for(word: &str) -> Option<Kind> {
 }
 
 /// Words that hold a question together and say nothing of its subject.
-fn is_filler(word: &str) -> bool {
+pub(super) fn is_filler(word: &str) -> bool {
     matches!(
         word.to_ascii_lowercase().as_str(),
         "a" | "about"

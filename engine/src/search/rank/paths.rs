@@ -1,10 +1,19 @@
 //! What a file's path says about a query, beyond the terms that they share.
 
+use winze_document::path::folders;
+
 use super::parse::ParsedQuery;
 
 /// Files with these names stand for their folder.
 pub(super) const ENTRY_POINTS: [&str; 7] =
     ["__init__", "index", "mod", "lib", "main", "core", "base"];
+
+/// Code in these folders shows or measures the product, and is no part of it.
+pub(super) fn is_aside(path: &str) -> bool {
+    const ASIDE: [&str; 8] =
+        ["example", "sample", "demo", "doc", "tutorial", "bench", "benche", "benchmark"];
+    folders(path).any(|folder| ASIDE.contains(&folder.strip_suffix('s').unwrap_or(folder)))
+}
 
 /// A path in lower case: its folders, and its file's name split from the extension.
 pub(super) struct Steps {
@@ -63,7 +72,7 @@ impl Steps {
 
 /// The share of the letters of `name` that the query's words account for. Working on letters finds
 /// words that are run together (`cpuhotplug`) and abbreviated (`auth` for authentication).
-fn covered(name: &str, parsed: &ParsedQuery<'_>) -> f32 {
+pub(super) fn covered(name: &str, parsed: &ParsedQuery<'_>) -> f32 {
     let name = name.as_bytes();
     let is_letter = |at: usize| {
         name.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())

@@ -1,6 +1,5 @@
-//! Turns a ranked file into a result: its best unit, a snippet, and where else it matches.
+//! Turns a ranked file or unit into a result: its lines, a snippet, and where else it matches.
 
-use winze_analysis::card::unit_card;
 use winze_base::Result;
 use winze_document::Role;
 use winze_lexical::Field;
@@ -21,6 +20,8 @@ const EXTRA_LINES: [usize; 4] = [4, 3, 2, 2];
 /// Another unit is named if it scores this share of the best one.
 const ALSO_SHARE: f32 = 0.75;
 const MAX_ALSO: usize = 2;
+/// A unit that is among so many results is not named again.
+const USUAL_RESULTS: usize = 8;
 /// Each record is an answer by itself, so more of them are named.
 const MAX_ALSO_RECORDS: usize = 8;
 
@@ -37,13 +38,9 @@ pub(super) fn hits(ranking: &Ranking<'_, '_>, page: &[Scored], offset: usize) ->
     let present = |(scored, rank): (&Scored, usize)| {
         let evidence = &ranking.pool[scored.at];
         let mut hit = match showing(ranking, scored)? {
-            Showing::Unit(at) => hit(
-                ranking,
-                evidence,
-                at,
-                &highlighter,
-                EXTRA_LINES.get(rank).copied().unwrap_or(1),
-            )?,
+            Showing::Unit(at) => {
+                hit(ranking, scored, at, &highlighter, EXTRA_LINES.get(rank).copied().unwrap_or(1))?
+            }
             Showing::Source(verbatim) => {
                 grep::hit(&evidence.file, verbatim.in_file(evidence.file.key), &verbatim.pattern)?
             }
@@ -78,7 +75,7 @@ fn showing<'r>(ranking: &'r Ranking<'_, '_>, scored: &Scored) -> Result<Showing<
     let is_defined =
         ranking.parsed.asks_for_a_name() && units.iter().any(|unit| unit.defines.title > 0.0);
     let Some(verbatim) = ranking.verbatim.as_ref().filter(|_| scored.leads && !is_defined) else {
-        return Ok(Showing::Unit(None));
+        return Ok(Showing::Unit(scored.unit));
     };
     let readable = if file.record.has_view() { file.segment.units_of(file.record)? } else { &[] };
     let holding = file
@@ -87,32 +84,9 @@ fn showing<'r>(ranking: &'r Ranking<'_, '_>, scored: &Scored) -> Result<Showing<
     Ok(holding.map_or(Showing::Source(verbatim), |at| Showing::Unit(Some(at))))
 }
 
-/// What the reranker reads of a file: its path, and the card of its best unit.
-pub(super) fn passage(ranking: &Ranking<'_, '_>, evidence: &Evidence<'_>) -> Result<String> {
-    let file = &evidence.file;
-    let mut passage =
-        tokens::words(file.path).flat_map(tokens::parts).collect::<Vec<_>>().join(" ");
-    if let Some(&(at, _)) = best_units(ranking, evidence).first() {
-        let unit = &file.segment.units_of(file.record)?[at];
-        let card = unit_card(
-            file.record.kind(),
-            &file.segment.restore(unit)?,
-            &file.segment.unit_text(unit)?,
-        );
-        passage.extend([": ", &card]);
-    }
-    Ok(passage)
-}
-
 /// A file's units with their scores, best first.
-fn best_units(ranking: &Ranking<'_, '_>, evidence: &Evidence<'_>) -> Vec<(usize, f32)> {
-    let related = |unit: &UnitEvidence| {
-        ranking
-            .meaning
-            .as_ref()
-            .zip(unit.cosine)
-            .map_or(0.0, |(meaning, cosine)| meaning.relatedness(cosine))
-    };
+pub(super) fn best_units(ranking: &Ranking<'_, '_>, evidence: &Evidence<'_>) -> Vec<(usize, f32)> {
+    let related = |unit: &UnitEvidence| ranking.related(unit.cosine).unwrap_or(0.0);
     type Measure<'m> = &'m dyn Fn(&UnitEvidence) -> f32;
     let measures: [Measure<'_>; 5] = [
         &|unit| unit.text.title,
@@ -147,11 +121,12 @@ fn queried_member(parsed: &ParsedQuery<'_>, names: Names<'_>) -> Option<String> 
 
 fn hit(
     ranking: &Ranking<'_, '_>,
-    evidence: &Evidence<'_>,
+    scored: &Scored,
     chosen: Option<usize>,
     highlighter: &Highlighter<'_>,
     extra_lines: usize,
 ) -> Result<Hit> {
+    let evidence = &ranking.pool[scored.at];
     let file = &evidence.file;
     let mut hit = Hit::new(file.repo, file.path, file.record.kind());
     let (records, ranked) = (file.segment.units_of(file.record)?, best_units(ranking, evidence));
@@ -170,7 +145,10 @@ fn hit(
 
     let most = if unit.role() == Role::Record { MAX_ALSO_RECORDS } else { MAX_ALSO };
     let others = ranked.iter().take_while(|(_, score)| *score > ALSO_SHARE * best);
-    let others = others.filter(|&&(at, _)| at != shown).take(most);
+    let results = || ranking.order.iter().take(USUAL_RESULTS).filter(|it| it.at == scored.at);
+    let is_first = results().next().is_none_or(|first| first.unit == scored.unit);
+    let is_news = |at| is_first && at != shown && results().all(|it| it.unit != Some(at));
+    let others = others.filter(|&&(at, _)| is_news(at)).take(most);
     let mut others: Vec<_> = others.map(|&(at, _)| &records[at]).collect();
     others.sort_by_key(|unit| unit.start_line);
     for unit in others {

@@ -1,9 +1,12 @@
-//! Runs the channels, and puts the files that they name in order.
+//! Runs the channels, and puts the files that they name in order, and then their units.
 
 use winze_base::{Budget, Result};
+use winze_document::Kind;
 use winze_model::Models;
 
+use super::candidates::Candidate;
 use super::evidence::{self, Evidence};
+use super::learned;
 use super::meaning::Meaning;
 use super::measure::{Signals, measure};
 use super::parse::{ParsedQuery, Shape};
@@ -17,15 +20,21 @@ use crate::Note;
 use crate::search::corpus::Corpus;
 use crate::search::{Mode, Query};
 
-/// A file's place in a ranking.
+/// A file's or a unit's place in a ranking.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Scored {
-    /// Its index in the pool.
+    /// Its file's index in the pool.
     pub at: usize,
+    /// Without one, the file's best is shown.
+    pub unit: Option<usize>,
     /// The unit that defines a qualified name, which puts it before all others.
     pub definition: Option<(Fit, usize)>,
     /// It holds that, or a literal query verbatim, which puts it before all that do not.
     pub leads: bool,
     pub score: f32,
+    /// What a unit's score is made of: its log-odds, and its file's score.
+    pub odds: f32,
+    pub of_file: f32,
     pub rerank: Option<f32>,
 }
 
@@ -40,6 +49,8 @@ pub(super) struct Ranking<'a, 'c> {
     pub best: [f32; Signal::ALL.len()],
     pub signals: Vec<Signals>,
     pub order: Vec<Scored>,
+    /// While `order` is of units, the files that have none among those.
+    pub other_files: Option<Vec<Scored>>,
     pub notes: Vec<Note>,
 }
 
@@ -86,19 +97,68 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
             };
             let leads = definition.is_some()
                 || literal.is_some_and(|literal| !literal.in_file(evidence.file.key).is_empty());
-            Ok(Scored { at, definition, leads, score, rerank: None })
+            Ok(Scored { at, definition, leads, score, ..Scored::default() })
         });
         let order = scored.collect::<Result<_>>()?;
-        let mut ranking =
-            Self { corpus, parsed, terms, meaning, verbatim, pool, best, signals, order, notes };
+        let mut ranking = Self {
+            corpus,
+            parsed,
+            terms,
+            meaning,
+            verbatim,
+            pool,
+            best,
+            signals,
+            order,
+            notes,
+            other_files: None,
+        };
         ranking.sort(usize::MAX);
         Ok(ranking)
+    }
+
+    /// Where the learned ranker applies, it replaces the order of files by one of their best units.
+    /// It was fitted for words that describe code. A name, a literal and a caller's vector leave
+    /// little to learn, and documents are found by their file's signals.
+    pub fn rank_units(&mut self, query: &Query) -> Result<Vec<Candidate>> {
+        let is_code =
+            |it: &Scored| matches!(self.pool[it.at].file.record.kind(), Kind::Code | Kind::Test);
+        let applies = self.parsed.shape != Shape::Symbol
+            && self.terms.is_some()
+            && query.vector.is_none()
+            && self.order.first().is_some_and(|best| !best.leads)
+            && self.order.iter().any(is_code);
+        let candidates = if applies { self.candidates()? } else { Vec::new() };
+        if !candidates.is_empty() {
+            let of_file = |at| self.order.iter().find(|it| it.at == at).map_or(0.0, |it| it.score);
+            let units = candidates.iter().map(|&Candidate { at, unit, ref row, is_of_bundle }| {
+                let prior = self.prior(at) * if is_of_bundle { weights::BUNDLE } else { 1.0 };
+                let odds = learned::odds(row, self.parsed.shape) + weights::KIND * prior.ln();
+                Scored { at, unit: Some(unit), odds, of_file: of_file(at), ..Scored::default() }
+            });
+            let units = units.collect();
+            let mut files = std::mem::replace(&mut self.order, units);
+            files.retain(|file| candidates.iter().all(|unit| unit.at != file.at));
+            self.other_files = Some(files);
+            self.score_units();
+        }
+        Ok(candidates)
+    }
+
+    /// What a file's score is multiplied by for its kind.
+    pub fn prior(&self, at: usize) -> f32 {
+        weights::prior(self.parsed, self.pool[at].file.record.kind())
+    }
+
+    /// A cosine, from 0 for unrelated texts to 1.
+    pub fn related(&self, cosine: Option<f32>) -> Option<f32> {
+        Some(self.meaning.as_ref()?.relatedness(cosine?))
     }
 
     /// Puts the first `count` in order.
     pub fn sort(&mut self, count: usize) {
         let pool = &self.pool;
-        let tie = |scored: &Scored| pool[scored.at].file.tie();
+        let tie = |scored: &Scored| (pool[scored.at].file.tie(), scored.unit);
         let tier = |scored: &Scored| (scored.definition.map(|(fit, _)| fit), scored.leads);
         let count = count.min(self.order.len());
         self.order[..count].sort_unstable_by(|a, b| {
@@ -111,7 +171,7 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
 }
 
 /// A weighted mean rather than a sum, so that a file whose vectors are still to come can compete.
-fn mean(signals: &Signals, shape: Shape, counts: impl Fn(Signal) -> bool) -> f32 {
+pub(super) fn mean(signals: &Signals, shape: Shape, counts: impl Fn(Signal) -> bool) -> f32 {
     let (mut sum, mut total) = (0.0, 0.0);
     for &signal in Signal::ALL.iter().filter(|&&signal| counts(signal)) {
         if let Some(value) = signals[signal as usize] {

@@ -1,19 +1,30 @@
-//! The named signals that a file's score is made of.
+//! The named signals that the scores of files and units are made of.
 
 macro_rules! signals {
-    ($($(#[$doc:meta])* $name:ident,)*) => {
-        /// One kind of evidence that a file answers a query.
+    ($(#[$own:meta])* $all:ident: $($(#[$doc:meta])* $name:ident,)*) => {
+        $(#[$own])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Signal { $($(#[$doc])* $name,)* }
+        pub(super) enum $all { $($(#[$doc])* $name,)* }
 
-        impl Signal {
+        impl $all {
             /// Every signal, in the order of their numbers.
             pub const ALL: &[Self] = &[$(Self::$name,)*];
         }
     };
 }
 
+/// What the learned ranker knows of a unit: its file's signals, and then its own.
+pub(super) type Row = [f32; Signal::ALL.len() + UnitSignal::ALL.len()];
+
+/// The names of a file's signals, and then of a unit's.
+pub fn signal_names() -> Vec<String> {
+    let of_units = UnitSignal::ALL.iter().map(|signal| format!("{signal:?}"));
+    Signal::ALL.iter().map(|signal| format!("{signal:?}")).chain(of_units).collect()
+}
+
 signals! {
+    /// One kind of evidence that a file answers a query.
+    Signal:
     /// BM25 of the file's best unit, for the query's first line.
     Unit,
     /// The same of its four best units together.
@@ -58,6 +69,82 @@ signals! {
     Cards,
     /// The cosine of the file's card.
     FileCard,
+}
+
+signals! {
+    /// One kind of evidence that a unit does.
+    UnitSignal:
+    /// BM25 of its text for the title, as a share of the pool's best.
+    OwnText,
+    /// The same of its name and scope.
+    OwnName,
+    /// The same of the names that it defines.
+    OwnDefines,
+    /// [`UnitSignal::OwnText`], for all of a report.
+    OwnTextBody,
+    /// [`UnitSignal::OwnName`], for all of a report.
+    OwnNameBody,
+    /// [`UnitSignal::OwnDefines`], for all of a report.
+    OwnDefinesBody,
+    /// The cosine of its card, as a share of the pool's best.
+    OwnCard,
+    /// [`UnitSignal::OwnText`], as a share of its file's best.
+    TextInFile,
+    /// The same for all of a report.
+    TextBodyInFile,
+    /// The same of its card.
+    CardInFile,
+    /// The cosine of its card, from 0 for unrelated to 1.
+    Likeness,
+    /// The share of the title's words, by rarity, that it holds.
+    OwnCoverage,
+    /// [`UnitSignal::OwnText`] of the better of the units beside it.
+    Neighbours,
+    /// How much of its name the title spells out.
+    NameSpelled,
+    /// The same of the type that it is in.
+    OwnerSpelled,
+    /// The query has its name letter for letter, the more so in the title and set as code.
+    NameWritten,
+    /// The same of the type that it is in.
+    OwnerWritten,
+    /// The same of its file's name.
+    FileWritten,
+    /// It lies among examples, benchmarks or documents.
+    IsAside,
+    /// A traceback names it and its file, the more so the nearer to the fault.
+    Frame,
+    /// A traceback or a link names its file.
+    FileFrame,
+    /// One gives a line of it.
+    AtLine,
+    /// The share of the title's neighbouring words that are neighbours in it too.
+    Phrases,
+    /// It has runs of the query's words, as it would of a message or of pasted code.
+    Quotes,
+    /// It has the query's identifiers as they were written.
+    Identifiers,
+    /// The log of its number of lines.
+    Length,
+    /// How many words its name has.
+    NameLength,
+    /// It is a function, a section or a record.
+    IsFunction,
+    /// It is a type.
+    IsType,
+    /// It is the rest of a long definition.
+    IsRest,
+    /// The weighted mean of its file's signals.
+    FileScore,
+    /// It falls with its file's place by that mean.
+    FilePlace,
+}
+
+impl UnitSignal {
+    /// Its place in a [`Row`].
+    pub fn column(self) -> usize {
+        Signal::ALL.len() + self as usize
+    }
 }
 
 impl Signal {

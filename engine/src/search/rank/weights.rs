@@ -1,5 +1,5 @@
-//! The weights of ranking. `benches/fit.py` fits those of the signals and of confidence, and the
-//! others are set by hand.
+//! The weights of ranking, besides the learned ranker's. `benches/train/` fits those of a file's signals and
+//! of confidence. The others are set by hand.
 
 use winze_document::Kind;
 use winze_lexical::FIELDS;
@@ -65,19 +65,50 @@ pub(super) fn of_units(parsed: &ParsedQuery<'_>, coverage: f32) -> [f32; 5] {
     [1.0, 0.7, 0.3, if parsed.asks_for_a_name() { 8.0 } else { 0.6 }, 2.0 - coverage]
 }
 
+/// What the log of a file's prior counts for in a unit's log-odds.
+pub(super) const KIND: f32 = 11.0;
+
+/// The prior of a bundle's other units, where its best is another file's.
+pub(super) const BUNDLE: f32 = 0.55;
+
+/// How a file's chance comes of its units', and what it is worth.
+pub(super) struct OfFiles {
+    /// What the log of its units' summed odds counts for.
+    pub units: f32,
+    /// What its own score counts for.
+    pub signals: f32,
+    /// What finding the file is worth, beside finding the very unit.
+    pub worth: f32,
+}
+
+/// A few words often name a topic, which a file answers better than any one function.
+pub(super) fn of_files(shape: Shape) -> OfFiles {
+    match shape {
+        Shape::Report => OfFiles { units: 1.0, signals: 0.0, worth: 1.0 },
+        _ => OfFiles { units: 0.5, signals: 8.0, worth: 4.0 },
+    }
+}
+
+/// The log-odds that a file's score of 1 stands for.
+pub(super) const SHARPNESS: f32 = 12.0;
+
+/// What one standard deviation of the reranker's cosines adds to a unit's log-odds.
+pub(super) const RERANK: f32 = 0.6;
+/// The same where it is seldom right: for a cross-encoder, and for any query but a question.
+pub(super) const DOUBTFUL_RERANK: f32 = 0.2;
+
 /// What the model of confidence reads, in the order of its weights.
-pub(super) type Measures = [f32; 8];
+pub(super) type Measures = [f32; 14];
 
 /// The log-odds that a query has an answer, for each measure, by the channels that took part.
 #[rustfmt::skip]
 pub(super) fn confidence(has_terms: bool, has_cards: bool) -> Measures {
     match (has_terms, has_cards) {
-        //                Card, file card, coverage, score, path, defined, size, constant
-        (true, true) =>  [ 5.83,  5.15,  2.63,  7.77,  0.00,  1.22, -0.19, -9.63],
-        (true, false) => [ 0.00,  0.00,  5.96,  0.00,  1.68,  1.15, -0.47, -1.41],
-        (false, _) =>    [10.09,  5.70,  0.00,  0.00,  0.00,  0.00, -0.14, -5.24],
+        (true, true) =>
+            [8.98, 3.41, 3.18, 1.05, 1.52, 0.06, 0.56, -4.00, -2.51, 0.60, 0.77, 0.86, 2.03, -5.94],
+        (true, false) =>
+            [0.00, 0.00, 5.33, 0.19, 0.00, 0.46, 0.77, -3.76, -3.12, -1.74, 0.78, -0.18, 0.94, 0.51],
+        (false, _) =>
+            [13.37, 2.54, 0.00, 0.00, 0.00, 0.00, 0.00, -2.52, 0.00, 0.00, 0.00, 1.38, 2.26, -4.40],
     }
 }
-
-/// What a logit of the reranker adds to a score.
-pub(super) const RERANK: f32 = 0.003;

@@ -1,7 +1,7 @@
 use winze_tokens::words;
 
 use crate::analyze_prose;
-use crate::card::{has_card, unit_card};
+use crate::card::{Form, has_card, unit_card};
 
 #[test]
 fn every_word_of_a_long_text_is_on_some_card() {
@@ -17,7 +17,7 @@ fn every_word_of_a_long_text_is_on_some_card() {
         document.check().unwrap();
         let cards = document.units.iter().filter(|unit| has_card(&document, unit)).map(|unit| {
             let own = &document.readable()[unit.bytes.start as usize..unit.bytes.end as usize];
-            unit_card(document.kind, unit, own)
+            unit_card(Form::Brief, document.kind, unit, own)
         });
         let cards = cards.collect::<Vec<_>>().join(" ").to_lowercase();
         let lost: Vec<_> =

@@ -22,6 +22,7 @@ pub const QUERY_TOKENS: usize = 128;
 /// there are cores to spare. There is no batch call: a batch is quantized as a whole, which would
 /// make a card's vector depend on its neighbours.
 pub(super) struct OnnxEmbedder {
+    card_tokens: usize,
     name: String,
     identity: u64,
     dimension: usize,
@@ -30,17 +31,17 @@ pub(super) struct OnnxEmbedder {
 }
 
 impl OnnxEmbedder {
-    pub(super) fn load(files: &ModelFiles<'_>) -> Result<Self> {
+    pub(super) fn load(files: &ModelFiles<'_>, card_tokens: usize) -> Result<Self> {
         let network = Network::load(files, Head::States)?;
         let recipe = Recipe::read(files, network.config.origin())?;
         let Recipe { pooling, query_prefix, card_prefix, lower_case } = &recipe;
         let identity = format!(
-            "{}\0{}\0{query_prefix}\0{card_prefix}\0{lower_case}\0{CARD_TOKENS}",
+            "{}\0{}\0{query_prefix}\0{card_prefix}\0{lower_case}\0{card_tokens}",
             network.fingerprint, *pooling as u8
         );
         let identity = xxh3_64(identity.as_bytes());
         let mut embedder =
-            Self { name: files.name.into(), identity, dimension: 0, network, recipe };
+            Self { card_tokens, name: files.name.into(), identity, dimension: 0, network, recipe };
         // A graph need not declare its width, and one that cannot run should fail here.
         embedder.dimension = embedder.embed_card("a")?.len();
         if embedder.dimension < 2 {
@@ -82,8 +83,8 @@ impl Embedder for OnnxEmbedder {
         self.embed(&self.recipe.query_prefix, query, QUERY_TOKENS)
     }
 
-    /// The unit vector of a card's first [`CARD_TOKENS`] tokens.
+    /// The unit vector of a card's first tokens.
     fn embed_card(&self, card: &str) -> Result<Vec<f32>> {
-        self.embed(&self.recipe.card_prefix, card, CARD_TOKENS)
+        self.embed(&self.recipe.card_prefix, card, self.card_tokens)
     }
 }

@@ -1,6 +1,7 @@
 //! Hugging Face models on ONNX Runtime.
 
 mod bert;
+mod distilled;
 mod embedder;
 mod environment;
 mod network;
@@ -9,26 +10,28 @@ mod operators;
 mod recipe;
 mod reranker;
 mod session;
+mod table;
 #[cfg(test)]
 mod tests;
 mod tokens;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use distilled::Distilled;
 use embedder::OnnxEmbedder;
 pub use embedder::{CARD_TOKENS, QUERY_TOKENS};
-use reranker::OnnxReranker;
-pub use reranker::PAIR_TOKENS;
-use winze_base::{Error, Result};
+use reranker::{ByCosine, OnnxReranker};
+pub use reranker::{PAIR_TOKENS, PASSAGE_TOKENS};
+use winze_base::{Error, Result, lock};
 use winze_fetch::cache::Cache;
 use winze_fetch::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, Download, Hub, ModelFiles};
 
-use crate::Models;
 use crate::models::Fetcher;
 use crate::slot::Slot;
+use crate::{Embedder, Models, Reranker};
 
 /// How long a failure to load is given as the answer, so that a machine with no network does not
 /// wait for a timeout on every search.
@@ -42,7 +45,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(30);
 pub struct ModelSettings {
     /// The folder for the runtime and the models.
     pub cache: PathBuf,
-    /// A folder or a name.
+    /// A folder, a name, or [`DEFAULT_EMBEDDER`].
     pub embedder: String,
     /// A folder or a name.
     pub reranker: String,
@@ -82,14 +85,45 @@ impl Models {
     ) -> Self {
         let ModelSettings { cache, embedder, reranker } = settings;
         let cache = Arc::new(Cache::new(cache, on_download));
+        let code_model = Arc::new(CodeModel::default());
+        let embedder = if embedder == DEFAULT_EMBEDDER {
+            let code_model = code_model.clone();
+            slot(&cache, "embedder", DEFAULT_RERANKER.into(), move |files| {
+                Ok(Arc::new(Distilled(code_model.load(files)?)) as Arc<dyn Embedder>)
+            })
+        } else {
+            slot(&cache, "embedder", embedder, |files| {
+                Ok(Arc::new(OnnxEmbedder::load(files, CARD_TOKENS)?) as _)
+            })
+        };
+        let reranker = slot(&cache, "reranker", reranker, move |files| {
+            let config: bert::Config = ModelFiles::parse(&files.require("config.json")?)?;
+            Ok(match files.name {
+                DEFAULT_RERANKER => {
+                    Arc::new(ByCosine(code_model.load(files)?)) as Arc<dyn Reranker>
+                }
+                _ if config.classifies() => Arc::new(OnnxReranker::load(files)?),
+                _ => Arc::new(ByCosine(Arc::new(OnnxEmbedder::load(files, PASSAGE_TOKENS)?))),
+            })
+        });
         Self {
-            embedder: Some(slot(&cache, "embedder", embedder, |files| {
-                Ok(Arc::new(OnnxEmbedder::load(files)?) as _)
-            })),
-            reranker: Some(slot(&cache, "reranker", reranker, |files| {
-                Ok(Arc::new(OnnxReranker::load(files)?) as _)
-            })),
+            embedder: Some(embedder),
+            reranker: Some(reranker),
             fetcher: Some(Box::new(Downloads(cache))),
+        }
+    }
+}
+
+/// The one copy of the model that the default embedder and reranker share.
+#[derive(Default)]
+struct CodeModel(Mutex<Option<Arc<OnnxEmbedder>>>);
+
+impl CodeModel {
+    fn load(&self, files: &ModelFiles<'_>) -> Result<Arc<OnnxEmbedder>> {
+        let mut loaded = lock(&self.0);
+        match &*loaded {
+            Some(model) => Ok(model.clone()),
+            None => Ok(loaded.insert(Arc::new(OnnxEmbedder::load(files, PASSAGE_TOKENS)?)).clone()),
         }
     }
 }
@@ -98,7 +132,7 @@ fn slot<T: ?Sized + Send + Sync + 'static>(
     cache: &Arc<Cache>,
     role: &'static str,
     name: String,
-    load: fn(&ModelFiles<'_>) -> Result<Arc<T>>,
+    load: impl Fn(&ModelFiles<'_>) -> Result<Arc<T>> + Send + Sync + 'static,
 ) -> Slot<T> {
     let cache = cache.clone();
     Slot::new(RETRY_AFTER, move || {

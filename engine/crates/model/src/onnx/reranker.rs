@@ -1,15 +1,20 @@
-//! Scores a passage against a query by reading both together.
+//! Scores a passage against a query: by reading both together, or by the cosine of their vectors.
+
+use std::sync::Arc;
 
 use crossbeam::channel::{Receiver, Sender, bounded};
 use winze_base::Result;
 use winze_fetch::{ModelFiles, unusable};
 
+use super::embedder::OnnxEmbedder;
 use super::network::Network;
 use super::session::Head;
-use crate::Reranker;
+use crate::{Embedder, Reranker};
 
 /// A query and a passage are cut to this many tokens together, the longer of the two first.
 pub const PAIR_TOKENS: usize = 256;
+/// A passage that is embedded by itself is cut at this many.
+pub const PASSAGE_TOKENS: usize = 64;
 
 /// A run needs several megabytes, and the runtime keeps the most that it ever needed at once.
 const RUNS_AT_ONCE: usize = 8;
@@ -53,5 +58,23 @@ impl Reranker for OnnxReranker {
             _ => return Err(unusable("it gives many numbers where a reranker gives a score")),
         };
         if logit.is_finite() { Ok(logit) } else { Err(unusable("it gives no finite score")) }
+    }
+}
+
+/// An embedding model as a reranker.
+pub(super) struct ByCosine(pub Arc<OnnxEmbedder>);
+
+impl Reranker for ByCosine {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn score(&self, query: &str, passage: &str) -> Result<f32> {
+        let (query, passage) = (self.0.embed_query(query)?, self.0.embed_card(passage)?);
+        Ok(query.iter().zip(passage).map(|(a, b)| a * b).sum())
+    }
+
+    fn embedder(&self) -> Option<&dyn Embedder> {
+        Some(&*self.0)
     }
 }

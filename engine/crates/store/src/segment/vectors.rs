@@ -7,7 +7,7 @@
 //! ```
 
 use bytemuck::{Pod, Zeroable};
-use winze_analysis::card::{file_card, unit_card};
+use winze_analysis::card::{Form, file_card, unit_card};
 use winze_base::{Error, Result};
 use winze_storage::{Container, ContainerWriter, Layout, cast};
 use winze_vector::VectorIndex;
@@ -41,20 +41,20 @@ impl CardKey {
 
 impl Segment {
     /// A file's cards of one tier, each with its file or unit id.
-    pub fn cards(&self, id: FileId, tier: Tier) -> Result<Vec<(u32, String)>> {
+    pub fn cards(&self, id: FileId, tier: Tier, form: Form) -> Result<Vec<(u32, String)>> {
         let file = self.file(id)?;
         if !file.has_card() || tier == Tier::Units && file.cards == 0 {
             return Ok(Vec::new());
         }
         let document = self.document(file)?;
         if tier == Tier::Files {
-            return Ok(vec![(id.0, file_card(self.path(file)?, &document))]);
+            return Ok(vec![(id.0, file_card(form, self.path(file)?, &document))]);
         }
         let units = file.units().zip(self.units_of(file)?).zip(&document.units);
         let cards =
             units.filter(|((_, record), _)| record.has_card()).map(|((id, record), unit)| {
                 let text = document.readable().get(record.bytes.range()).unwrap_or_default();
-                (id, unit_card(document.kind, unit, text))
+                (id, unit_card(form, document.kind, unit, text))
             });
         Ok(cards.collect())
     }

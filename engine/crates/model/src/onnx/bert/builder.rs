@@ -41,6 +41,8 @@ impl Element for i64 {
 pub(super) enum Attribute {
     Float(&'static str, f32),
     Int(&'static str, i64),
+    /// A list of one.
+    Ints(&'static str, i64),
 }
 
 pub(super) struct Builder {
@@ -147,13 +149,15 @@ impl Builder {
 
 impl Attribute {
     fn encode(self) -> Message {
-        use field::attribute::{F, I, NAME, TYPE};
+        use field::attribute::{F, I, INTS, NAME, TYPE};
         const FLOAT: i64 = 1;
         const INT: i64 = 2;
+        const LIST: i64 = 7;
         let mut message = Message::default();
         match self {
             Self::Float(name, value) => message.bytes(NAME, name).int(TYPE, FLOAT).float(F, value),
             Self::Int(name, value) => message.bytes(NAME, name).int(TYPE, INT).int(I, value),
+            Self::Ints(name, value) => message.bytes(NAME, name).int(TYPE, LIST).int(INTS, value),
         };
         message
     }

@@ -19,6 +19,7 @@ pub(super) enum Family {
     Roberta,
     Mpnet,
     Distilbert,
+    Modern,
 }
 
 /// What the shapes of a model's weights do not say.
@@ -32,6 +33,18 @@ pub struct Architecture {
     /// The row of the position table that the first token takes.
     pub(super) first_position: usize,
     pub(super) max_tokens: usize,
+    /// Only a ModernBERT has it.
+    pub(super) rotary: Option<Rotary>,
+}
+
+/// Where a ModernBERT's tokens look.
+#[derive(Clone, Copy)]
+pub(super) struct Rotary {
+    /// Each so many layers see the whole text, and the others only a window.
+    pub global_every: usize,
+    pub window: usize,
+    pub global_base: f32,
+    pub local_base: f32,
 }
 
 /// The names of a layer's weights.
@@ -46,6 +59,12 @@ pub(super) struct LayerNames {
 }
 
 impl Config {
+    /// Whether it ends in a classifier, as a cross-encoder does. One that does not say is taken to.
+    pub fn classifies(&self) -> bool {
+        let first = self.0.get("architectures").and_then(|all| all.get(0)?.as_str());
+        first.is_none_or(|name| !name.ends_with("Model"))
+    }
+
     /// The model that this one was exported or tuned from, if it says.
     pub fn origin(&self) -> &str {
         self.text(&["_name_or_path"]).unwrap_or_default()
@@ -60,12 +79,15 @@ impl Config {
     /// `Err` says why winze cannot build this model's graph.
     pub fn architecture(&self) -> Result<Architecture, String> {
         let family = self.family()?;
-        let activation = match self.text(&["hidden_act", "activation"]).unwrap_or("gelu") {
-            "gelu" => GELU,
-            "gelu_new" | "gelu_fast" | "gelu_pytorch_tanh" => "com.microsoft:FastGelu",
-            other => return Err(format!("winze cannot build its activation {other:?}")),
-        };
-        if let Some(kind) = self.text(&["position_embedding_type"]).filter(|&k| k != "absolute") {
+        let activation =
+            match self.text(&["hidden_activation", "hidden_act", "activation"]).unwrap_or("gelu") {
+                "gelu" => GELU,
+                "gelu_new" | "gelu_fast" | "gelu_pytorch_tanh" => "com.microsoft:FastGelu",
+                other => return Err(format!("winze cannot build its activation {other:?}")),
+            };
+        let rotary = (family == Family::Modern).then(|| self.rotary()).transpose()?;
+        let positions = self.text(&["position_embedding_type"]).filter(|_| rotary.is_none());
+        if let Some(kind) = positions.filter(|&kind| kind != "absolute") {
             return Err(format!("winze cannot build its {kind:?} positions"));
         }
         let needed = |keys: [&str; 2]| {
@@ -76,10 +98,24 @@ impl Config {
             family,
             layers: needed(["num_hidden_layers", "n_layers"])?,
             heads: needed(["num_attention_heads", "n_heads"])?,
-            epsilon: self.0.get("layer_norm_eps").and_then(Value::as_f64).unwrap_or(1e-12) as f32,
+            epsilon: self.number(&["norm_eps", "layer_norm_eps"]).unwrap_or(1e-12),
             activation,
             first_position: self.first_position(),
             max_tokens: self.max_tokens(),
+            rotary,
+        })
+    }
+
+    fn rotary(&self) -> Result<Rotary, String> {
+        if self.0.get("mlp_bias").and_then(Value::as_bool) == Some(true) {
+            return Err("winze cannot build a ModernBERT with mlp_bias".into());
+        }
+        let base = |key| self.number(&[key]).ok_or(format!("its config.json gives no {key}"));
+        Ok(Rotary {
+            global_every: self.count(&["global_attn_every_n_layers"]).unwrap_or(3).max(1),
+            window: self.count(&["local_attention"]).unwrap_or(128),
+            global_base: base("global_rope_theta")?,
+            local_base: base("local_rope_theta")?,
         })
     }
 
@@ -89,6 +125,7 @@ impl Config {
             "roberta" | "xlm-roberta" | "camembert" => Ok(Family::Roberta),
             "mpnet" => Ok(Family::Mpnet),
             "distilbert" => Ok(Family::Distilbert),
+            "modernbert" => Ok(Family::Modern),
             other => Err(format!("its type {other:?} is not of the BERT family")),
         }
     }
@@ -106,6 +143,10 @@ impl Config {
         keys.iter().find_map(|&key| self.0.get(key)?.as_str())
     }
 
+    fn number(&self, keys: &[&str]) -> Option<f32> {
+        keys.iter().find_map(|&key| Some(self.0.get(key)?.as_f64()? as f32))
+    }
+
     fn count(&self, keys: &[&str]) -> Option<usize> {
         keys.iter().find_map(|&key| self.0.get(key)?.as_u64()?.try_into().ok())
     }
@@ -113,9 +154,14 @@ impl Config {
 
 impl Architecture {
     pub(super) fn fingerprint(&self) -> String {
-        let Self { family, layers, heads, epsilon, activation, first_position, max_tokens } = *self;
+        let Self { family, layers, heads, epsilon, activation, first_position, max_tokens, rotary } =
+            *self;
         let (family, epsilon) = (family as u8, epsilon.to_bits());
+        let rotary = rotary.map(|Rotary { global_every, window, global_base, local_base }| {
+            format!(" {global_every} {window} {global_base} {local_base}")
+        });
         format!("{family} {layers} {heads} {epsilon} {activation} {first_position} {max_tokens}")
+            + &rotary.unwrap_or_default()
     }
 }
 
@@ -131,7 +177,7 @@ impl Family {
             down_norm: "output.LayerNorm",
         };
         match self {
-            Self::Bert | Self::Roberta => bert,
+            Self::Bert | Self::Roberta | Self::Modern => bert,
             Self::Mpnet => LayerNames {
                 query_key_value: ["attention.attn.q", "attention.attn.k", "attention.attn.v"],
                 attended: "attention.attn.o",
@@ -153,7 +199,7 @@ impl Family {
     /// The classifier's first layer, its activation, and its last layer.
     pub(super) fn classifier(self) -> [&'static str; 3] {
         match self {
-            Self::Bert => ["pooler.dense", "Tanh", "classifier"],
+            Self::Bert | Self::Modern => ["pooler.dense", "Tanh", "classifier"],
             Self::Roberta | Self::Mpnet => ["classifier.dense", "Tanh", "classifier.out_proj"],
             Self::Distilbert => ["pre_classifier", "Relu", "classifier"],
         }

@@ -12,7 +12,7 @@ use winze_base::Result;
 use super::builder::Attribute::{Float, Int};
 use super::builder::{Builder, Element};
 use super::config::{Architecture, Family};
-use super::weights::{Linear, WORDS, Weights};
+use super::weights::{Linear, Weights};
 use crate::onnx::session::Head;
 #[cfg(target_arch = "x86_64")]
 use winze_kernels::{attention, linear as packed, pointwise};
@@ -27,7 +27,7 @@ const WIDEST_ALL_INTEGER: usize = 384;
 const SMALLEST_SPREAD: f32 = 0.01;
 
 const IDS: &str = "input_ids";
-const POSITIONS: &str = "position_ids";
+pub(super) const POSITIONS: &str = "position_ids";
 const TYPES: &str = "token_type_ids";
 
 /// Writes the graph's files into `folder`.
@@ -37,40 +37,56 @@ pub(super) fn write(
     head: Head,
     folder: &Path,
 ) -> Result<()> {
-    let (_, width) = weights.shape(WORDS)?;
+    let (_, width) = weights.shape(weights.words())?;
     let graph = Builder::new(folder, &[IDS, POSITIONS, TYPES])?;
     let mut encoder = Encoder { graph, weights, architecture, width };
-    let mut states = encoder.embeddings()?;
-    let bias = match architecture.family {
-        Family::Mpnet => Some(encoder.distance_bias()?),
-        _ => None,
+    let states = match &architecture.rotary {
+        Some(rotary) => encoder.modern(rotary)?,
+        None => encoder.classic()?,
     };
-    for index in 0..architecture.layers {
-        states = encoder.layer(index, &states, bias.as_deref())?;
-    }
     match head {
-        Head::States => encoder.graph.finish(&states.name, &[Some(1), None, Some(width)]),
+        Head::States => encoder.graph.finish(&states, &[Some(1), None, Some(width)]),
         Head::Logits => {
-            let (logits, labels) = encoder.classifier(&states.name)?;
+            let (logits, labels) = encoder.classifier(&states)?;
             encoder.graph.finish(&logits, &[Some(1), Some(labels)])
         }
     }
 }
 
-struct Encoder<'a> {
-    graph: Builder,
-    weights: &'a Weights,
-    architecture: &'a Architecture,
-    width: usize,
+pub(super) struct Encoder<'a> {
+    pub graph: Builder,
+    pub weights: &'a Weights,
+    pub architecture: &'a Architecture,
+    pub width: usize,
 }
 
 /// The result of a layer norm, and how large its gain and bias make each channel.
-struct Normed {
-    name: String,
+pub(super) struct Normed {
+    pub name: String,
     spread: Vec<f32>,
 }
 
+impl Normed {
+    fn new(name: String, gain: &[f32], bias: &[f32]) -> Self {
+        let spread = gain.iter().zip(bias).map(|(g, b)| (g.abs() + b.abs()).max(SMALLEST_SPREAD));
+        Self { name, spread: spread.collect() }
+    }
+}
+
 impl Encoder<'_> {
+    /// The last layer's states.
+    fn classic(&mut self) -> Result<String> {
+        let mut states = self.embeddings()?;
+        let bias = match self.architecture.family {
+            Family::Mpnet => Some(self.distance_bias()?),
+            _ => None,
+        };
+        for index in 0..self.architecture.layers {
+            states = self.layer(index, &states, bias.as_deref())?;
+        }
+        Ok(states.name)
+    }
+
     fn embeddings(&mut self) -> Result<Normed> {
         let Architecture { first_position, max_tokens, .. } = *self.architecture;
         let mut sum = self.words()?;
@@ -86,12 +102,16 @@ impl Encoder<'_> {
     }
 
     /// The word table is most of a small model, so it is kept in bytes too.
-    fn words(&mut self) -> Result<String> {
+    pub(super) fn words(&mut self) -> Result<String> {
         const ROWS_AT_ONCE: usize = 1024;
-        let (count, width) = self.weights.shape(WORDS)?;
+        let (count, width) = self.weights.shape(self.weights.words())?;
         let (mut table, mut scales) = (Vec::with_capacity(count * width), Vec::new());
         for start in (0..count).step_by(ROWS_AT_ONCE) {
-            let rows = self.weights.rows(WORDS, start..count.min(start + ROWS_AT_ONCE), width)?;
+            let rows = self.weights.rows(
+                self.weights.words(),
+                start..count.min(start + ROWS_AT_ONCE),
+                width,
+            )?;
             scales.extend(rows.chunks_exact(width).map(|row| quantize(row, 127.0, &mut table)));
         }
         let graph = &mut self.graph;
@@ -111,14 +131,24 @@ impl Encoder<'_> {
 
     /// MPNet adds to each head's attention a bias for the distance from query to key.
     fn distance_bias(&mut self) -> Result<String> {
-        let Architecture { heads, max_tokens, .. } = *self.architecture;
+        let heads = self.architecture.heads;
         let buckets = self.weights.rows("encoder.relative_attention_bias.weight", 0..32, heads)?;
+        self.by_distance(heads, |head, distance| buckets[distance_bucket(distance) * heads + head])
+    }
+
+    /// A bias of attention for each of `heads`, by the distance from query to key.
+    pub(super) fn by_distance(
+        &mut self,
+        heads: usize,
+        bias: impl Fn(usize, i64) -> f32,
+    ) -> Result<String> {
+        let max_tokens = self.architecture.max_tokens;
         // `Gather` counts negative indices from the end.
         let reach = max_tokens as i64;
         let distances = (0..reach).chain(-reach..0);
         let table: Vec<_> = (0..heads)
-            .flat_map(|head| distances.clone().map(move |d| distance_bucket(d) * heads + head))
-            .map(|index| buckets[index])
+            .flat_map(|head| distances.clone().map(move |distance| (head, distance)))
+            .map(|(head, distance)| bias(head, distance))
             .collect();
         let table = self.graph.constant(&[1, heads, 2 * max_tokens], &table)?;
         let queries = self.graph.op("Transpose", &[POSITIONS], &[]);
@@ -151,16 +181,24 @@ impl Encoder<'_> {
 
     /// `all` holds the queries, keys and values side by side.
     fn attend(&mut self, all: &str, bias: Option<&str>) -> Result<String> {
-        let (graph, heads) = (&mut self.graph, self.architecture.heads);
+        let graph = &mut self.graph;
         #[cfg(target_arch = "x86_64")]
-        if bias.is_none() && attention::supports(self.width, heads) {
-            let heads = graph.constant(&[1], &[heads as i64])?;
+        if bias.is_none() && attention::supports(self.width, self.architecture.heads) {
+            let heads = graph.constant(&[1], &[self.architecture.heads as i64])?;
             return Ok(graph.op("winze:Attention", &[all, &heads], &[]));
         }
         let [query, key, value] = graph.node("Split", &[all], &[Int("axis", 2)]);
-        let mut inputs: Vec<&str> = vec![&query, &key, &value];
+        Ok(self.attend_apart([&query, &key, &value], bias))
+    }
+
+    pub(super) fn attend_apart(
+        &mut self,
+        query_key_value: [&str; 3],
+        bias: Option<&str>,
+    ) -> String {
+        let (mut inputs, heads) = (query_key_value.to_vec(), self.architecture.heads as i64);
         inputs.extend(bias.into_iter().flat_map(|bias| ["", "", bias]));
-        Ok(graph.op("com.microsoft:MultiHeadAttention", &inputs, &[Int("num_heads", heads as i64)]))
+        self.graph.op("com.microsoft:MultiHeadAttention", &inputs, &[Int("num_heads", heads)])
     }
 
     /// Returns the logits and their number. It reads one token, so it can afford `f32`.
@@ -176,25 +214,28 @@ impl Encoder<'_> {
     }
 
     fn add_and_norm(&mut self, left: &str, right: &str, norm: &str) -> Result<Normed> {
-        let [gain, bias] = self.weights.norm(norm, self.width)?;
-        let spread = gain.iter().zip(&bias).map(|(g, b)| (g.abs() + b.abs()).max(SMALLEST_SPREAD));
-        let (graph, epsilon, spread) =
-            (&mut self.graph, self.architecture.epsilon, spread.collect());
         #[cfg(target_arch = "x86_64")]
         if pointwise::supports(self.width) {
-            let factors = graph.vector(&[&gain[..], &bias, &[epsilon]].concat())?;
-            let name = graph.op("winze:AddAndNorm", &[left, right, &factors], &[]);
-            return Ok(Normed { name, spread });
+            let [gain, bias] = self.weights.norm(norm, self.width)?;
+            let factors = [&gain[..], &bias, &[self.architecture.epsilon]].concat();
+            let factors = self.graph.vector(&factors)?;
+            let name = self.graph.op("winze:AddAndNorm", &[left, right, &factors], &[]);
+            return Ok(Normed::new(name, &gain, &bias));
         }
-        let sum = graph.op("Add", &[left, right], &[]);
-        let inputs = [&*sum, &graph.vector(&gain)?, &graph.vector(&bias)?];
-        let name = graph.op("LayerNormalization", &inputs, &[Float("epsilon", epsilon)]);
-        Ok(Normed { name, spread })
+        let sum = self.graph.op("Add", &[left, right], &[]);
+        self.norm(&sum, norm)
+    }
+
+    pub(super) fn norm(&mut self, input: &str, norm: &str) -> Result<Normed> {
+        let ([gain, bias], graph) = (self.weights.norm(norm, self.width)?, &mut self.graph);
+        let inputs = [input, &graph.vector(&gain)?, &graph.vector(&bias)?];
+        let epsilon = Float("epsilon", self.architecture.epsilon);
+        Ok(Normed::new(graph.op("LayerNormalization", &inputs, &[epsilon]), &gain, &bias))
     }
 
     /// An input is quantized with one scale, and a norm makes a few channels so large that they
     /// would leave the others few steps. So their size is moved from the input into the weights.
-    fn project_normed(
+    pub(super) fn project_normed(
         &mut self,
         input: &Normed,
         mut linear: Linear,
@@ -208,7 +249,7 @@ impl Encoder<'_> {
     }
 
     /// A linear layer in integers, with a scale for each output, of `input` times `shrink`.
-    fn project(
+    pub(super) fn project(
         &mut self,
         input: &str,
         shrink: Option<&[f32]>,

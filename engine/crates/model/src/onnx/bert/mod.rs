@@ -6,6 +6,7 @@
 mod builder;
 mod config;
 mod encoder;
+mod modern;
 mod proto;
 mod weights;
 

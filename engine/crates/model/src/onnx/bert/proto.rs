@@ -74,6 +74,7 @@ pub(super) mod field {
         pub const NAME: u64 = 1;
         pub const F: u64 = 2;
         pub const I: u64 = 3;
+        pub const INTS: u64 = 8;
         pub const TYPE: u64 = 20;
     }
 

@@ -18,7 +18,8 @@ use winze_fetch::unusable;
 
 /// The format's own limit.
 const MAX_HEADER: u64 = 100_000_000;
-pub(super) const WORDS: &str = "embeddings.word_embeddings.weight";
+const WORDS: &str = "embeddings.word_embeddings.weight";
+const MODERN_WORDS: &str = "embeddings.tok_embeddings.weight";
 
 pub(super) struct Weights {
     path: PathBuf,
@@ -56,8 +57,16 @@ impl Weights {
             return Err(damaged(&"the file is cut short"));
         }
         let names = metadata.offset_keys();
-        let prefix = names.iter().find_map(|name| name.strip_suffix(WORDS)).unwrap_or_default();
+        let prefix = names
+            .iter()
+            .find_map(|name| name.strip_suffix(WORDS).or(name.strip_suffix(MODERN_WORDS)))
+            .unwrap_or_default();
         Ok(Self { path: path.into(), file, data_start, prefix: prefix.into(), metadata })
+    }
+
+    /// The name of the table of words.
+    pub fn words(&self) -> &'static str {
+        if self.has(MODERN_WORDS) { MODERN_WORDS } else { WORDS }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -82,6 +91,9 @@ impl Weights {
     }
 
     pub fn vector(&self, name: &str, length: usize) -> Result<Vec<f32>> {
+        if name.ends_with(".bias") && self.has(MODERN_WORDS) && !self.has(name) {
+            return Ok(vec![0.0; length]);
+        }
         if self.info(name)?.shape != [length] {
             return Err(misshapen(name));
         }

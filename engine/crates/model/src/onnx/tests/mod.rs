@@ -16,7 +16,7 @@ use self::tiny::Tiny;
 use super::tokens::Tokenizer;
 use crate::*;
 
-fn cosine(left: &[f32], right: &[f32]) -> f32 {
+pub(super) fn cosine(left: &[f32], right: &[f32]) -> f32 {
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
     assert_eq!(left.len(), right.len());
     dot(left, right) / (dot(left, left) * dot(right, right)).sqrt()

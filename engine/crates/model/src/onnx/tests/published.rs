@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use winze_fetch::{DEFAULT_EMBEDDER, default_cache};
+use winze_fetch::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, default_cache};
 
 use super::cosine;
-use crate::{Embedder, ModelSettings, Models};
+use crate::{CardForm, Embedder, ModelSettings, Models};
 
+const MINI_LM: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const CARDS: [&str; 4] = [
     "auth login check password. Verifies the user's password against the stored hash",
     "db pool open connection. Opens a connection to the database and adds it to the pool",
@@ -21,7 +22,11 @@ fn embedder(name: &str) -> Arc<dyn Embedder> {
 
 /// Asks a question about each card in turn.
 fn assert_finds_cards(embedder: &dyn Embedder, questions: [&str; 4]) {
-    let cards = CARDS.map(|card| embedder.embed_card(card).unwrap());
+    let cards = CARDS.map(|card| match embedder.form() {
+        CardForm::Brief => card.to_owned(),
+        CardForm::Lists => format!("\n{}\n", card.to_lowercase().replace(". ", "\n")),
+    });
+    let cards = cards.map(|card| embedder.embed_card(&card).unwrap());
     for (expected, question) in questions.into_iter().enumerate() {
         let query = embedder.embed_query(question).unwrap();
         let scores = cards.each_ref().map(|card| cosine(card, &query));
@@ -41,8 +46,34 @@ fn assert_answers_english(embedder: &dyn Embedder) {
 
 #[test]
 fn the_default_embedder_finds_cards_by_meaning() {
-    let embedder = embedder(DEFAULT_EMBEDDER);
-    assert_eq!((embedder.name(), embedder.dimension()), (DEFAULT_EMBEDDER, 384));
+    assert_answers_english(&*embedder(DEFAULT_EMBEDDER));
+}
+
+/// The texts are those of its model card, and one that is longer than its window of attention. The
+/// vectors are what the published weights give in `f32`, at every eighth place.
+#[test]
+fn the_code_model_agrees_with_its_published_weights() {
+    let reference: Vec<(String, Vec<f32>)> =
+        serde_json::from_str(include_str!("granite.json")).unwrap();
+    let models = Models::new(ModelSettings::new(default_cache().unwrap()), |_| {});
+    let reranker = models.reranker().unwrap();
+    assert_eq!(reranker.name(), DEFAULT_RERANKER);
+    for (text, expected) in &reference {
+        let vector = reranker.embedder().unwrap().embed_query(text).unwrap();
+        let agreement = cosine(&vector.into_iter().step_by(8).collect::<Vec<_>>(), expected);
+        assert!(agreement > 0.99, "{agreement}: {text}");
+        println!("{agreement}");
+    }
+    let score = |query: usize, passage: usize| {
+        reranker.score(&reference[query].0, &reference[passage].0).unwrap()
+    };
+    assert!(score(0, 2) > score(0, 3) + 0.1 && score(1, 3) > score(1, 2) + 0.1);
+}
+
+#[test]
+fn mini_lm_finds_cards_by_meaning() {
+    let embedder = embedder(MINI_LM);
+    assert_eq!((embedder.name(), embedder.dimension()), (MINI_LM, 384));
     // A new identity makes every index rebuild its vectors, so it must not change by accident.
     assert_eq!(embedder.identity(), 0xce93_14ab_1f2b_7205);
     assert_answers_english(&*embedder);
@@ -50,7 +81,7 @@ fn the_default_embedder_finds_cards_by_meaning() {
 
 #[test]
 fn a_vector_is_the_same_whatever_runs_beside_it() {
-    let embedder = embedder(DEFAULT_EMBEDDER);
+    let embedder = embedder(MINI_LM);
     let alone = CARDS.map(|card| embedder.embed_card(card).unwrap());
     std::thread::scope(|scope| {
         for thread in 0..16 {
@@ -65,10 +96,12 @@ fn a_vector_is_the_same_whatever_runs_beside_it() {
 }
 
 #[test]
-fn the_default_reranker_gives_its_model_cards_logits() {
+fn the_cross_encoder_gives_its_model_cards_logits() {
     /// The price of 8-bit products, on a scale that runs from about -11 to 11.
     const TOLERANCE: f32 = 0.4;
-    let models = Models::new(ModelSettings::new(default_cache().unwrap()), |_| {});
+    let reranker = "cross-encoder/ms-marco-MiniLM-L6-v2".into();
+    let settings = ModelSettings { reranker, ..ModelSettings::new(default_cache().unwrap()) };
+    let models = Models::new(settings, |_| {});
     let reranker = models.reranker().unwrap();
     let population = "Berlin had a population of 3,520,031 registered inhabitants in an area of \
                       891.82 square kilometers.";
@@ -85,8 +118,8 @@ fn the_default_reranker_gives_its_model_cards_logits() {
 
 #[test]
 #[ignore = "downloads 23 MB"]
-fn the_published_onnx_export_agrees_with_the_default() {
-    let (exported, converted) = (embedder("Xenova/all-MiniLM-L6-v2"), embedder(DEFAULT_EMBEDDER));
+fn the_published_onnx_export_agrees_with_the_converted_graph() {
+    let (exported, converted) = (embedder("Xenova/all-MiniLM-L6-v2"), embedder(MINI_LM));
     assert_ne!(exported.identity(), converted.identity());
     for card in CARDS {
         let [exported, converted] = [&exported, &converted].map(|e| e.embed_card(card).unwrap());

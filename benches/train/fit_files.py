@@ -1,14 +1,12 @@
-"""Fit the two tables of engine/src/search/rank/weights.rs, and measure what each signal is worth.
+"""Fit the weights of a file's signals, for weights.rs, and say what each is worth.
 
-Usage: fit.py DUMP.jsonl...
+Usage: fit_files.py DUMP.jsonl...
 
-Each dump is the output of the `signals` example for one labelled set. Needs numpy.
+Each dump is the output of the `signals` example, with `files`, for one labelled set. Needs numpy.
 """
 
 import json
 import sys
-from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,10 +31,6 @@ FAMILIES = {
     "file cards": ["FileCard"],
     "all vectors": ["Card", "Cards", "FileCard"],
 }
-# The measures that each way of searching has: both channels, keywords alone, vectors alone.
-MEASURES = [[0, 1, 2, 3, 5, 6, 7], [2, 4, 5, 6, 7], [0, 1, 6, 7]]
-# How much worse it is to pass a query with no answer than to flag one that has one.
-MISS_COST = 1.15
 
 
 @dataclass
@@ -50,18 +44,17 @@ class Case:
     prior: Array
     leads: Array
     relevant: Array
-    measures: list[float] | None
-    is_strong: bool
 
 
 def load(paths: list[Path]) -> tuple[list[str], list[Case]]:
     names, cases = [], []
     for number, path in enumerate(paths):
         names, *lines = map(json.loads, path.read_text().splitlines())
+        names = names[: names.index("OwnText")]
         is_large = len(lines) >= LARGE_SET
-        for place, line in enumerate(lines):
-            found, files = line["found"], line["found"]["files"]
-            signals = [[value or 0 for value in file["signals"]] for file in files]
+        for place, (line, found) in enumerate(lines):
+            files = found["files"]
+            signals = [file["signals"] for file in files]
             case = Case(
                 source=path.stem,
                 row=path.stem if is_large else SMALL,
@@ -72,8 +65,6 @@ def load(paths: list[Path]) -> tuple[list[str], list[Case]]:
                 prior=np.array([file["prior"] for file in files], np.float32),
                 leads=np.array([file["leads"] for file in files], bool),
                 relevant=np.array([file["path"] in line["relevant"] for file in files], bool),
-                measures=found["measures"],
-                is_strong=found["is_strong"],
             )
             cases.append(case)
     return names, cases
@@ -130,34 +121,12 @@ def held_out(cases: list[Case], used: Array, by_kind: bool = True) -> dict[str, 
     return {row: float(np.mean([np.mean(s) for s in sets.values()])) for row, sets in rows.items()}
 
 
-def fit_confidence(cases: list[Case], columns: Collection[int]) -> Array:
-    """Logistic regression of having an answer on the measures, by Newton's method."""
-    counts = Counter((case.row, case.wanted > 0) for case in cases)
-    # Only a row with both outcomes tells them apart, and each outcome counts about the same.
-    cases = [case for case in cases if case.measures and counts[case.row, case.wanted == 0]]
-    measures = np.array([case.measures for case in cases]) * [at in columns for at in range(8)]
-    answered = np.array([case.wanted > 0 for case in cases])
-    # The small sets are many repositories, and a large one is just one.
-    share = np.array([300 if case.row == SMALL else 90 for case in cases], float)
-    share *= np.where(answered, 1, MISS_COST) / [counts[c.row, c.wanted > 0] for c in cases]
-    weights, ridge = np.zeros(8), np.diag([0.3] * 7 + [0.001])
-    for _ in range(20):
-        odds = 1 / (1 + np.exp(-measures @ weights))
-        slope = measures.T @ (share * (odds - answered)) + ridge @ weights
-        weights -= np.linalg.solve(
-            (measures.T * share * odds * (1 - odds)) @ measures + ridge, slope
-        )
-    return weights
-
-
 def main() -> None:
     names, cases = load([Path(name) for name in sys.argv[1:]])
     answerable, every = [case for case in cases if case.wanted], np.ones(len(names))
     weights = fit_shapes(answerable, every)
     for number, name in enumerate(names):
         print(f"{name + ' =>':19} [{', '.join(f'{weights[s][number]:.2f}' for s in SHAPES)}],")
-    for columns in MEASURES:
-        print([round(float(weight), 2) for weight in fit_confidence(cases, columns)])
 
     whole = held_out(answerable, every)
     print("\nNDCG@10, held out:", ", ".join(f"{row} {value:.3f}" for row, value in whole.items()))

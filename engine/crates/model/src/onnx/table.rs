@@ -1,0 +1,187 @@
+//! The word table: it gives a card nearly the vector that the code model would, at a hundredth of
+//! the cost. `benches/train/distil.py` trains it.
+//!
+//! Each of a card's four lists of words becomes a weighted sum of the words' rows. Those sums pass
+//! through one hidden layer, and with it into the output layer.
+//!
+//! ```text
+//! f32   the mean query, a weight for each place in each list, the hidden and the output biases,
+//!       and a scale for each row of the three matrices
+//! i8    the words' rows, the hidden layer's, the output layer's
+//! text  the words, in order, with spaces between
+//! ```
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use winze_vector::dot;
+use xxhash_rust::xxh3::xxh3_64;
+
+const WORDS: usize = 24_000;
+const WIDTH: usize = 256;
+const HIDDEN: usize = 1024;
+pub(super) const DIMENSION: usize = 384;
+const LISTS: usize = 4;
+const POOLED: usize = LISTS * WIDTH;
+/// The most pieces of words that are read of one list, and of all.
+const PLACES: usize = 96;
+const MOST_PIECES: usize = 144;
+const LONGEST_WORD: usize = 24;
+
+static BYTES: &[u8] = include_bytes!("table.bin");
+pub(super) static TABLE: LazyLock<Table> = LazyLock::new(Table::read);
+
+pub(super) struct Table {
+    /// What the code model's vectors of all queries have in common. Cards' vectors lack it.
+    pub mean_query: Vec<f32>,
+    places: Vec<f32>,
+    hidden_bias: Vec<f32>,
+    output_bias: Vec<f32>,
+    words: Matrix,
+    hidden: Matrix,
+    output: Matrix,
+    /// Only cards need it, so a search does not wait for it.
+    ids: LazyLock<Ids, Box<dyn Fn() -> Ids + Send + Sync>>,
+}
+
+type Ids = HashMap<&'static [u8], usize>;
+
+struct Matrix {
+    codes: &'static [i8],
+    scales: Vec<f32>,
+}
+
+impl Matrix {
+    fn row(&self, row: usize) -> &[i8] {
+        let width = self.codes.len() / self.scales.len();
+        &self.codes[row * width..][..width]
+    }
+
+    /// The product with `input`, which is rounded to 8 bits, plus `bias`.
+    fn apply(&self, input: &[f32], bias: &[f32]) -> Vec<f32> {
+        let step = input.iter().fold(f32::MIN_POSITIVE, |most, x| x.abs().max(most)) / 127.0;
+        let codes: Vec<_> = input.iter().map(|x| (x / step + 0.5f32.copysign(*x)) as i8).collect();
+        let rows = self.scales.iter().zip(bias).enumerate();
+        rows.map(|(row, (scale, bias))| dot(self.row(row), &codes) as f32 * scale * step + bias)
+            .collect()
+    }
+}
+
+impl Table {
+    fn read() -> Self {
+        let mut rest = BYTES;
+        let mut take = |count| rest.split_off(..count).expect("the table is whole");
+        let mut floats = |count: usize| -> Vec<f32> {
+            take(4 * count).as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
+        };
+        let [mean_query, places, hidden_bias, output_bias] =
+            [DIMENSION, LISTS * PLACES, HIDDEN, DIMENSION].map(&mut floats);
+        let shapes = [(WORDS, WIDTH), (HIDDEN, POOLED), (DIMENSION, POOLED + HIDDEN)];
+        let [words, hidden, output] =
+            shapes.map(|(rows, width)| (floats(rows), width)).map(|(scales, width)| Matrix {
+                codes: bytemuck::cast_slice(take(scales.len() * width)),
+                scales,
+            });
+        let ids =
+            LazyLock::new(
+                Box::new(move || rest.split(|&b| b == b' ').zip(0_usize..).collect()) as _
+            );
+        Self { mean_query, places, hidden_bias, output_bias, words, hidden, output, ids }
+    }
+
+    /// A number that differs between tables: every training gives other scales.
+    pub fn identity(&self) -> u64 {
+        xxh3_64(bytemuck::cast_slice(&self.words.scales))
+    }
+
+    /// `card` has a line of lower-case words for each list.
+    pub fn embed(&self, card: &str) -> Vec<f32> {
+        self.through_layers(self.pool(card), Matrix::apply)
+    }
+
+    fn through_layers(
+        &self,
+        mut input: Vec<f32>,
+        apply: impl Fn(&Matrix, &[f32], &[f32]) -> Vec<f32>,
+    ) -> Vec<f32> {
+        let hidden = apply(&self.hidden, &input, &self.hidden_bias);
+        input.extend(hidden.iter().map(|value| value.max(0.0)));
+        apply(&self.output, &input, &self.output_bias)
+    }
+
+    fn pool(&self, card: &str) -> Vec<f32> {
+        let (mut pooled, mut room) = (vec![0.0; POOLED], MOST_PIECES);
+        let lists = pooled.chunks_exact_mut(WIDTH).zip(self.places.chunks_exact(PLACES));
+        for ((sum, places), line) in lists.zip(card.split('\n')) {
+            let pieces = line.split(' ').flat_map(|word| self.pieces(word.as_bytes()));
+            let pieces: Vec<_> = pieces.take(PLACES.min(room)).collect();
+            room -= pieces.len();
+            for (&piece, place) in pieces.iter().zip(places) {
+                let weight = place * self.words.scales[piece] / (pieces.len() as f32).sqrt();
+                for (sum, &code) in sum.iter_mut().zip(self.words.row(piece)) {
+                    *sum += weight * f32::from(code);
+                }
+            }
+        }
+        pooled
+    }
+
+    /// The longest known words that `word` is made of, from the left.
+    fn pieces(&self, mut word: &[u8]) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            while word.len() >= 2 {
+                let mut ends = (2..=word.len().min(LONGEST_WORD)).rev();
+                let known = ends.find_map(|end| Some((end, *self.ids.get(&word[..end])?)));
+                word = &word[known.map_or(1, |(end, _)| end)..];
+                if let Some((_, id)) = known {
+                    return Some(id);
+                }
+            }
+            None
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::onnx::tests::cosine;
+
+    #[test]
+    fn a_card_gets_the_vector_that_training_gave_it() {
+        let card = "\nldap do\n\nnum entry iterator ldap first server ldapmsg next ber element defined \
+            win32 tchar attribute name size len dn get curlx convert to utf8 memfree result curle out \
+            memory quit strlen curl client write data clientwrite body free on winldap value vals \
+            attr values strcmp binary base64 encode bv val b64 sz";
+        let vector = TABLE.embed(card);
+        let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+        for (found, trained) in vector.iter().zip([0.0047, 0.0509, 0.0315, 0.0411]) {
+            assert!(
+                (found / length - trained).abs() < 0.003,
+                "{} is not {trained}",
+                found / length
+            );
+        }
+        assert_eq!(TABLE.ids.len(), WORDS);
+    }
+
+    #[test]
+    fn integer_layers_agree_with_plain_arithmetic() {
+        let plainly = |matrix: &Matrix, input: &[f32], bias: &[f32]| {
+            let sum = |row| matrix.row(row).iter().zip(input).map(|(&w, x)| f32::from(w) * x);
+            (0..bias.len())
+                .map(|row| sum(row).sum::<f32>() * matrix.scales[row] + bias[row])
+                .collect()
+        };
+        let mut rng = fastrand::Rng::with_seed(1);
+        for length in (0..2000).step_by(40) {
+            let letters: Vec<_> = "etaoinshrdlcumpé   ".chars().collect();
+            let mut card: String =
+                (0..length).map(|_| letters[rng.usize(..letters.len())]).collect();
+            (0..rng.usize(..6))
+                .for_each(|_| card.insert(card.floor_char_boundary(rng.usize(..=length)), '\n'));
+            let exact = TABLE.through_layers(TABLE.pool(&card), plainly);
+            assert!(cosine(&TABLE.embed(&card), &exact) > 0.998, "{card}");
+        }
+    }
+}

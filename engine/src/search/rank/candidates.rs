@@ -1,0 +1,179 @@
+//! Chooses the units that the learned ranker looks at, and measures their signals.
+
+use winze_base::Result;
+use winze_document::Role;
+use winze_document::path::{file_name, stem};
+use winze_tokens as tokens;
+
+use super::evidence::{Evidence, UnitEvidence};
+use super::paths::{covered, is_aside};
+use super::ranking::{Ranking, Scored};
+use super::signal::{Row, Signal, UnitSignal};
+use super::wording::Wording;
+
+const CANDIDATES: usize = 80;
+/// So many of the best files each have their best unit among them, whatever it is worth.
+const SURE_FILES: usize = 20;
+const MOST_OF_A_FILE: usize = 14;
+/// A file with so many times the units of another, and one of them word for word, is taken for a
+/// bundle of it. That unit is left to its source.
+const BUNDLE: usize = 4;
+
+/// A unit that may be the answer.
+pub(super) struct Candidate {
+    /// Its file's index in the pool.
+    pub at: usize,
+    pub unit: usize,
+    pub row: Row,
+    /// Its file owes its score to a better unit that is a copy.
+    pub is_of_bundle: bool,
+}
+
+/// The text, name and definitions for the title, the same for all of a report, and the card.
+type Measures = [f32; 7];
+
+fn highest(all: impl Iterator<Item = Measures>) -> Measures {
+    all.fold([f32::MIN_POSITIVE; 7], |a, b| std::array::from_fn(|at| a[at].max(b[at])))
+}
+
+impl Ranking<'_, '_> {
+    fn measures(&self, unit: &UnitEvidence) -> Measures {
+        let UnitEvidence { text, name, defines, cosine, .. } = *unit;
+        let card = self.related(cosine).unwrap_or(0.0);
+        [text.title, name.title, defines.title, text.body, name.body, defines.body, card]
+    }
+
+    /// The files must be in order.
+    pub fn candidates(&self) -> Result<Vec<Candidate>> {
+        let of_file = |file: &Evidence<'_>| highest(file.units.iter().map(|it| self.measures(it)));
+        let of_files: Vec<_> = self.pool.iter().map(of_file).collect();
+        let best = highest(of_files.iter().copied());
+        let (wording, mut candidates) = (Wording::new(self.parsed), Vec::new());
+        let mut shortlist = Vec::new();
+        for (place, unit) in self.shortlist(&best) {
+            let Evidence { file, units, .. } = &self.pool[self.order[place].at];
+            let text = file.segment.unit_text(&file.segment.units_of(file.record)?[unit])?;
+            shortlist.push((place, unit, text, units.len()));
+        }
+        let mut is_bundle = foldhash::HashMap::default();
+        for &(place, unit, ref text, size) in &shortlist {
+            let is_copy =
+                shortlist.iter().any(|other| other.3 * BUNDLE <= size && other.2 == *text);
+            let is_of_bundle = *is_bundle.entry(place).or_insert(is_copy);
+            if !is_copy {
+                let at = self.order[place].at;
+                let row = self.row(place, unit, text, [&best, &of_files[at]], &wording)?;
+                candidates.push(Candidate { at, unit, row, is_of_bundle });
+            }
+        }
+        self.fill_in_cards(&mut candidates);
+        Ok(candidates)
+    }
+
+    /// Each unit by its file's place in the order, and its own in the file.
+    fn shortlist(&self, best: &Measures) -> Vec<(usize, usize)> {
+        const WORTH: Measures = [1.0, 0.5, 0.2, 0.8, 0.4, 0.3, 2.0];
+        const FILE_WORTH: f32 = 4.0;
+        let mut all = Vec::new();
+        for (place, Scored { at, score, .. }) in self.order.iter().enumerate() {
+            let worth = |unit| {
+                let measures = self.measures(unit);
+                (0..WORTH.len()).map(|at| WORTH[at] * measures[at] / best[at]).sum::<f32>()
+            };
+            let units = self.pool[*at].units.iter().map(worth).zip(0..);
+            let mut units: Vec<_> =
+                units.filter(|&(worth, unit)| worth > 0.0 || unit == 0).collect();
+            units.sort_by(|a, b| b.0.total_cmp(&a.0));
+            for (rank, &(worth, unit)) in units.iter().take(MOST_OF_A_FILE).enumerate() {
+                let is_sure = rank == 0 && place < SURE_FILES;
+                all.push((is_sure, worth + FILE_WORTH * score, place, unit));
+            }
+        }
+        all.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
+        all.into_iter().take(CANDIDATES).map(|(_, _, place, unit)| (place, unit)).collect()
+    }
+
+    /// `best` has the highest measures in the pool, and in the unit's file.
+    fn row(
+        &self,
+        place: usize,
+        unit: usize,
+        text: &str,
+        best: [&Measures; 2],
+        wording: &Wording<'_>,
+    ) -> Result<Row> {
+        let (scored, parsed) = (&self.order[place], self.parsed);
+        let Evidence { file, units, .. } = &self.pool[scored.at];
+        let record = &file.segment.units_of(file.record)?[unit];
+        let names = file.segment.names(record)?;
+        let own = self.measures(&units[unit]);
+        let [in_pool, in_file] =
+            best.map(|best| -> Measures { std::array::from_fn(|at| own[at] / best[at]) });
+        let shared = wording.shared_with(text);
+        let owner = tokens::words(names.scope).last().unwrap_or_default();
+        let frames = || parsed.frames.iter().filter(|it| it.file_name == file_name(file.path));
+        let spelled = |name| {
+            covered(&tokens::parts(name).collect::<Vec<_>>().join("_").to_lowercase(), parsed)
+        };
+        let neighbours = [unit.wrapping_sub(1), unit + 1].map(|at| units.get(at));
+        let is = |role| f32::from(record.role() == role);
+        let of_unit = |signal| match signal {
+            UnitSignal::OwnText => in_pool[0],
+            UnitSignal::OwnName => in_pool[1],
+            UnitSignal::OwnDefines => in_pool[2],
+            UnitSignal::OwnTextBody => in_pool[3],
+            UnitSignal::OwnNameBody => in_pool[4],
+            UnitSignal::OwnDefinesBody => in_pool[5],
+            UnitSignal::OwnCard => in_pool[6],
+            UnitSignal::TextInFile => in_file[0],
+            UnitSignal::TextBodyInFile => in_file[3],
+            UnitSignal::CardInFile => in_file[6],
+            UnitSignal::Likeness => own[6],
+            UnitSignal::OwnCoverage => units[unit].coverage,
+            UnitSignal::Neighbours => {
+                neighbours.iter().flatten().map(|it| it.text.title / best[0][0]).fold(0.0, f32::max)
+            }
+            UnitSignal::NameSpelled => spelled(names.name),
+            UnitSignal::OwnerSpelled => spelled(owner),
+            UnitSignal::NameWritten => wording.writes(names.name),
+            UnitSignal::OwnerWritten => wording.writes(owner),
+            UnitSignal::FileWritten => wording.writes(stem(file.path)),
+            UnitSignal::IsAside => is_aside(file.path).into(),
+            UnitSignal::Frame => frames()
+                .find(|frame| tokens::words(frame.text).any(|word| word == names.name))
+                .map_or(0.0, |frame| 0.25 + 0.75 / (1 + frame.depth) as f32),
+            UnitSignal::FileFrame => frames().next().map_or(0.0, |it| 1.0 / (1 + it.depth) as f32),
+            UnitSignal::AtLine => {
+                frames().any(|it| (record.start_line..=record.end_line).contains(&it.line)).into()
+            }
+            UnitSignal::Phrases => shared.pairs,
+            UnitSignal::Quotes => shared.quotes,
+            UnitSignal::Identifiers => shared.identifiers,
+            UnitSignal::Length => {
+                ((record.end_line.saturating_sub(record.start_line)) as f32).ln_1p() / 5.3
+            }
+            UnitSignal::NameLength => tokens::parts(names.name).count().min(5) as f32 / 5.0,
+            UnitSignal::IsFunction => is(Role::Function) + is(Role::Section) + is(Role::Record),
+            UnitSignal::IsType => is(Role::Type),
+            UnitSignal::IsRest => is(Role::Continuation),
+            UnitSignal::FileScore => scored.score / self.prior(scored.at),
+            UnitSignal::FilePlace => 1.0 / (1.0 + place as f32).sqrt(),
+        };
+        Ok(std::array::from_fn(|at| match at.checked_sub(Signal::ALL.len()) {
+            Some(at) => of_unit(UnitSignal::ALL[at]),
+            None => self.signals[scored.at][at].unwrap_or(0.0),
+        }))
+    }
+
+    /// Gives a unit whose vectors are still to come the others' mean, so that it can compete.
+    fn fill_in_cards(&self, candidates: &mut [Candidate]) {
+        let (with, mut without): (Vec<_>, Vec<_>) =
+            candidates.iter_mut().partition(|it| self.pool[it.at].has_unit_vectors);
+        let of_units = [UnitSignal::OwnCard, UnitSignal::CardInFile, UnitSignal::Likeness];
+        let of_files = Signal::ALL.iter().filter(|it| it.is_semantic()).map(|&it| it as usize);
+        for at in of_files.chain(of_units.map(UnitSignal::column)) {
+            let mean = with.iter().map(|it| it.row[at]).sum::<f32>() / with.len().max(1) as f32;
+            without.iter_mut().for_each(|it| it.row[at] = mean);
+        }
+    }
+}
