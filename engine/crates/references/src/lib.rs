@@ -5,7 +5,6 @@
 
 mod c;
 mod dialect;
-#[cfg_attr(not(feature = "tree-sitter"), expect(dead_code))]
 mod facts;
 mod files;
 mod find;
