@@ -92,6 +92,7 @@ impl OpenRepo {
         {
             let publisher = Arc::new(Publisher::new(
                 repository.clone(),
+                follower.clone(),
                 store.place_of(repo),
                 store.settings.grace,
             ));

@@ -8,6 +8,7 @@ use winze_base::lock;
 use winze_engine::remote::Published;
 use winze_engine::{Budget, Repository};
 
+use super::follower::Follower;
 use super::poller::Job;
 use crate::objects::Place;
 
@@ -15,9 +16,13 @@ use crate::objects::Place;
 const LOOK: Duration = Duration::from_millis(500);
 /// How often the store is told that an unchanged index is still true.
 const VOUCH: Duration = Duration::from_secs(30);
+/// The longest wait for a fetch to end.
+const FETCHING: Duration = Duration::from_secs(2);
 
 pub struct Publisher {
     repository: Arc<Repository>,
+    /// For a URL.
+    follower: Option<Arc<Follower>>,
     place: Place,
     grace: Duration,
     /// Cancelled when the repository is no longer served.
@@ -28,9 +33,14 @@ pub struct Publisher {
 }
 
 impl Publisher {
-    pub fn new(repository: Arc<Repository>, place: Place, grace: Duration) -> Self {
+    pub fn new(
+        repository: Arc<Repository>,
+        follower: Option<Arc<Follower>>,
+        place: Place,
+        grace: Duration,
+    ) -> Self {
         let (last, failure) = Default::default();
-        Self { repository, place, grace, budget: Budget::unlimited(), last, failure }
+        Self { repository, follower, place, grace, budget: Budget::unlimited(), last, failure }
     }
 
     pub fn has_failed(&self) -> bool {
@@ -38,13 +48,25 @@ impl Publisher {
     }
 
     fn publish(&self) -> Result<()> {
-        let (fingerprint, mut last) = (self.repository.fingerprint()?, lock(&self.last));
+        let (mut fingerprint, mut last) = (self.repository.fingerprint()?, lock(&self.last));
         let is_known = last.is_some_and(|(known, _)| known == fingerprint);
         if is_known && last.is_some_and(|(_, at)| at.elapsed() < VOUCH) {
             return Ok(());
         }
+        // This comes first, so that a store which is down does not hold up the clone.
+        let is_superseded = self.repository.is_superseded_in(&self.place)?;
+        // A keeper may commit half of a checkout. So the clone is held still, and taken in whole.
+        let mut _clone = None;
+        if let Some(follower) = self.follower.as_ref().filter(|_| !is_known) {
+            _clone = follower.mirror.lock(&self.budget, FETCHING)?;
+            if _clone.is_none() || !follower.mirror.is_whole() {
+                return Ok(());
+            }
+            self.repository.refresh(&self.budget, &|_| {})?;
+            fingerprint = self.repository.fingerprint()?;
+        }
         // Two idle writers must not keep replacing each other's editions.
-        if !is_known || !self.repository.is_superseded_in(&self.place)? {
+        if !is_known || !is_superseded {
             let name = &self.repository.settings().name;
             if self.repository.publish(&self.place, self.grace, &self.budget, &|_| {})?
                 == Published::Lost
