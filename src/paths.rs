@@ -47,3 +47,10 @@ pub fn is_too_wide(root: &Path) -> bool {
             .and_then(|home| home.canonicalize().ok())
             .is_some_and(|home| home == root)
 }
+
+/// The path filter for just this file or folder.
+pub fn filter_for(path: &str) -> String {
+    let escaped =
+        path.chars().flat_map(|c| ["[]{}?*".contains(c).then_some('\\'), Some(c)]).flatten();
+    "./".chars().chain(escaped).collect()
+}

@@ -109,8 +109,8 @@ pub mod model {
 /// Where a repository's files come from: a work tree, or a source of your own.
 pub mod source {
     pub use winze_source::{
-        Base, Change, Commit, History, IgnoreFiles, Ignored, Link, ListedFile, Listing, Move,
-        OnChange, Revisions, ScanScope, Source, Watch, WorkTree,
+        Base, Change, Commit, Diffs, FileChange, History, Hunk, IgnoreFiles, Ignored, Link,
+        ListedFile, Listing, Move, OnChange, Revisions, ScanScope, Side, Source, Watch, WorkTree,
     };
 }
 

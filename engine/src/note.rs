@@ -24,6 +24,13 @@ pub enum Note {
     /// No commit passes the filters.
     NoCommitPasses,
 
+    /// The diffs of this many commits are not indexed yet, so only their messages were searched.
+    DiffsPending(u64),
+    /// The diffs of this many commits lack lines, and this is the id of one.
+    DiffsCut(u64, String),
+    /// This file differs from the last commit, in which its range of lines was counted.
+    LinesAsCommitted(String),
+
     /// The deadline passed before all text was scanned, so the totals are lower bounds.
     ScanCutShort,
     /// The deadline passed, so some steps of ranking were left out.

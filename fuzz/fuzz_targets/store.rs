@@ -7,6 +7,7 @@ use winze_store::segment::CardKey;
 use winze_store::{MANIFEST_LAYOUT, Manifest, PACK_LAYOUT, Pack};
 
 const MANIFEST: &str = r#"{"complete":true,"revision":null,"history":2,
+"ignore_files":{"texts":{"":"a"}},"aliases":[["a","b"]],
 "model":{"name":"m","identity":3,"dimension":4,"floor":0.1},
 "segments":[{"file":{"id":5,"checksum":6},"vectors":[null,{"id":7,"checksum":8}],"files":9,"analysis":2}]}"#;
 /// The set {1, 4} in roaring's portable format.

@@ -7,13 +7,14 @@ use winze_engine::model::Models;
 use winze_engine::search::place;
 
 use super::args::{Read, Search};
-use super::here::{Here, filter_for};
+use super::here::Here;
 use super::print::Layout;
 use super::shell::{Exit, Shell};
 use super::update::{Needs, Vectors, before_asking, load};
 use super::{every, print};
 use crate::mcp::{LIST, READ, SEARCH};
-use crate::reply::State;
+use crate::paths::filter_for;
+use crate::reply::{COMMIT, State};
 use crate::service::{Extent, MAX_LIMIT, ModeName, NoArguments, ReadArguments, SearchArguments};
 
 pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
@@ -63,10 +64,15 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
         rerank: search.reranking.wanted(),
     };
     if arguments.check().is_ok() {
+        let (mode, _) = arguments.meant();
         if !search.no_refresh {
             let vectors = if mode.uses_vectors() { Vectors::Some } else { Vectors::None };
             let revision = arguments.revision.as_deref();
-            before_asking(shell, arguments.repo.as_deref(), Needs { vectors, revision })?;
+            before_asking(
+                shell,
+                arguments.repo.as_deref(),
+                Needs { vectors, revision, diffs: arguments.uses_diffs() },
+            )?;
         }
         // An upgrade of the index is not to be taken from the deadline.
         if search.no_refresh {
@@ -119,7 +125,11 @@ pub fn load_models(shell: &Shell, mode: ModeName, embed: bool, rerank: Option<bo
 
 pub fn read(shell: &Shell, read: Read) -> Result<()> {
     if !read.no_refresh {
-        let needs = Needs { revision: read.revision.as_deref(), ..Needs::default() };
+        let needs = Needs {
+            revision: read.revision.as_deref(),
+            diffs: read.path.starts_with(COMMIT),
+            ..Needs::default()
+        };
         before_asking(shell, read.repo.as_deref(), needs)?;
     }
     let (start_line, end_line) = read.lines.unwrap_or_default();

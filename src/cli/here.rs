@@ -74,10 +74,3 @@ impl Here {
         "../".repeat(steps.len()) + rest
     }
 }
-
-/// The path filter for just this file or folder.
-pub fn filter_for(path: &str) -> String {
-    let escaped =
-        path.chars().flat_map(|c| ["[]{}?*".contains(c).then_some('\\'), Some(c)]).flatten();
-    "./".chars().chain(escaped).collect()
-}

@@ -19,6 +19,8 @@ use crate::service::{OpenRepo, ServedRepo};
 /// Enough for a small repository's first search to be a fully hybrid one.
 const FIRST_EMBEDDING: Duration = Duration::from_secs(30);
 const LATER_EMBEDDING: Duration = Duration::from_secs(3);
+/// The time that a question about history gives to diffs.
+const DIFFS: Duration = Duration::from_secs(30);
 /// The time that a question gives to merging. Larger merges are left to `index` and to servers.
 const MERGING: Duration = Duration::from_secs(2);
 const MOST_LISTED: usize = 20;
@@ -37,6 +39,7 @@ pub enum Vectors {
 pub struct Needs<'a> {
     pub vectors: Vectors,
     pub revision: Option<&'a str>,
+    pub diffs: bool,
 }
 
 /// `winze index`, which publishes to the configuration's store if it has one.
@@ -71,21 +74,52 @@ pub fn index_then(
         served.rule_warning().into_iter().for_each(|message| tracing::warn!("{message:#}"));
     }
     shell.service.unsearched_start().into_iter().for_each(|message| tracing::warn!("{message:#}"));
-    for (served, open) in searchable.iter().filter(|_| !text_only) {
+    let mut embedded = Vec::new();
+    for &(served, open) in searchable.iter().filter(|_| !text_only) {
         let start = Instant::now();
         match embed(open, &Budget::unlimited())
             .context("the text is searchable, but vectors cannot be built")
         {
             Ok(_) => {
-                tracing::info!("{}: vectors complete in {:.1?}", served.repo.name, start.elapsed())
+                tracing::info!("{}: vectors complete in {:.1?}", served.repo.name, start.elapsed());
+                embedded.push(&served.repo.name);
             }
             Err(error) => fail(served, error),
         }
     }
     for (served, open) in searchable {
+        let has_vectors = embedded.contains(&&served.repo.name);
+        if let Err(error) = complete_history(open, has_vectors) {
+            fail(
+                served,
+                anyhow::Error::from(error).context("the text is searchable, but not all diffs are"),
+            );
+        }
         then(&served.repo, open).unwrap_or_else(|error| fail(served, error));
     }
     Ok(exit)
+}
+
+/// A commit is stored again with its diff, and then takes its vectors from the cache.
+fn complete_history(open: &OpenRepo, has_vectors: bool) -> Result<(), Error> {
+    let (start, budget) = (Instant::now(), &Budget::unlimited());
+    let was_due = open.repairing(|it| it.view(&Grant::everything())?.lacks_diff(""))?;
+    index_diffs(open, budget)?;
+    open.repairing(|repository| repository.compact(budget))?;
+    has_vectors.then(|| embed(open, budget)).transpose()?;
+    if was_due {
+        tracing::info!(
+            "{}: diffs complete in {:.1?}",
+            open.repository.settings().name,
+            start.elapsed()
+        );
+    }
+    Ok(())
+}
+
+fn index_diffs(open: &OpenRepo, budget: &Budget) -> Result<bool, Error> {
+    let bar = Indexing::new(&open.repository.settings().name);
+    open.repairing(|repository| repository.index_diffs(budget, &|progress| bar.show(progress)))
 }
 
 fn index_text(open: &OpenRepo) -> Result<()> {
@@ -130,7 +164,7 @@ fn index_text(open: &OpenRepo) -> Result<()> {
 /// Readies the repositories that a question is about. The question itself reports a repository that
 /// does not exist, so that the refusal is audited.
 pub fn before_asking(shell: &Shell, repo: Option<&str>, needs: Needs<'_>) -> Result<()> {
-    let (catalog, Needs { vectors, revision }) = (shell.service.last_catalog(), needs);
+    let (catalog, Needs { vectors, revision, diffs }) = (shell.service.last_catalog(), needs);
     let Ok(granted) = catalog.granted(&shell.caller, repo) else { return Ok(()) };
     let owner = shell.caller.is_owner();
     let deadline = catalog.config.limits.deadline();
@@ -148,6 +182,14 @@ pub fn before_asking(shell: &Shell, repo: Option<&str>, needs: Needs<'_>) -> Res
         .copied()
         .filter_map(|open| take_in_revision(open, revision?, &patient, owner))
         .collect();
+    let for_diffs = Budget::within(DIFFS).waiting_at_most(deadline / 2);
+    for open in fresh.iter().filter(|_| diffs) {
+        // If the time runs out, the reply says how to finish.
+        if let (Err(error), true) = (index_diffs(open, &for_diffs), owner) {
+            tracing::warn!("{}: {error}", open.repository.settings().name);
+        }
+    }
+    revisions.iter().filter(|_| diffs).for_each(|it| drop(it.index_diffs(&for_diffs, &|_| {})));
     let merging = Budget::within(MERGING);
     for open in &fresh {
         if let (Err(error), true) =

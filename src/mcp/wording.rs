@@ -50,10 +50,14 @@ Mode `references` lists the uses of a definition, and not of others with its nam
 or the definition's `path:line`. `78:` is sure and `95?` only possible. What extends or overrides it comes \
 first. `depth: 2` adds the users of those users; with `kind: test`, that names the tests to run.
 
-Mode `files` finds paths by a part of the name, a glob, or letters in order.";
+Mode `files` finds paths by a part of the name, a glob, or letters in order.
+
+To learn which commit changed something, and how, use kind `commit`. Modes `exact` and `regex` then also search \
+the lines that each commit added (+) or removed (-), newest first. A path such as `src/pay.py:40-60` keeps the \
+commits that changed those lines, and an empty query lists them all. read_code shows a commit's diff.";
 
 const READ_DESCRIPTION: &str = "\
-Read a file, a part of one, a folder's map or a commit.
+Read a file, a part of one, a folder's map, or a commit with its diff.
 
 A folder, or `.` for the repository, gives a map: its subfolders and files, their sizes, what they are for, \
 and their main parts or definitions in brackets, the most important first. A file gives numbered lines; \

@@ -2,7 +2,7 @@
 
 use winze_engine::Note;
 
-use super::count;
+use super::{COMMIT, count};
 
 const MOST_NAMED: usize = 3;
 
@@ -36,6 +36,21 @@ pub fn word(note: &Note) -> String {
             "No file passes the filters (paths, language, kind), so nothing was searched.".into()
         }
         Note::NoCommitPasses => "No commit passes the filters, so nothing was searched.".into(),
+
+        Note::DiffsPending(commits) => format!(
+            "Not searched: the diffs of {}, which are not indexed yet. `winze index` or a running \
+             server indexes them.",
+            count(*commits, "commit")
+        ),
+        Note::DiffsCut(commits, id) => format!(
+            "Not searched: parts of the diffs of {}, such as {COMMIT}{}. They are over the limit on \
+             size, or this clone lacks their files.",
+            count(*commits, "commit"),
+            &id[..id.floor_char_boundary(12)]
+        ),
+        Note::LinesAsCommitted(path) => format!(
+            "{path} differs from the last commit, and the range was counted in the committed file."
+        ),
 
         Note::ScanCutShort => "The deadline passed before all text was searched, so results and \
             totals are incomplete. Narrow the paths, or put more literal text in the pattern."

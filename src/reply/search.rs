@@ -72,6 +72,9 @@ pub struct Hit {
     pub kind: Word,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub symbol: Option<Shown>,
+    /// When a commit was made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<Shown>,
     /// Numbered lines: the unit's heading and the lines that matched. In exact and regex search, the
     /// mark after the number is `:` for a match, `?` for a possible reference, `=` for a heading and `-` for context.
     #[serde(default, skip_serializing_if = "Numbered::is_empty")]
@@ -217,6 +220,10 @@ impl Hit {
             kind: hit.kind.name(),
             depth: hit.depth,
             symbol: hit.symbol.as_deref().map(symbol),
+            date: hit
+                .date
+                .and_then(|date| jiff::Timestamp::try_from(date).ok())
+                .map(|it| Shown::name(&it.to_string())),
             also_symbols: hit
                 .also_symbols
                 .iter()
@@ -241,9 +248,11 @@ impl Hit {
         }
     }
 
-    fn kind_and_depth(&self) -> String {
-        match self.depth {
-            Some(depth @ 2..) => format!("{}, depth {depth}", self.kind),
+    /// As in `code`, `code, depth 2` or `commit of 2024-05-01`.
+    fn kind_in_full(&self) -> String {
+        match (self.depth, self.date.as_ref().and_then(|date| date.split('T').next())) {
+            (Some(depth @ 2..), _) => format!("{}, depth {depth}", self.kind),
+            (_, Some(day)) => format!("{} of {day}", self.kind),
             _ => self.kind.into(),
         }
     }
@@ -251,7 +260,7 @@ impl Hit {
     /// Its kind and scores, as in `code, 0.93: keyword 14.2, semantic 0.61`.
     pub fn details(&self) -> String {
         let Scores { keyword, semantic, rerank } = self.scores;
-        let mut details = format!("{}, {}", self.kind_and_depth(), self.score);
+        let mut details = format!("{}, {}", self.kind_in_full(), self.score);
         let mut separator = ':';
         for (channel, score) in [("keyword", keyword), ("semantic", semantic), ("rerank", rerank)] {
             if let Some(score) = score {
@@ -330,7 +339,9 @@ impl Display for SearchReply {
                 write!(f, "{} ({}, {})", hit.path, hit.kind, count(hit.end_line, "line"))?;
                 continue;
             } else if self.total.is_some() {
-                write!(f, "{} ({})\n{}", hit.path, hit.kind_and_depth(), hit.snippet)?;
+                let subject = hit.symbol.as_ref().filter(|_| hit.date.is_some());
+                let subject = subject.map(|it| format!(" {it}")).unwrap_or_default();
+                write!(f, "{}{subject} ({})\n{}", hit.path, hit.kind_in_full(), hit.snippet)?;
                 continue;
             }
             write!(f, "{}:{}-{}", hit.path, hit.start_line, hit.end_line)?;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use winze_engine::Kind;
 use winze_engine::search::{Filter, Mode, Query};
 
+use crate::paths::{filter_for, split_range};
 use crate::reply::{Failure, Fault, LONGEST_REPLY, USUAL_REPLY};
 
 const DEFAULT_LIMIT: usize = 8;
@@ -87,8 +88,29 @@ impl SearchArguments {
         self.query(0).map(drop)
     }
 
+    fn is_of_commits(&self) -> bool {
+        matches!(self.kind, Some(KindName::Commit))
+    }
+
+    /// The mode and the text that are searched. An empty query of commits lists them, the newest first.
+    pub fn meant(&self) -> (ModeName, &str) {
+        match self.mode.unwrap_or_default() {
+            ModeName::Auto | ModeName::Keyword | ModeName::Semantic
+                if self.is_of_commits() && self.query.trim().is_empty() =>
+            {
+                (ModeName::Regex, "^Commit: [0-9a-f]{40,}$")
+            }
+            mode => (mode, &self.query),
+        }
+    }
+
+    /// Whether it looks at the lines that commits changed.
+    pub fn uses_diffs(&self) -> bool {
+        self.is_of_commits() && matches!(self.meant().0, ModeName::Exact | ModeName::Regex)
+    }
+
     pub(super) fn query(&self, rerank_depth: usize) -> Result<Query, Failure> {
-        let mode = self.mode.unwrap_or_default();
+        let (mode, text) = self.meant();
         let invalid = |mistake| Fault::Invalid.because(mistake);
         let query = Query {
             mode: match mode {
@@ -121,7 +143,7 @@ impl SearchArguments {
             ignore_case: self.ignore_case.unwrap_or(false),
             rerank_depth: if self.rerank == Some(false) { 0 } else { rerank_depth },
             always_rerank: self.rerank == Some(true),
-            ..Query::new(&self.query)
+            ..Query::new(text)
         };
         query.check().map_err(invalid)?;
         if query.context > MAX_CONTEXT {
@@ -153,6 +175,26 @@ pub struct ReadArguments {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NoArguments {}
+
+/// In a search of commits, takes the ranges from paths such as `src/pay.py:40-60`.
+pub(super) fn take_ranges(Filter { paths, kind, lines, .. }: &mut Filter) -> Result<(), Failure> {
+    let is_wanted = |path: &&mut String| *kind == Some(Kind::Commit) && !path.starts_with('!');
+    let mut plain = 0;
+    for path in paths.iter_mut().filter(is_wanted) {
+        let Some((file, range)) = split_range(path) else {
+            plain += 1;
+            continue;
+        };
+        // Any backslash that is left escapes something.
+        let file = file.trim_start_matches("./").replace('\\', "");
+        *path = filter_for(&file);
+        lines.push((file, range));
+    }
+    match plain == 0 || lines.is_empty() {
+        true => Ok(()),
+        false => Err(Fault::Invalid.because("give every path a range of lines, or none of them")),
+    }
+}
 
 /// A path pattern whose backslashes have become slashes, unless they escape something.
 fn with_slashes(pattern: &str) -> String {

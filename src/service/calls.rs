@@ -8,8 +8,10 @@ use serde_json::{Value, json};
 use winze_engine::search::{self, Line, Mode, Query, Sieve, Strength};
 use winze_engine::{Budget, Kind, Note, View};
 
+use super::arguments::take_ranges;
 use super::granted::{Granted, Views};
 use super::lenient::parse;
+use super::readying::Uses;
 use super::route::PART_ROOM;
 use super::wire::Found;
 use super::{Caller, Catalog, NoArguments, SearchArguments, Service};
@@ -104,8 +106,10 @@ impl Service {
             (query.is_part, query.room) = (true, query.room.min(PART_ROOM - 2000));
         }
         granted.localise(&mut query.filter.paths);
-        granted
-            .at(arguments.revision.as_deref(), arguments.mode.unwrap_or_default().uses_vectors());
+        take_ranges(&mut query.filter)?;
+        let uses =
+            Uses { vectors: arguments.meant().0.uses_vectors(), diffs: arguments.uses_diffs() };
+        granted.ask_for(arguments.revision.as_deref(), uses);
         if query.mode == Mode::References {
             granted.localise_place(&mut query.text);
         }
@@ -200,7 +204,8 @@ impl Service {
         let mut granted = self.granted(catalog, caller, arguments.repo.as_deref())?;
         let mut query = arguments.query(0)?;
         granted.localise(&mut query.filter.paths);
-        granted.at(arguments.revision.as_deref(), false);
+        take_ranges(&mut query.filter)?;
+        granted.ask_for(arguments.revision.as_deref(), Uses::default());
         Ok((granted, query))
     }
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use winze_engine::access::{Grant, Principal};
 use winze_engine::{Error, Repository, State, Status, View};
 
-use super::revisions::Asked;
-use super::{Caller, Catalog, OpenRepo, ServedRepo};
+use super::readying::{Needs, Uses};
+use super::{Caller, Catalog, OpenRepo, ServedRepo, Upkeep};
 use crate::config::Source;
 use crate::reply::{Failure, Fault, RepoStatus, word};
 
@@ -20,7 +20,7 @@ pub struct Granted<'a> {
     grants: Vec<(&'a ServedRepo, Grant<'a>)>,
     /// The time that one call may take.
     deadline: Duration,
-    revision: Option<Asked>,
+    needs: Needs,
 }
 
 /// The views of them at one moment, and what there is to say about them.
@@ -67,7 +67,8 @@ impl Catalog {
             None => Some((served, Grant::everything())),
         });
         let (owner, deadline) = (caller.is_owner(), self.config.limits.deadline());
-        let mut granted = Granted { owner, grants: grants.collect(), deadline, revision: None };
+        let mut granted =
+            Granted { owner, grants: grants.collect(), deadline, needs: Needs::default() };
         if let Some(name) = name {
             let named = |served: &ServedRepo| served.repo.name == name;
             if !granted.repos().any(named) {
@@ -87,9 +88,8 @@ impl<'a> Granted<'a> {
     }
 
     /// Has it show the repositories as they are at `revision`, if there is one.
-    pub fn at(&mut self, revision: Option<&str>, uses_vectors: bool) {
-        let patience = self.deadline / 2;
-        self.revision = revision.map(|name| Asked { name: name.into(), patience, uses_vectors });
+    pub fn ask_for(&mut self, revision: Option<&str>, uses: Uses) {
+        self.needs = Needs::new(revision, uses, self.deadline);
     }
 
     /// The repository meant by a call that needs exactly one.
@@ -163,10 +163,8 @@ impl<'a> Granted<'a> {
             let name = &served.repo.name;
             let viewed =
                 served.open().map_err(|why| Error::Source(why.to_string())).and_then(|open| {
-                    let view = match &self.revision {
-                        Some(asked) => open.view_at(asked, grant)?,
-                        None => open.repository.view(grant)?,
-                    };
+                    let helps = served.setup.upkeep == Upkeep::Background;
+                    let view = open.view(&self.needs, helps, grant)?;
                     let mut status = view.status()?;
                     status.age = status.age.max(open.since_fetch());
                     Ok((status, view))
@@ -181,7 +179,8 @@ impl<'a> Granted<'a> {
                     seen.notes.extend(served.open().ok().and_then(|open| open.lag(self.owner)));
                     seen.notes.extend(served.rule_note(grant, self.owner));
                     let mut repo = RepoStatus::new(name, Some(&status));
-                    repo.age.commit = repo.revision.clone().filter(|_| self.revision.is_some());
+                    repo.age.commit =
+                        repo.revision.clone().filter(|_| self.needs.revision.is_some());
                     seen.repos.push(repo);
                     seen.views.push(view);
                 }

@@ -15,8 +15,8 @@ mod open_repo;
 mod poller;
 mod publisher;
 mod read;
+mod readying;
 mod replica;
-mod revisions;
 mod route;
 mod rules;
 

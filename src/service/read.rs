@@ -6,6 +6,7 @@ use winze_engine::search::Excerpt;
 use winze_engine::{Error, View};
 
 use super::calls::{Call, Extent, PATIENCE};
+use super::readying::Uses;
 use super::{Caller, Catalog, ReadArguments, Service};
 use crate::paths::split_range;
 use crate::reply::{COMMIT, Failure, Fault, LONGEST_REPLY, ReadReply};
@@ -41,7 +42,8 @@ impl Service {
         let mut granted = self.granted(catalog, caller, arguments.repo.as_deref())?;
         let mut asked = arguments.path.clone();
         granted.localise(std::slice::from_mut(&mut asked));
-        granted.at(arguments.revision.as_deref(), false);
+        let uses = Uses { diffs: asked.starts_with(COMMIT), ..Uses::default() };
+        granted.ask_for(arguments.revision.as_deref(), uses);
         let repo = &granted.only()?.repo;
         granted.settle(PATIENCE);
         granted.look(|seen| {
@@ -138,6 +140,9 @@ impl Reader<'_> {
             }
             (Target::Commit(id), None) => {
                 let excerpt = view.read_commit(&id, within(None), bytes)?;
+                let note =
+                    "Its diff is not indexed yet; `winze index` or a running server does that.";
+                self.notes.extend(view.lacks_diff(&id)?.then(|| Shown::message(note)));
                 Ok(self.lines(&format!("{COMMIT}{id}"), &excerpt, *within(None).end()))
             }
             (Target::Folder(path), None) => {

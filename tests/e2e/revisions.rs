@@ -127,3 +127,37 @@ fn bad_branches_are_refused_and_twins_with_other_rules_are_warned_of() {
         site.run(&["index", "--text-only"]).ok().err.contains("mono and twin have the same source")
     );
 }
+
+#[test]
+fn an_agent_learns_which_commit_changed_some_lines_and_how() {
+    let site = Site::app();
+    site.commit("app", "first");
+    site.edit("app/src/retry.py", "2**attempt", "3**attempt");
+    site.commit("app", "Back off harder");
+    site.edit("app/src/retry.py", "import time", "import time, os");
+    site.commit("app", "Import more");
+    let piped = site
+        .run(&["search", "-m", "regex", "--kind", "commit", r"^ +time.sleep\(3", "src/retry.py:9"])
+        .ok();
+    assert!(piped.out.ends_with(":+        time.sleep(3**attempt)\n"), "{}", piped.out);
+
+    site.edit("app/src/retry.py", "3**attempt", "4**attempt");
+    site.commit("app", "Harder still");
+    site.serve_text_only();
+    let mut mcp = Mcp::start(&mut site.command(&[])).ready();
+    let listed = mcp
+        .call("search_code", json!({ "query": "", "kind": "commit", "paths": "src/retry.py:8-9" }));
+    let mut subjects: Vec<_> =
+        listed["results"].as_array().unwrap().iter().map(|it| it["symbol"].as_str()).collect();
+    subjects.sort();
+    assert_eq!(subjects, ["Back off harder", "Harder still", "first"].map(Some));
+
+    let search = json!({ "query": "4**attempt", "mode": "exact", "kind": "commit" });
+    eventually(|| mcp.call("search_code", search.clone())["total"]["files"] == 1);
+    let hit = mcp.call("search_code", search)["results"][0].take();
+    assert!(hit["date"].as_str().unwrap().parse::<jiff::Timestamp>().is_ok());
+    let read = mcp.call("read_code", json!({ "path": hit["path"] }));
+    assert!(read["text"].as_str().unwrap().contains(": -        time.sleep(3**attempt)"));
+    let mixed = json!({ "query": "x", "kind": "commit", "paths": ["src/retry.py:9", "README.md"] });
+    assert!(mcp.error("search_code", mixed).contains("every path a range"));
+}

@@ -41,7 +41,7 @@ impl Drop for IdleThreads {
 
 /// Runs `work`, and the parallel iterators in it, at the lowest priority if it is for a keeper.
 /// Work that somebody waits for must not starve on a busy machine.
-pub(super) fn run<T: Send>(budget: &Budget, work: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn run<T: Send>(budget: &Budget, work: impl FnOnce() -> T + Send) -> T {
     let idle = budget.is_background().then(|| lock(&SHARED).upgrade()).flatten();
     match idle.as_ref().and_then(|idle| idle.pool.as_ref()) {
         Some(pool) => pool.install(work),

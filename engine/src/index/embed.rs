@@ -38,13 +38,15 @@ pub enum Stage {
     FileCards,
     /// Embedding a card for each unit.
     UnitCards,
+    /// Reading the diff of each commit.
+    Diffs,
     /// Sending files to an object store.
     Upload,
     /// Getting them from one.
     Download,
 }
 
-/// How far a stage has come: in cards for embedding, and otherwise in bytes.
+/// How far a stage has come: in cards for embedding, in commits for diffs, and otherwise in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {

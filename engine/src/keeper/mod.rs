@@ -9,6 +9,7 @@ mod pace;
 mod updater;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, TryLockError, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -28,6 +29,8 @@ const RETRY_LOCK: Duration = Duration::from_millis(200);
 const RETRY_EMBEDDING: Duration = Duration::from_secs(5);
 /// The pause before looking whether a branch on offer has moved.
 const POLL_BRANCHES: Duration = Duration::from_secs(5);
+/// How long one repository's diffs keep their thread before another's have a turn.
+const DIFFS_TURN: Duration = Duration::from_secs(10);
 
 /// Long work has lanes of its own, so that an edit never queues behind another repository's build.
 struct Lanes {
@@ -36,6 +39,7 @@ struct Lanes {
     merges: Lane,
     edit_vectors: Lane,
     all_vectors: Lane,
+    diffs: Lane,
     _idle: Arc<IdleThreads>,
 }
 
@@ -51,6 +55,7 @@ impl Lanes {
                 merges: Lane::new("winze-merge", 1),
                 edit_vectors: Lane::new("winze-embed", 1),
                 all_vectors: Lane::new("winze-embed-all", 1),
+                diffs: Lane::new("winze-diffs", 1),
                 _idle: IdleThreads::start(),
             })
         });
@@ -78,6 +83,7 @@ struct Work {
     merge: Task,
     embed_edits: Task,
     embed_all: Task,
+    diffs: Task,
     /// What each chore last failed with, which is not logged again.
     failures: Mutex<foldhash::HashMap<&'static str, String>>,
 }
@@ -108,6 +114,7 @@ impl Keeper {
             merge: lanes.merges.task(),
             embed_edits: lanes.edit_vectors.task(),
             embed_all: lanes.all_vectors.task(),
+            diffs: lanes.diffs.task(),
             failures: Mutex::default(),
         });
         let turns = [
@@ -117,6 +124,7 @@ impl Keeper {
             Work::merge,
             Work::embed_edits,
             Work::embed_all,
+            Work::diffs,
         ];
         for (task, turn) in work.tasks().into_iter().zip(turns) {
             let work = work.clone();
@@ -174,8 +182,16 @@ impl Drop for Keeper {
 }
 
 impl Work {
-    fn tasks(&self) -> [&Task; 6] {
-        [&self.update, &self.build, &self.branches, &self.merge, &self.embed_edits, &self.embed_all]
+    fn tasks(&self) -> [&Task; 7] {
+        [
+            &self.update,
+            &self.build,
+            &self.branches,
+            &self.merge,
+            &self.embed_edits,
+            &self.embed_all,
+            &self.diffs,
+        ]
     }
 
     fn update(&self) {
@@ -199,9 +215,8 @@ impl Work {
                 due.into_iter().for_each(|due| self.update.run_in(due));
                 self.merge.run();
                 self.branches.run();
-                if self.repo.index.models.has_embedder() {
-                    self.embed_edits.run();
-                }
+                self.diffs.run();
+                self.embed();
             }
             Err(Error::Cancelled) => {}
             Err(Error::Busy { .. }) => {
@@ -227,9 +242,9 @@ impl Work {
             refreshed => refreshed,
         };
         // After a failure, the other branches may have been indexed.
-        let is_news = self.chore("indexing branches", &self.branches, refresh) != Some(false);
-        if is_news && self.repo.index.models.has_embedder() {
-            self.embed_edits.run();
+        if self.chore("indexing branches", &self.branches, refresh) != Some(false) {
+            self.diffs.run();
+            self.embed();
         }
         if self.repo.has_branches() {
             self.branches.run_in(POLL_BRANCHES);
@@ -238,6 +253,26 @@ impl Work {
 
     fn merge(&self) {
         self.chore("merging", &self.merge, |budget| self.repo.compact(budget));
+    }
+
+    fn diffs(&self) {
+        let was_due = AtomicBool::new(false);
+        let index = |budget: &Budget| {
+            let turn = budget.at_most(DIFFS_TURN).waiting_at_most(RETRY_LOCK);
+            self.repo.index_diffs(&turn, &|_| was_due.store(true, Relaxed))
+        };
+        if self.chore("indexing diffs", &self.diffs, index) == Some(false) {
+            self.diffs.run_in(RETRY_LOCK);
+        } else if was_due.into_inner() {
+            self.merge.run();
+            self.embed();
+        }
+    }
+
+    fn embed(&self) {
+        if self.repo.index.models.has_embedder() {
+            self.embed_edits.run();
+        }
     }
 
     fn embed_edits(&self) {

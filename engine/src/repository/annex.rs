@@ -13,12 +13,16 @@ use std::time::{Duration, SystemTime};
 
 use winze_base::{Budget, Error, Result, lock};
 use winze_storage::FileSystem;
-use winze_store::{Folder, OnDamage, Snapshot, Store, Writer};
+use winze_store::{Folder, LiveSegment, OnDamage, Snapshot, Store, Writer};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Repository;
 use super::branches::served_in;
+use super::forgotten::Forgotten;
 
 const REVISIONS: &str = "revisions";
+/// Beside that folder: a hash of the forgotten patterns that it was last held against.
+const SCREENED: &str = "screened";
 const LEFT: &str = "left-";
 /// How many are kept of the revisions that were asked for, and of the commits that were left.
 const MOST: [usize; 2] = [32, 8];
@@ -82,8 +86,12 @@ pub fn prune_revisions(folder: &Path) -> Result<()> {
 impl Repository {
     /// Keeps the segments of `snapshot`, whose commit the work tree has just left. If that fails, going
     /// back only has more to analyse.
-    pub(super) fn keep_for_return(&self, snapshot: &Snapshot) {
-        let is_wanted = self.branches.is_none() && self.base.is_none();
+    pub(super) fn keep_for_return(&self, snapshot: &Snapshot, forgotten: &Forgotten) {
+        let is_clean =
+            |live: &Arc<LiveSegment>| forgotten.within(live).is_ok_and(|it| it.is_empty());
+        let is_wanted = self.branches.is_none()
+            && self.base.is_none()
+            && snapshot.segments.iter().all(is_clean);
         if let Some(commit) = snapshot.manifest.revision.as_ref().filter(|_| is_wanted) {
             let store = store(&folder_of(self.store().folder(), &format!("{LEFT}{commit}")));
             store.mark_checked(SystemTime::now());
@@ -108,6 +116,21 @@ impl Repository {
     /// A file that is still mapped keeps its space.
     pub(super) fn close_dropped(&self) {
         lock(&self.revisions).retain(|_, open| open.store().checked_at().is_some());
+    }
+
+    /// Like [`Self::drop_tainted`], unless that has been done since the lists last changed.
+    pub(super) fn drop_newly_tainted(&self, budget: &Budget) -> Result<bool> {
+        let (Folder { storage, path }, globs) =
+            (self.store().folder(), self.read_lists(false)?.globs());
+        let (mark, now) = (path.join(SCREENED), xxh3_64(globs.join("\0").as_bytes()).to_le_bytes());
+        let last = storage.read_if_there(&mark)?;
+        if last.map_or(globs.is_empty(), |last| last == now) {
+            return Ok(false);
+        }
+        let any = self.drop_tainted(budget)?;
+        // If that cannot be noted, it is only done again.
+        drop(storage.replace(&mark, &now));
+        Ok(any)
     }
 
     /// Drops those that hold anything forgotten, deleted or not. Returns whether there were any.

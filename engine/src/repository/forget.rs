@@ -75,14 +75,14 @@ impl Repository {
             // It shows nothing until a refresh has adopted it, and that obeys the lists.
             return Ok(0);
         }
-        let mut live = Vec::new();
+        let (mut live, mut removed) = (Vec::new(), 0);
         for segment in &before.segments {
-            live.extend(
-                forgotten
-                    .live_in(&before, segment)?
-                    .into_iter()
-                    .map(|id| segment.stored(FileId(id))),
-            );
+            for id in forgotten.live_in(&before, segment)?.into_iter().map(FileId) {
+                // A commit that only has forgotten lines comes back without them.
+                let name = segment.path(segment.record(id)?)?;
+                removed += usize::from(forgotten.hides(segment.collection(), name));
+                live.push(segment.stored(id));
+            }
         }
         writer.commit(|manifest| {
             manifest.delete(live.iter().copied());
@@ -94,7 +94,7 @@ impl Repository {
         // A pass may have kept the old segments meanwhile.
         self.drop_tainted(&budget)?;
         trim_vector_cache(&self.index.vector_cache, false, &budget)?;
-        Ok(live.len())
+        Ok(removed)
     }
 
     /// Rewrites the segments in which forgotten files, or earlier versions of them, lie deleted.

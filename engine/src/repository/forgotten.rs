@@ -9,7 +9,7 @@ use roaring::RoaringBitmap;
 use winze_base::{Budget, Error, Result};
 use winze_source::Listing;
 use winze_storage::Storage;
-use winze_store::access::PathPattern;
+use winze_store::access::{PathPattern, labels};
 use winze_store::segment::{Collection, FileId};
 use winze_store::{LiveSegment, Snapshot};
 
@@ -112,22 +112,21 @@ impl Forgotten {
         snapshot.known_as(live, |name| Ok(self.find(name).is_some()))
     }
 
-    /// The files of `live` that match, deleted ones too.
+    /// The files of `live` that match, deleted ones too. So does a commit whose diff has lines of one.
     pub(super) fn within(&self, live: &LiveSegment) -> Result<RoaringBitmap> {
         let mut files = RoaringBitmap::new();
-        match live.collection() {
-            _ if self.is_empty() => {}
-            Collection::Files => {
-                for (_, pattern, _) in &self.patterns {
-                    files |= live.matching(pattern)?;
-                }
-            }
-            // The places of a commit are the paths that it touched, and not its own name.
-            Collection::Commits => {
-                for id in 0..live.entry.files {
-                    let name = live.path(live.record(FileId(id))?)?;
-                    files.extend(self.hides(Collection::Commits, name).then_some(id));
-                }
+        for (_, pattern, _) in &self.patterns {
+            files |= live.matching(pattern)?;
+        }
+        // The places of a commit are the paths that it touched, and not its own name.
+        if live.collection() == Collection::Commits && !self.is_empty() {
+            let touching = std::mem::take(&mut files);
+            for id in 0..live.entry.files {
+                let name = live.path(live.record(FileId(id))?)?;
+                let mut shown = live.labels(FileId(id))?.filter_map(labels::as_section);
+                let is_within = self.hides(Collection::Commits, name)
+                    || touching.contains(id) && shown.any(|(_, name)| self.find(name).is_some());
+                files.extend(is_within.then_some(id));
             }
         }
         Ok(files)

@@ -10,6 +10,7 @@ use winze_base::{Budget, Error, Result};
 use winze_document::{Document, Flaws};
 use winze_secrets::mask_secrets;
 use winze_source::{Commit, History, Link, Move};
+use winze_store::access::labels;
 use winze_store::access::places::{self, NOTE};
 use winze_store::segment::{Collection, ContentId, FileId, Metadata, Prepared, Version};
 use winze_store::{
@@ -19,6 +20,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::forgotten::Forgotten;
 use super::lineage::{Lineage, take_apart};
+use super::screens::KeptOut;
 
 /// How many commits go into one segment.
 const BATCH: usize = 10_000;
@@ -49,13 +51,13 @@ impl Head {
     }
 
     fn has_commits_in(&self, manifest: &Manifest) -> bool {
-        manifest.history.is_some_and(|key| key >> 32 << 32 == self.cheap_key())
+        manifest.history.is_some_and(|key| key >> 32 << 32 == self.cheap_key(manifest))
     }
 
     /// The upper half of [`Manifest::history`]. Its lower half is for the moves that are not committed.
-    fn cheap_key(&self) -> u64 {
+    fn cheap_key(&self, manifest: &Manifest) -> u64 {
         let extent = self.history.as_ref().map(|it| it.extent());
-        hash(&(&self.id, self.limit, self.forgotten.globs(), extent)) << 32
+        hash(&(&self.id, self.limit, self.forgotten.globs(), extent, &manifest.ignore_files)) << 32
     }
 
     /// Brings the stored commits up to this one. If `files_went`, it also looks for renames that are
@@ -73,7 +75,7 @@ impl Head {
         }
         let mut update = |history: &dyn History| {
             let uncommitted = history.uncommitted_moves()?;
-            let key = Some(self.cheap_key() | (hash(&uncommitted) >> 32));
+            let key = Some(self.cheap_key(&before.manifest) | (hash(&uncommitted) >> 32));
             if before.manifest.history != key {
                 index(
                     writer,
@@ -93,7 +95,7 @@ impl Head {
                 (None, Some(format!("history is not up to date: {why}")))
             }
             Some(done) => return done.map(|()| None),
-            None => (Some(self.cheap_key()), None),
+            None => (Some(self.cheap_key(&before.manifest)), None),
         };
         // Where files went is unknown, and so is who may now see their commits.
         let now = writer.snapshot();
@@ -121,10 +123,14 @@ fn index(
 ) -> Result<()> {
     let before = writer.snapshot();
     let is_forgotten = |link: &Link| forgotten.hides(Collection::Commits, &link.id);
-    let mut stored = HashMap::default();
+    let kept_out = KeptOut::new(forgotten, &before.manifest)?;
+    let (mut stored, mut stale) = (HashMap::default(), Vec::new());
     for live in before.segments_of(Collection::Commits) {
         for (id, file) in live.live_files()? {
-            stored.insert((live.path(file)?, file.version()), live.stored(id));
+            match kept_out.is_obeyed_by(live, id)? {
+                true => drop(stored.insert((live.path(file)?, file.version()), live.stored(id))),
+                false => stale.push(live.stored(id)),
+            }
         }
     }
     let (mut kept, mut missing) = (Current::default(), Vec::new());
@@ -134,7 +140,7 @@ fn index(
             None => missing.push(at),
         }
     }
-    let mut stale: Vec<_> = stored.into_values().collect();
+    stale.extend(stored.into_values());
 
     // A borrowed commit has its lender's places. It is committed only with the check of those below.
     let names: Vec<_> = missing.iter().map(|&at| links[at].id.as_str()).collect();
@@ -144,7 +150,9 @@ fn index(
         admits: &|live| Ok(forgotten.within(live)?.is_empty()),
         fits: &|name, live: &LiveSegment, id| {
             let link = &links[missing[name]];
-            Ok(!is_forgotten(link) && live.record(id)?.version() == version(link))
+            Ok(!is_forgotten(link)
+                && live.record(id)?.version() == version(link)
+                && kept_out.is_obeyed_by(live, id)?)
         },
     };
     let loans = writer.borrow(&wanted, lenders, budget)?;
@@ -161,7 +169,9 @@ fn index(
         moves.extend(steps.into_iter().map(|step| (at, step)));
     }
     for (place, at) in having(&before, &kept, [NOTE])? {
-        moves.extend(take_apart(&touched(&before, place)?)?.1.into_iter().map(|step| (at, step)));
+        moves.extend(
+            take_apart(&metadata(&before, place)?.places)?.1.into_iter().map(|step| (at, step)),
+        );
     }
     let read = |batch: &[usize]| -> Result<Vec<(usize, Commit)>> {
         let ids: Vec<_> = batch.iter().map(|&at| links[at].id.clone()).collect();
@@ -182,9 +192,9 @@ fn index(
     let lineage = Lineage::new(links, moves);
 
     for (place, at) in having(&before, &kept, lineage.sources().chain([NOTE]))? {
-        let places = touched(&before, place)?;
-        let (paths, moves) = take_apart(&places)?;
-        if lineage.places(at, &paths, &moves) != places {
+        let stored = metadata(&before, place)?;
+        let (paths, moves) = take_apart(&stored.places)?;
+        if !have_one_lineage(&stored, &descent(&lineage, at, &paths, &moves)) {
             stale.push(place);
             to_read.push(at);
         }
@@ -196,8 +206,8 @@ fn index(
         commits.sort_unstable_by(|a, b| a.1.id.cmp(&b.1.id));
         let weigh = |(_, commit): &(_, Commit)| weight(commit.message.len() as u64);
         let prepare = |(at, commit): &(usize, Commit)| {
-            let places = lineage.places(*at, &commit.paths, &commit.moves);
-            Ok(Some(prepare(commit, version(&links[*at]), places)))
+            let descent = descent(&lineage, *at, &commit.paths, &commit.moves);
+            Ok(Some(prepare(commit, version(&links[*at]), descent)))
         };
         let mut entry = None;
         if !commits.is_empty() {
@@ -237,9 +247,24 @@ fn having<'a>(
     Ok(found)
 }
 
-fn touched(snapshot: &Snapshot, (segment, id): Stored) -> Result<Vec<String>> {
+/// Just the places and the labels that say what became of a commit's paths.
+fn descent(lineage: &Lineage, at: usize, paths: &[String], moves: &[Move]) -> Metadata {
+    let (places, mut later) = (lineage.places(at, paths, moves), Vec::new());
+    for path in paths.iter().filter(|_| places.len() > paths.len()) {
+        later.extend(lineage.later_names(at, path).iter().map(|name| labels::later(path, name)));
+    }
+    Metadata { places, labels: later, ..Metadata::default() }
+}
+
+/// Whether two records of a commit agree on what became of its paths.
+pub(super) fn have_one_lineage(a: &Metadata, b: &Metadata) -> bool {
+    let [these, those] = [a, b].map(|it| it.labels.iter().filter_map(|it| labels::as_later(it)));
+    a.places == b.places && these.eq(those)
+}
+
+fn metadata(snapshot: &Snapshot, (segment, id): Stored) -> Result<Metadata> {
     let live = snapshot.segments.iter().find(|live| live.entry.file == segment);
-    live.map_or(Ok(Vec::new()), |live| Ok(live.metadata(id)?.places))
+    live.map_or(Ok(Metadata::default()), |live| live.metadata(id))
 }
 
 fn hash(data: &impl serde::Serialize) -> u64 {
@@ -251,10 +276,13 @@ fn version(link: &Link) -> Version {
     Version { content: ContentId::of(link.parents.join(" ").as_bytes()), generated: None }
 }
 
-fn prepare(commit: &Commit, version: Version, places: Vec<String>) -> Prepared {
-    // The newer wins a tie; within one second, the id decides.
-    let order = !((commit.time.max(0) as u64) << 24) ^ (xxh3_64(commit.id.as_bytes()) >> 40);
-    let metadata = Metadata { order, places, ..Metadata::new(commit.id.clone(), version) };
+fn prepare(
+    commit: &Commit,
+    version: Version,
+    Metadata { places, labels, .. }: Metadata,
+) -> Prepared {
+    let order = Metadata::order_of_commit(&commit.id, commit.time);
+    let metadata = Metadata { order, places, labels, ..Metadata::new(commit.id.clone(), version) };
     Prepared::new(metadata, Ok(document(commit)))
 }
 

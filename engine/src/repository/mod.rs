@@ -4,6 +4,8 @@ mod annex;
 mod branches;
 mod claim;
 mod compare;
+mod diff_text;
+mod diffs;
 mod explain;
 mod family;
 mod forget;
@@ -200,7 +202,7 @@ impl Repository {
     /// Like [`Index::compact`]. It also finishes a `forget` that was interrupted, or was run on
     /// another index of the tree, and drops the indexes of revisions that are no longer used.
     pub fn compact(&self, budget: &Budget) -> Result<()> {
-        let scrub = || match self.rewrite_forgotten(budget)? | self.drop_tainted(budget)? {
+        let scrub = || match self.rewrite_forgotten(budget)? | self.drop_newly_tainted(budget)? {
             true => trim_vector_cache(&self.index.vector_cache, false, budget),
             false => Ok(()),
         };

@@ -213,7 +213,7 @@ impl Repository {
         self.start_upgrade(writer)?;
         let before = writer.snapshot();
         if before.manifest.revision != head.id && !(candidates.is_empty() && gone.is_empty()) {
-            self.keep_for_return(&before);
+            self.keep_for_return(&before, &head.forgotten);
         }
         if !gone.is_empty() {
             // Old commits get the rules of a new name before any file is seen to have it.

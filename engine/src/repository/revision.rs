@@ -149,6 +149,15 @@ impl Revision<'_> {
         self.own.embed(budget, progress)
     }
 
+    /// Like [`Repository::index_diffs`]. The repository's own come first, since most are the same.
+    pub fn index_diffs(
+        &self,
+        budget: &Budget,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<bool> {
+        Ok(self.of.index_diffs(budget, progress)? && self.own.index_diffs(budget, progress)?)
+    }
+
     /// Like [`Repository::compact`].
     pub fn compact(&self, budget: &Budget) -> Result<()> {
         self.own.compact(budget)

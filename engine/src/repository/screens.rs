@@ -1,8 +1,10 @@
 //! What a whole listing says besides its files, and which narrows what other times may show.
 
 use winze_base::{Error, Result};
-use winze_source::{IgnoreFiles, Listing};
-use winze_store::Manifest;
+use winze_source::{IgnoreFiles, Ignored, Listing};
+use winze_store::access::labels;
+use winze_store::segment::FileId;
+use winze_store::{LiveSegment, Manifest};
 
 use super::forgotten::Forgotten;
 use super::lineage::Lineage;
@@ -38,6 +40,30 @@ impl Screens {
     pub fn put_in(&self, manifest: &mut Manifest) {
         manifest.ignore_files.clone_from(&self.ignore_files);
         manifest.aliases.clone_from(&self.aliases);
+    }
+}
+
+/// The names whose lines no diff may hold: those that are forgotten or ignored now.
+pub(super) struct KeptOut<'a> {
+    pub forgotten: &'a Forgotten,
+    ignored: Ignored,
+}
+
+impl<'a> KeptOut<'a> {
+    pub fn new(forgotten: &'a Forgotten, manifest: &Manifest) -> Result<Self> {
+        Ok(Self { forgotten, ignored: ignore_files(manifest)?.compile()? })
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.forgotten.matching(name).is_some() || self.ignored.covers(name)
+    }
+
+    /// Whether a stored commit's diff, if it has one, leaves out just these.
+    pub fn is_obeyed_by(&self, live: &LiveSegment, id: FileId) -> Result<bool> {
+        Ok(live.labels(id)?.all(|label| match labels::as_section(label) {
+            Some((_, name)) => !self.has(name),
+            None => labels::as_kept_out(label).is_none_or(|name| self.has(name)),
+        }))
     }
 }
 

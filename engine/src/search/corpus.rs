@@ -43,6 +43,10 @@ pub(super) struct Corpus<'a> {
     pub targets: Vec<Target<'a>>,
     pub collection: Collection,
     pub narrowing: Narrowing,
+    /// Whether a scan of commits goes on to the lines that they changed.
+    pub has_diffs: bool,
+    /// What there is to say of the filters.
+    pub notes: Vec<Note>,
 }
 
 impl<'a> Corpus<'a> {
@@ -64,7 +68,7 @@ impl<'a> Corpus<'a> {
                 targets.push(Target { view, segment, visible, allowed });
             }
         }
-        Ok(Self { targets, collection, narrowing })
+        Ok(Self { targets, collection, narrowing, has_diffs: false, notes: Vec::new() })
     }
 
     /// The targets in which anything is allowed, with their numbers.

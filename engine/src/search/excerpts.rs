@@ -49,14 +49,18 @@ pub(super) fn surround(
     context: u32,
     with_headings: bool,
 ) -> Result<Vec<Vec<Line>>> {
-    let mut headings = BTreeSet::new();
+    let (mut headings, in_diff) = (BTreeSet::new(), super::commits::headings(file)?);
     let mut plans: Vec<Vec<u32>> = Vec::new();
     let mut shown = 0;
     for (at, line) in matches.iter().enumerate() {
         let before_next = matches.get(at + 1).map_or(file.record.lines, |next| next.number - 1);
         let first = line.number.saturating_sub(context).max(shown + 1);
         let last = line.number.saturating_add(context).min(before_next).max(line.number);
-        let heading = if with_headings { heading_of(file, line.number)? } else { None };
+        let heading = match in_diff[..in_diff.partition_point(|&it| it < line.number)].last() {
+            _ if !with_headings => None,
+            None => heading_of(file, line.number)?,
+            found => found.copied(),
+        };
         headings.extend(heading);
         plans.push(
             heading

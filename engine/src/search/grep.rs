@@ -101,7 +101,7 @@ pub(super) fn each_match(
 ) -> Result<Response> {
     let (pattern, found) = find(corpus, query, budget)?;
     let (mut files, total) = matched_files(corpus, &found, &pattern)?;
-    files.sort_unstable_by_key(|it| (it.file.repo, it.file.path));
+    files.sort_unstable_by_key(|it| it.file.tie());
     page::stream(&files, query.context, visit)?;
     Ok(summary(corpus, query, total))
 }

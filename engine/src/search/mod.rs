@@ -1,6 +1,7 @@
 //! Answers queries over the views of one or more repositories.
 
 mod candidates;
+mod commits;
 mod corpus;
 mod cursor;
 mod excerpts;
@@ -94,7 +95,10 @@ fn with_corpus<T>(
     work: impl FnOnce(&Corpus<'_>) -> Result<T>,
 ) -> Result<T> {
     query.check()?;
-    let result = Corpus::new(views, &query.filter).and_then(|corpus| work(&corpus));
+    let result = Corpus::new(views, &query.filter).and_then(|mut corpus| {
+        commits::narrow(&mut corpus, views, query, budget)?;
+        work(&corpus)
+    });
     if budget.is_cancelled() {
         return Err(Error::Cancelled);
     }
@@ -108,8 +112,9 @@ fn answer(
     budget: &Budget,
     work: impl FnOnce(&Corpus<'_>) -> Result<Response>,
 ) -> Result<Response> {
-    let mut response =
-        with_corpus(views, query, budget, |corpus| with_gaps(work(corpus)?, views, corpus, query))?;
+    let mut response = with_corpus(views, query, budget, |corpus| {
+        with_gaps(commits::complete(work(corpus)?, views, corpus)?, views, corpus, query)
+    })?;
     response.notes.extend(views.iter().flat_map(View::notes));
     Ok(response)
 }

@@ -131,7 +131,7 @@ fn digest_of(query: &Query) -> u16 {
     let (mut hasher, filter) = (Xxh3Default::new(), &query.filter);
     (&query.text, &query.without, query.mode as u8, query.ignore_case, query.depth)
         .hash(&mut hasher);
-    (&filter.paths, &filter.language, filter.kind, &filter.tags).hash(&mut hasher);
+    (&filter.paths, &filter.language, filter.kind, &filter.tags, &filter.lines).hash(&mut hasher);
     hasher.finish() as u16
 }
 

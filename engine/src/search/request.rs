@@ -1,5 +1,7 @@
 //! What a caller asks for.
 
+use std::ops::RangeInclusive;
+
 use winze_base::{Error, Result};
 use winze_document::Kind;
 use winze_vector::check as check_vector;
@@ -44,6 +46,8 @@ pub struct Filter {
     pub kind: Option<Kind>,
     /// A document must have all of these.
     pub tags: Vec<String>,
+    /// With [`Kind::Commit`], files with a range of their lines. A commit must have changed one of those.
+    pub lines: Vec<(String, RangeInclusive<u32>)>,
 }
 
 /// One search.

@@ -1,6 +1,7 @@
 //! What a caller gets back. Text here is as it was indexed: front ends make it safe to show.
 
 use std::ops::RangeInclusive;
+use std::time::SystemTime;
 
 use winze_document::Kind;
 
@@ -121,6 +122,8 @@ pub struct Hit {
     pub also_symbols: Vec<Option<String>>,
     /// For references: 1 if its lines use the definition, 2 if they use such a user, and so on.
     pub depth: Option<u8>,
+    /// When a commit was made.
+    pub date: Option<SystemTime>,
 }
 
 impl Response {
@@ -147,7 +150,7 @@ impl Response {
 impl Hit {
     /// One that shows nothing of its file.
     pub(super) fn new(repo: &str, path: &str, kind: Kind) -> Self {
-        let (symbol, snippet, score, scores, also, also_symbols, depth) = Default::default();
+        let (symbol, snippet, score, scores, also, also_symbols, depth, date) = Default::default();
         let (repo, path) = (repo.to_owned(), path.to_owned());
         Self {
             repo,
@@ -161,6 +164,7 @@ impl Hit {
             also,
             also_symbols,
             depth,
+            date,
         }
     }
 }

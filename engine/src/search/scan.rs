@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use winze_base::{Budget, Result, threads};
-use winze_store::segment::{Block, Segment};
+use winze_store::segment::{Block, Collection, Segment};
 use winze_trigram::Pattern;
 
 use super::Line;
+use super::commits::{self, Picked};
 use super::corpus::{Corpus, FileKey};
 
 /// Another thread is worth starting for each this many blocks.
@@ -17,6 +18,15 @@ const BLOCKS_A_THREAD: usize = 24;
 pub(super) struct Suspect {
     pub file: FileKey,
     block: u32,
+    /// For a commit, the first line to look at and the one after the last, and whether they are of its diff.
+    stretch: Option<(u32, u32, bool)>,
+}
+
+impl Suspect {
+    fn pick(self, block: &Block<'_>, pattern: &Pattern) -> Option<Picked> {
+        let (start, end, is_diff) = self.stretch?;
+        Some(Picked::new(block, start..end, is_diff, pattern.spans_lines()))
+    }
 }
 
 /// The blocks that match, in order, each with its number of matching lines.
@@ -40,14 +50,46 @@ pub(super) fn suspects(corpus: &Corpus<'_>, pattern: &Pattern) -> Result<Vec<Sus
             if let Some(id) =
                 target.segment.block_owner(block)?.filter(|&id| target.allowed.contains(id))
             {
-                suspects.push(Suspect { file: FileKey { target: number, id }, block });
+                suspects.push(Suspect {
+                    file: FileKey { target: number, id },
+                    block,
+                    stretch: None,
+                });
             }
         }
     }
     if pattern.spans_lines() {
         suspects.dedup_by_key(|suspect| suspect.file);
     }
-    Ok(suspects)
+    match corpus.collection {
+        Collection::Files => Ok(suspects),
+        Collection::Commits => in_stretches(corpus, pattern, &suspects),
+    }
+}
+
+/// Each of the `suspects` among commits, once for each stretch of it that is searched.
+fn in_stretches(
+    corpus: &Corpus<'_>,
+    pattern: &Pattern,
+    suspects: &[Suspect],
+) -> Result<Vec<Suspect>> {
+    let mut parts = Vec::new();
+    for blocks in suspects.chunk_by(|a, b| a.file == b.file) {
+        let file = corpus.file(blocks[0].file)?;
+        let stretches = commits::stretches(corpus, &file)?;
+        for suspect in blocks {
+            let held = match pattern.spans_lines() {
+                true => 0..u32::MAX,
+                false => file.segment.block_lines(suspect.block)?,
+            };
+            let met = stretches.iter().filter(|(it, _)| it.start < held.end && held.start < it.end);
+            parts.extend(met.map(|(it, is_diff)| Suspect {
+                stretch: Some((it.start, it.end, *is_diff)),
+                ..*suspect
+            }));
+        }
+    }
+    Ok(parts)
 }
 
 /// Counts the matches in `suspects`.
@@ -64,7 +106,9 @@ pub(super) fn verify(
             && let Some(&suspect) = suspects.get(next.fetch_add(1, Relaxed))
         {
             let segment = corpus.targets[suspect.file.target].segment;
-            match pattern.count_lines(load(segment, suspect, pattern, &mut buffer)?.text) {
+            let block = load(segment, suspect, pattern, &mut buffer)?;
+            let picked = suspect.pick(&block, pattern);
+            match pattern.count_lines(picked.as_ref().map_or(block.text, |it| &it.text)) {
                 0 => {}
                 lines => blocks.push((suspect, lines)),
             }
@@ -86,19 +130,28 @@ pub(super) fn matching_lines(
 ) -> Result<()> {
     let (mut buffer, mut goes_on) = (Vec::new(), true);
     for &(suspect, _) in blocks {
-        let Block { first_line, text } = load(segment, suspect, pattern, &mut buffer)?;
-        let (mut number, mut counted) = (first_line, 0);
+        let block = load(segment, suspect, pattern, &mut buffer)?;
+        let picked = suspect.pick(&block, pattern);
+        let text = picked.as_ref().map_or(block.text, |it| &it.text);
+        let (mut at, mut counted) = (0, 0);
         pattern.for_each_line(text, |line, first_match| {
-            let passed = memchr::memchr_iter(b'\n', &text[counted..line.start]).count();
-            (number, counted) = (number.saturating_add(passed as u32), line.start);
+            at += memchr::memchr_iter(b'\n', &text[counted..line.start]).count();
+            counted = line.start;
+            let known = picked.as_ref().and_then(|picked| picked.lines.get(at).copied());
+            let (number, sign) =
+                known.unwrap_or((block.first_line.saturating_add(at as u32), None));
             let bytes = &text[line.clone()];
             let mut matches = pattern.matches_in(bytes);
             if matches.is_empty() {
                 let within = |at: usize| at.clamp(line.start, line.end) - line.start;
                 matches.push(within(first_match.start)..within(first_match.end));
             }
-            let text = String::from_utf8_lossy(bytes).into_owned();
+            let mut text = String::from_utf8_lossy(bytes).into_owned();
             matches.retain(|range| text.get(range.clone()).is_some());
+            if let Some(sign) = sign {
+                text.insert(0, sign);
+                matches.iter_mut().for_each(|range| *range = range.start + 1..range.end + 1);
+            }
             goes_on = visit(Line { number, text, matches, ..Line::default() });
             goes_on
         });

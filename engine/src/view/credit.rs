@@ -15,7 +15,7 @@ use winze_store::segment::{ContentId, FileId, Segment};
 const REMEMBERED: usize = 4096;
 
 pub(crate) struct Credit {
-    source: Arc<dyn Source>,
+    pub(super) source: Arc<dyn Source>,
     /// By commit, path and content.
     compared: Mutex<HashMap<(String, String, ContentId), bool>>,
 }

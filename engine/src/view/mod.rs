@@ -1,6 +1,7 @@
 //! A snapshot as one caller may see it. Every figure here is counted over what they may read, so
 //! files that are hidden from them change nothing.
 
+mod commits;
 mod credit;
 mod gaps;
 mod map;

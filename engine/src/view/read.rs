@@ -120,7 +120,7 @@ impl View {
         read().map_err(|error| self.noting(error))
     }
 
-    fn commits_starting_with(&self, start: &str) -> Result<Vec<(&Segment, FileId)>> {
+    pub(super) fn commits_starting_with(&self, start: &str) -> Result<Vec<(&Segment, FileId)>> {
         let mut found = Vec::new();
         for visible in self.segments(Collection::Commits).filter(|_| start.len() >= SHORTEST_ID) {
             let segment = visible.segment();

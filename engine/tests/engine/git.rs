@@ -91,6 +91,10 @@ impl Project {
     }
 }
 
+pub fn index_diffs(repo: &Repository) {
+    assert!(repo.index_diffs(&Budget::unlimited(), &|_| {}).unwrap());
+}
+
 pub fn refresh_at(repo: &Repository, name: &str) -> Summary {
     repo.revision(name).unwrap().refresh(&Budget::unlimited(), &|_| {}).unwrap()
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod damage;
+mod diffs;
 mod documents;
 mod faults;
 mod faulty;

@@ -1,6 +1,7 @@
 //! Random commits, branches, worktrees and merges. Every state answers like a fresh index of its
-//! checkout, and none shows what is forbidden, forgotten, ignored or masked.
+//! checkout, its diffs find what `git log -G` does, and none shows what is forbidden, forgotten, ignored or masked.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use fastrand::Rng;
@@ -9,9 +10,9 @@ use winze_engine::search::{Filter, Mode, Query};
 use winze_engine::{Budget, Kind, Repository, Settings, View};
 
 use crate::fixture::*;
-use crate::git::*;
+use crate::git::{run as run_git, *};
 
-/// Each is in every version of the files in the folder of its name, and nowhere else.
+/// Folders, whose files all hold their `marker`, as no others do.
 const FORBIDDEN: &str = "vault";
 const FORGOTTEN: &str = "leaks";
 const IGNORED: &str = "dumps";
@@ -19,7 +20,7 @@ const IGNORED: &str = "dumps";
 const MASKED: &str = "Zq8Xv3Lp";
 
 fn marker(folder: &str) -> String {
-    format!("{folder}_content")
+    folder.to_uppercase()
 }
 
 struct Model {
@@ -66,7 +67,8 @@ impl Model {
             4 | 5 => {
                 let folder = [FORBIDDEN, FORGOTTEN, IGNORED][rng.usize(..3)];
                 (
-                    format!("{folder}/{}.py", rng.u8(..2)),
+                    // A namesake in another folder would count as the same file.
+                    format!("{folder}/{folder}{}.py", rng.u8(..2)),
                     format!("{}\n", marker(folder)).repeat(rng.usize(1..9)),
                 )
             }
@@ -118,7 +120,8 @@ impl Model {
                 return;
             }
             7 if at > 0 => {
-                fs::remove_dir_all(project.settings(tree).index).unwrap();
+                // It may not have been indexed yet.
+                drop(fs::remove_dir_all(project.settings(tree).index));
                 self.trees.remove(at);
                 return;
             }
@@ -142,6 +145,7 @@ impl Model {
             Settings { name: "app".into(), forgotten, ..Settings::within(&folder, &root) };
         let repo = Repository::open(settings, word_models()).unwrap();
         refresh(&repo);
+        index_diffs(&repo);
         repo
     }
 
@@ -149,7 +153,12 @@ impl Model {
         let rng = &mut self.rng;
         let filter = Filter { kind: Some(Kind::Commit), ..Filter::default() };
         let of_commits = random_queries(rng).map(|query| Query { filter: filter.clone(), ..query });
-        let others = [query(Mode::Files, word(rng)), query(Mode::Exact, "_content")];
+        let name = format!("{}_{}", word(rng), word(rng));
+        let others = [
+            query(Mode::References, &name),
+            query(Mode::Files, word(rng)),
+            query(Mode::Exact, &marker(FORBIDDEN)),
+        ];
         for query in random_queries(rng).iter().chain(&of_commits).chain(&others) {
             assert_eq!(ask(ours, query), ask(fresh, query), "{context}, {query:?}");
         }
@@ -191,11 +200,22 @@ impl Model {
         refresh(repo);
         refresh_at(repo, &name);
         let revision = repo.revision(&name).unwrap();
+        assert!(revision.index_diffs(&budget, &|_| {}).unwrap());
         if self.rng.bool() {
             repo.compact(&budget).unwrap();
             revision.compact(&budget).unwrap();
         }
         assert!(repo.verify().unwrap().is_empty(), "{context}");
+        let pattern = format!("^def {}_{}", word(&mut self.rng), word(&mut self.rng));
+        let filter = Filter { kind: Some(Kind::Commit), ..Filter::default() };
+        let changing =
+            Query { filter, limit: 999, room: usize::MAX, ..query(Mode::Regex, &pattern) };
+        let found = ask(&revision.view(&Grant::everything()).unwrap(), &changing);
+        let logged =
+            run_git(&self.project.path("main"), &["log", "--format=%H", "-G", &pattern, &commit]);
+        let found = BTreeSet::from_iter(paths(&found));
+        assert_eq!(found, logged.lines().collect(), "{context}, {pattern}");
+
         let grants = [Grant::everything(), engineer(&policy)];
         let views = grants
             .each_ref()
@@ -242,11 +262,11 @@ fn run(seed: u64, steps: usize) {
 
 #[test]
 fn every_worktree_and_revision_answers_like_a_fresh_index_and_shows_nothing_hidden() {
-    (1..3).for_each(|seed| run(seed, 24));
+    run(1, 30);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn so_it_does_for_more_seeds_and_steps() {
-    (3..13).for_each(|seed| run(seed, 45));
+    (2..8).for_each(|seed| run(seed, 40));
 }

@@ -105,6 +105,8 @@ fn rules_ignore_files_and_forget_hold_for_a_file_under_its_old_name() {
     std::fs::write(&repo.settings().forgotten, "\"notes/gone\"\n").unwrap();
     assert_eq!(holding(&early.view(&Grant::everything()).unwrap(), "plan"), [""; 0]);
     assert!(project.stores("plan text"));
+    repo.compact(&Budget::unlimited()).unwrap();
+    assert_eq!(annexed(&project), 0);
     repo.purge().unwrap();
     assert_eq!(holding(&view_at(&repo, "old", &engineer(&policy)), "text"), ["misc/open"]);
     assert!(!project.stores("plan text"));

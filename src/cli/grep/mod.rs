@@ -24,9 +24,10 @@ use winze_base::threads;
 use winze_source::find_root;
 
 use super::args::Place;
-use super::here::{Here, filter_for};
+use super::here::Here;
 use super::shell::{Exit, Shell};
 use super::update::{Needs, before_asking};
+use crate::paths::filter_for;
 
 /// How many files are searched before their output is printed.
 const BATCH: usize = 256;

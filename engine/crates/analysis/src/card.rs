@@ -137,6 +137,9 @@ fn brief_of_file(path: &str, document: &Document) -> String {
         card.stop();
     }
     if matches!(document.kind, Kind::Document | Kind::Commit) {
+        // A commit's diff comes after its units, and later than they do.
+        let end = document.units.last().filter(|_| document.kind == Kind::Commit);
+        let text = end.and_then(|last| text.get(..last.bytes.end as usize)).unwrap_or(text);
         card.sentences(head(text).lines(), WORDS);
         return card.text;
     }

@@ -39,6 +39,11 @@ impl Budget {
         Self { patience: Instant::now().checked_add(time), ..self.clone() }
     }
 
+    /// The same budget with all the time there is. Cancelling either cancels both.
+    pub fn without_deadline(&self) -> Self {
+        Self { deadline: None, patience: None, ..self.clone() }
+    }
+
     /// For work that nobody waits for, which gives way to queries.
     pub fn background() -> Self {
         Self { is_background: true, ..Self::default() }

@@ -7,7 +7,8 @@ use super::Tree;
 use super::disk::{self, Links};
 use super::git::Git;
 use super::moves::{Diff, Guess, folders};
-use crate::{Commit, History, Link, Move};
+use crate::diffs::GitDiffs;
+use crate::{Commit, Diffs, History, Link, Move};
 
 /// A commit as git tells of it.
 struct Told {
@@ -19,8 +20,9 @@ struct Told {
 /// Finds renames by the ids of the files alone, so it works in a partial clone.
 const SAME_CONTENT: &[&str] = &["-M100%"];
 /// The limit is on the files that are compared each with each.
-const LIKE_CONTENT: &[&str] = &["-M", "-l2000"];
-const RAW: &[&str] = &["--raw", "-z", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
+pub(crate) const LIKE_CONTENT: &[&str] = &["-M", "-l2000"];
+pub(crate) const RAW: &[&str] =
+    &["--raw", "-z", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
 
 impl History for Tree {
     fn head(&self) -> Option<String> {
@@ -40,9 +42,7 @@ impl History for Tree {
     }
 
     fn commits(&self, ids: &[String]) -> Result<Vec<Commit>> {
-        if let Some(bad) = ids.iter().find(|id| !is_id(id.as_bytes())) {
-            return Err(Error::Invalid(format!("{bad:?} is not the full id of a commit")));
-        }
+        check_ids(ids)?;
         let Some(git) = self.git().filter(|_| !ids.is_empty()) else {
             return Ok(Vec::new());
         };
@@ -72,6 +72,12 @@ impl History for Tree {
         let git = self.git().filter(|_| id.bytes().all(|b| b.is_ascii_hexdigit()));
         let Some(git) = git else { return Ok(None) };
         git.blob(&format!("{id}:{}{path}", self.prefix_within(&git.top)?))
+    }
+
+    fn diffs(&self) -> Option<Box<dyn Diffs>> {
+        let git = self.git()?;
+        let prefix = self.prefix_within(&git.top).ok()?;
+        Some(Box::new(GitDiffs::new(git, prefix)))
     }
 
     /// The moves from HEAD to git's index, and those from there to the disk. No file is read, since
@@ -189,6 +195,14 @@ fn parse(output: &[u8]) -> Option<Vec<Told>> {
         }
     }
     Some(commits)
+}
+
+/// No other text may be given to git for a commit.
+pub(crate) fn check_ids(ids: &[String]) -> Result<()> {
+    match ids.iter().find(|id| !is_id(id.as_bytes())) {
+        Some(bad) => Err(Error::Invalid(format!("{bad:?} is not the full id of a commit"))),
+        None => Ok(()),
+    }
 }
 
 pub(crate) fn is_id(id: &[u8]) -> bool {

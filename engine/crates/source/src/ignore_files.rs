@@ -15,12 +15,15 @@ pub struct IgnoreFiles {
     ignore_case: bool,
     /// By their folders' paths from that top: empty, or with a last slash.
     texts: BTreeMap<String, String>,
+    /// Those of another tree, which hold too.
+    others: Option<Box<Self>>,
 }
 
 /// [`IgnoreFiles`], ready to match.
 pub struct Ignored {
     prefix: String,
     rules: Option<ByFolder<Ignores>>,
+    others: Option<Box<Self>>,
 }
 
 impl IgnoreFiles {
@@ -30,9 +33,13 @@ impl IgnoreFiles {
         self.texts.insert(file.name[..file.base].into(), file.text().into());
     }
 
+    pub(crate) fn and(self, others: &Self) -> Self {
+        Self { others: (!others.is_empty()).then(|| Box::new(others.clone())), ..self }
+    }
+
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
-        self.texts.is_empty()
+        self.texts.is_empty() && self.others.is_none()
     }
 
     /// Compiles them.
@@ -44,7 +51,13 @@ impl IgnoreFiles {
                 RuleFile { name, base: folder.len(), ignore_case, bytes: text.clone().into() };
             rules.beside(&file).push(&file)?;
         }
-        Ok(Ignored { prefix: self.prefix.clone(), rules: (!self.is_empty()).then_some(rules) })
+        let others =
+            self.others.as_ref().map(|others| others.compile().map(Box::new)).transpose()?;
+        Ok(Ignored {
+            prefix: self.prefix.clone(),
+            rules: (!self.is_empty()).then_some(rules),
+            others,
+        })
     }
 }
 
@@ -52,6 +65,9 @@ impl Ignored {
     /// Whether a rule ignores `path` or a folder above it. That of a folder ends with `/`.
     pub fn covers(&self, path: &str) -> bool {
         let Some(rules) = &self.rules else { return false };
+        if self.others.as_ref().is_some_and(|others| others.covers(path)) {
+            return true;
+        }
         let path = [&self.prefix, path].concat();
         let ignores = |path, is_folder| rules.of(path).rule_against(path, is_folder).is_some();
         crate::folders(&path).any(|folder| ignores(folder, true))

@@ -4,6 +4,9 @@
 //! Nothing here writes into a tree, follows a link in it, or runs a program that it configures.
 
 mod ancestry;
+#[deny(missing_docs)]
+mod changes;
+mod diffs;
 mod disk;
 mod events;
 mod git;
@@ -29,6 +32,7 @@ mod watch;
 #[deny(missing_docs)]
 mod work_tree;
 
+pub use changes::{Diffs, FileChange, Hunk, Side};
 pub use events::Events;
 pub use ignore_files::{IgnoreFiles, Ignored};
 pub use listing::{ListedFile, Listing, ScanScope};

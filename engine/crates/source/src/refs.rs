@@ -8,7 +8,7 @@ use winze_base::{Error, Result};
 
 use crate::disk::{self, Links};
 use crate::git::Git;
-use crate::history::{is_id, text};
+use crate::history::{check_ids, is_id, text};
 use crate::revision::Revision;
 use crate::{Base, Revisions, Source, Tree};
 
@@ -96,9 +96,7 @@ impl Revisions for Tree {
 
 impl Tree {
     pub(crate) fn revision(&self, id: &str, base: Base) -> Result<Revision> {
-        if !is_id(id.as_bytes()) {
-            return Err(Error::Invalid(format!("{id:?} is not the full id of a commit")));
-        }
+        check_ids(&[id.into()])?;
         Revision::new(self.clone(), self.repository()?, id.into(), base)
     }
 }

@@ -18,8 +18,8 @@ use crate::history::{self, unknown_form};
 use crate::objects::Objects;
 use crate::rules::{Attributes, ByFolder, GITATTRIBUTES, RuleFile, WINZEIGNORE};
 use crate::{
-    Base, Commit, History, IgnoreFiles, Link, ListedFile, Listing, Move, ScanScope, Source, Tree,
-    left_out,
+    Base, Commit, Diffs, History, IgnoreFiles, Link, ListedFile, Listing, Move, ScanScope, Source,
+    Tree, left_out,
 };
 
 /// Clones share what has been read.
@@ -176,7 +176,8 @@ impl Revision {
 impl Source for Revision {
     fn scan(&self, scope: &ScanScope) -> Result<Listing> {
         let (ignore_files, attributes) = (self.ignore_files()?, self.attributes()?);
-        let ignored = [ignore_files.compile()?, self.base.ignore_files.compile()?];
+        let ignore_files = ignore_files.and(&self.base.ignore_files);
+        let ignored = ignore_files.compile()?;
         let mut listing = Listing { ignore_files, moves: self.moves()?, ..Listing::default() };
         for entry in self.entries()? {
             let Some(path) = entry.path.strip_prefix(&self.prefix) else { continue };
@@ -184,7 +185,7 @@ impl Source for Revision {
                 ScanScope::All => true,
                 ScanScope::Paths(paths) => paths.iter().any(|it| Path::new(path).starts_with(it)),
             };
-            if !is_wanted || ignored.iter().any(|rules| rules.covers(path)) {
+            if !is_wanted || ignored.covers(path) {
                 continue;
             }
             listing.entries.push(match entry.left_out {
@@ -260,5 +261,9 @@ impl History for Revision {
 
     fn read_at(&self, id: &str, path: &str) -> Result<Option<Vec<u8>>> {
         self.tree.read_at(id, path)
+    }
+
+    fn diffs(&self) -> Option<Box<dyn Diffs>> {
+        self.tree.diffs()
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use winze_base::{Error, Result};
 
-use crate::{IgnoreFiles, Listing, ScanScope};
+use crate::{Diffs, IgnoreFiles, Listing, ScanScope};
 
 /// Files to index. Paths are relative to its root, with `/` between names.
 pub trait Source: Send + Sync {
@@ -122,6 +122,11 @@ pub trait History: Send + Sync {
 
     /// The bytes that the commit `id` has for `path`, if it has such a file within the limit on size.
     fn read_at(&self, id: &str, path: &str) -> Result<Option<Vec<u8>>>;
+
+    /// What its commits did to their files, if it can tell.
+    fn diffs(&self) -> Option<Box<dyn Diffs>> {
+        None
+    }
 }
 
 /// One commit.

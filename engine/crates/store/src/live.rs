@@ -92,6 +92,17 @@ impl LiveSegment {
         self.segment.metadata(self.record(id)?)
     }
 
+    pub fn labels(&self, id: FileId) -> Result<impl Iterator<Item = &str>> {
+        self.segment.labels(self.record(id)?)
+    }
+
+    /// The live files that lack `label`.
+    pub fn without_label(&self, label: &str) -> Result<RoaringBitmap> {
+        let mut files = RoaringBitmap::new();
+        files.insert_range(0..self.entry.files);
+        Ok(files - self.segment.labelled(label)? - &self.entry.deleted)
+    }
+
     /// The live file at `path`, skipped or not.
     pub fn find(&self, path: &str) -> Result<Option<FileId>> {
         Ok(self.segment.find(path)?.filter(|&id| self.is_live(id)))

@@ -48,7 +48,7 @@ impl Repository {
             let mut writer = self.store().writer(budget)?;
             // The vectors come with the published segments, so those take the place of its own.
             if self.owns(&writer.snapshot())? {
-                self.keep_for_return(&writer.snapshot());
+                self.keep_for_return(&writer.snapshot(), &*self.forgotten_list()?);
             }
             writer.commit(|manifest| *manifest = Manifest::default())?;
             drop(writer);

@@ -76,6 +76,13 @@ impl Allowed {
         }
     }
 
+    /// Those of these files that have one of `names`.
+    pub fn among(&self, segment: &Segment, names: &[String]) -> Result<Arc<Self>> {
+        let found = names.iter().filter_map(|name| segment.find(name).transpose());
+        let found = found.map(|id| Ok(id?.0)).collect::<Result<RoaringBitmap>>()?;
+        Self::flatten(segment, found & &self.set).map(Arc::new)
+    }
+
     fn flatten(segment: &Segment, set: RoaringBitmap) -> Result<Self> {
         let (mut ids, mut runs) = (set.iter(), Vec::new());
         while let Some(run) = ids.next_range() {
@@ -154,10 +161,15 @@ impl Narrowing {
         Self { tags: tags.to_vec(), ..self }
     }
 
-    /// Whether a file passes, for one that has no text in a segment.
-    pub fn admits(&self, path: &str, language: &str, kind: Kind) -> bool {
+    /// Whether the filters on paths let `path` through.
+    pub fn admits_path(&self, path: &str) -> bool {
         (self.include.is_empty() || self.include.iter().any(|pattern| pattern.matches(path)))
             && !self.exclude.iter().any(|pattern| pattern.matches(path))
+    }
+
+    /// Whether a file passes, for one that has no text in a segment.
+    pub fn admits(&self, path: &str, language: &str, kind: Kind) -> bool {
+        self.admits_path(path)
             && self.language.as_ref().is_none_or(|wanted| wanted == language)
             && self.kind.is_none_or(|wanted| wanted == kind)
             && self.tags.is_empty()

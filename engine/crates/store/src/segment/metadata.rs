@@ -62,6 +62,16 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// The newer commit wins a tie; within one second, the id decides.
+    pub fn order_of_commit(id: &str, seconds: i64) -> u64 {
+        !((seconds.max(0) as u64) << 24) ^ (xxh3_64(id.as_bytes()) >> 40)
+    }
+
+    /// The seconds since 1970 that went into a commit's `order`.
+    pub fn time_of_commit(order: u64) -> u64 {
+        !order >> 24
+    }
+
     /// That of a file which is indexed now.
     pub fn new(path: String, version: Version) -> Self {
         let indexed_at = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();

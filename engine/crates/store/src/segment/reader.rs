@@ -131,6 +131,10 @@ impl Segment {
         })
     }
 
+    pub fn labels(&self, file: &FileRecord) -> Result<impl Iterator<Item = &str> + use<'_>> {
+        Ok(self.string(file.labels)?.split_terminator(SEPARATOR))
+    }
+
     pub fn names(&self, unit: &UnitRecord) -> Result<Names<'_>> {
         self.string(unit.names).map(Names::read)
     }

@@ -1,6 +1,6 @@
 //! Reads a segment's stored text.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use winze_base::{Error, Result};
 use winze_document::{Document, MAX_FILE_BYTES};
@@ -38,6 +38,17 @@ impl Segment {
     pub fn block_owner(&self, number: u32) -> Result<Option<FileId>> {
         let owner = FileId(self.block_record(number)?.file);
         Ok(self.file(owner)?.blocks().contains(&number).then_some(owner))
+    }
+
+    /// The lines of its file that a block of text holds.
+    pub fn block_lines(&self, number: u32) -> Result<Range<u32>> {
+        let block = self.block_record(number)?;
+        let is_last = number + 1 >= self.file(FileId(block.file))?.text.end;
+        Ok(block.first_line..if is_last {
+            u32::MAX
+        } else {
+            self.block_record(number + 1)?.first_line
+        })
     }
 
     /// Decompresses a block into `buffer`, which is worth reusing.
