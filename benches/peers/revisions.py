@@ -137,7 +137,7 @@ def branches(winze: Path, scratch: Path, tree: Path) -> None:
     report("branch_time", each / times["one"], f"{each:.2f} s each, after {times['one']:.1f} s")
 
     with mcp(commands["one"]) as one, mcp(commands["all"]) as every:
-        found = every.search("on_branch_", mode="exact", revision="b/7")
+        found = every.search("/* on_branch_", mode="exact", revision="b/7")
         assert found["total"]["files"] == len(some_files(repository, None, 0)), found["total"]
         rng, pairs = random.Random(1), []
         for mode, query in SEARCHES:
@@ -191,6 +191,7 @@ def diffs(winze: Path, scratch: Path, _: Path) -> None:
         rivals = {
             "git": lambda log=log: seconds(run, log),
             "winze": lambda search=search: median(seconds(run, search) for _ in range(5)),
+            "as_it_is": lambda search=search: seconds(run, [*search, "--no-refresh"]),
         }
         pairs.append(interleaved(rivals, rounds=3))
     ratios = [pair["git"] / pair["winze"] for pair in pairs]
@@ -198,6 +199,11 @@ def diffs(winze: Path, scratch: Path, _: Path) -> None:
     detail = f"{our_ms:.0f} ms, git {git_ms:.0f} ms; {min(ratios):.0f} at worst; the same commits"
     detail += f"; {megabytes(cache):.0f} MB in {build:.1f} s"
     report("diff_search", geometric_mean(ratios), detail)
+    ratios = [pair["git"] / pair["as_it_is"] for pair in pairs]
+    detail = (
+        f"{1000 * median(pair['as_it_is'] for pair in pairs):.1f} ms; {min(ratios):.0f} at worst"
+    )
+    report("diff_search_alone", geometric_mean(ratios), detail)
 
 
 if __name__ == "__main__":
