@@ -15,10 +15,11 @@ use winze_store::SegmentView;
 use winze_store::access::Narrowing;
 use winze_tokens::{terms_of, words};
 
-/// Writes each unit's terms for the peer. Returns the first range of each top folder's units.
+/// Writes each unit's terms for the peer. Returns the longest range of each top folder's units, since a
+/// few lie apart in the segments of data.
 pub fn export(segments: &[Arc<SegmentView>], scratch: &Path) -> Result<Value> {
     let mut out = BufWriter::new(File::create(scratch.join("units.tsv"))?);
-    let (mut folders, mut next) = (BTreeMap::<String, [u32; 2]>::new(), 0);
+    let (mut folders, mut next) = (BTreeMap::<String, Vec<[u32; 2]>>::new(), 0);
     for segment in segments {
         let mut known = HashMap::<String, String>::new();
         for file in segment.segment().files()?.iter().filter(|file| file.skip().is_none()) {
@@ -36,13 +37,17 @@ pub fn export(segments: &[Arc<SegmentView>], scratch: &Path) -> Result<Value> {
                 }
                 writeln!(out)?;
                 next += 1;
-                let [_, end] = folders.entry(folder.into()).or_insert([next - 1; 2]);
-                *end += u32::from(*end == next - 1);
+                let ranges = folders.entry(folder.into()).or_default();
+                match ranges.last_mut().filter(|[_, end]| *end == next - 1) {
+                    Some([_, end]) => *end = next,
+                    None => ranges.push([next - 1, next]),
+                }
             }
         }
     }
     out.flush()?;
-    Ok(json!(folders))
+    let longest = |ranges: Vec<[u32; 2]>| ranges.into_iter().max_by_key(|[start, end]| end - start);
+    Ok(json!(BTreeMap::from_iter(folders.into_iter().map(|(name, all)| (name, longest(all))))))
 }
 
 /// How many postings the queries' terms have in all, and how many bytes those take.
