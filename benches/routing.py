@@ -37,7 +37,13 @@ def serving(winze: Path, folder: Path, config: str, *, vectors: bool) -> Iterato
     folder.mkdir()
     models = "" if vectors else '[models]\nembedder = "./none"\n'
     (folder / "winze.toml").write_text(config + COMMON + models)
-    command = [winze, "--config", folder / "winze.toml", "--index", folder / "index"]
+    command: list[str | Path] = [
+        winze,
+        "--config",
+        folder / "winze.toml",
+        "--index",
+        folder / "index",
+    ]
     env = os.environ | {"UPSTREAM_TOKEN": TOKEN, "WINZE_STATE": str(folder / "state")}
     index = ["index"] if vectors else ["index", "--text-only"]
     subprocess.run([*command, *index], env=env, check=True, capture_output=True)
@@ -106,10 +112,10 @@ def main() -> None:
         rows = []
         for repo, case in cases[:20] + cases:
             arguments = {"query": case["query"], "limit": 10, "rerank": False}
-            (whole, alone), (merged, routed) = search(single, arguments), search(router, arguments)
-            slowest = max(search(it, arguments)[1] for it in upstreams)
+            (whole, own), (merged, relayed) = search(single, arguments), search(router, arguments)
+            longest = max(search(it, arguments)[1] for it in upstreams)
             scores = (ndcg(reply, repo, case["relevant"]) for reply in (whole, merged))
-            rows.append((*scores, alone, routed, slowest))
+            rows.append((*scores, own, relayed, longest))
         # A search that costs next to nothing leaves only the cost of routing.
         nothing = {"query": secrets.token_hex(8), "mode": "exact"}
         idle = [[search(it, nothing)[1] for it in (single, router)] for _ in range(200)]

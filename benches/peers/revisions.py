@@ -184,7 +184,7 @@ def diffs(winze: Path, scratch: Path, _: Path) -> None:
     build = seconds(run, [*command, "index", "--text-only"])
     pairs = []
     for pattern in PATTERNS:
-        log = ["git", "-C", repository, "log", "--format=%H", "-G", pattern]
+        log: Command = ["git", "-C", repository, "log", "--format=%H", "-G", pattern]
         search = [*command, "search", "--kind=commit", "--mode=regex", pattern]
         found = {line.split(b":")[1] for line in run(search).splitlines()}
         assert found == set(run(log).split()), f"they differ for {pattern}"
