@@ -12,7 +12,6 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -180,7 +179,7 @@ pub fn key(parts: &[&OsStr]) -> String {
     let mut hash = Sha256::new();
     for part in parts {
         hash.update(part.len().to_le_bytes());
-        hash.update(part.as_bytes());
+        hash.update(part.as_encoded_bytes());
     }
     hex::encode(&hash.finalize()[..12])
 }

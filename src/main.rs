@@ -12,10 +12,12 @@ mod log;
 mod mcp;
 mod objects;
 mod paths;
-mod process;
 mod reply;
 mod service;
+mod unix;
 mod visible;
+
+use unix::process;
 
 fn main() {
     process::prepare();

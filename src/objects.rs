@@ -2,7 +2,6 @@
 
 use std::fs::OpenOptions;
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -45,10 +44,6 @@ fn wait<T>(
     let runtime = RUNTIME.as_ref().map_err(|why| io::Error::new(why.kind(), why.to_string()))?;
     let done = runtime.block_on(async { tokio::time::timeout(longest, work).await });
     Ok(done.map_err(|_| io::Error::new(io::ErrorKind::TimedOut, "the store does not answer"))??)
-}
-
-fn private_folder(path: &std::path::Path) -> io::Result<()> {
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 /// A store, below the prefix that its URL gives.
@@ -205,7 +200,7 @@ impl Bucket for Place {
         to: &std::path::Path,
         received: &dyn Fn(u64),
     ) -> io::Result<()> {
-        private_folder(to.parent().unwrap_or(to))?;
+        winze_storage::create_private_folder(to.parent().unwrap_or(to))?;
         let (path, mut file) =
             (self.path(folder, name), OpenOptions::new().append(true).create(true).open(to)?);
         for _ in 0..RESUMPTIONS {
@@ -221,7 +216,7 @@ impl Bucket for Place {
     fn put(&self, folder: &str, name: &str, bytes: &[u8]) -> io::Result<()> {
         // A folder that will hold source is its owner's alone.
         if let Some(folder) = self.within.settings.folder() {
-            private_folder(&folder)?;
+            winze_storage::create_private_folder(&folder)?;
         }
         // Even a slow line carries this much a second.
         let longest = PATIENCE + Duration::from_secs(bytes.len() as u64 / (64 << 10));

@@ -62,6 +62,8 @@
 #![deny(missing_docs)]
 
 // Each module imports only from those above it.
+mod unix;
+
 mod note;
 
 mod view;

@@ -102,7 +102,7 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
         }
         Command::Serve { listen, replica } => {
             let role = if replica { Role::Replica } else { Role::Writer };
-            crate::process::bound_heap();
+            crate::unix::process::bound_heap();
             let setup = Setup { is_local: false, role, ..setup(place, Upkeep::Background)? };
             http::serve(undropped(open_with(place, setup)?.service), &listen)?
         }

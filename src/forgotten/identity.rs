@@ -2,8 +2,6 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
@@ -13,6 +11,7 @@ use winze_source::{ScanScope, Tree};
 use super::{save, stamp};
 use crate::config::{Address, DEFAULT_TENANT, Repo, Source};
 use crate::folders::{Folders, key};
+use crate::unix;
 
 const SAMPLES: usize = 16;
 const LARGEST_SAMPLE: u64 = 256 << 10;
@@ -203,9 +202,10 @@ pub fn is_gone(path: &Path) -> bool {
 fn inode(folder: &Path) -> Option<String> {
     let found = folder.metadata().ok()?;
     let born = found.created().ok()?.duration_since(UNIX_EPOCH).ok()?;
-    (!born.is_zero()).then(|| format!("{}:{}:{}", found.dev(), found.ino(), born.as_nanos()))
+    (!born.is_zero())
+        .then(|| format!("{}:{}:{}", unix::device(&found), unix::inode(&found), born.as_nanos()))
 }
 
 fn hash(tree: &Tree, path: &str) -> Option<String> {
-    Some(key(&[OsStr::from_bytes(&tree.read(path).ok()?)]))
+    Some(key(&[unix::os_str(&tree.read(path).ok()?)]))
 }

@@ -13,7 +13,6 @@ mod stray;
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant, SystemTime};
@@ -30,6 +29,7 @@ pub use self::stray::Stray;
 use crate::config::{Repo, Source};
 use crate::folders::{Folders, key};
 use crate::paths::resolve;
+use crate::unix;
 
 /// How long one look at the folders serves readers, so that a search of many repositories takes few.
 const TRUSTED_FOR: Duration = Duration::from_millis(5);
@@ -218,8 +218,7 @@ impl Ledger {
             return Err(Error::Invalid(format!("{} lies inside a searched tree", file.display())));
         }
         let folder = file.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(file);
-        let access = rustix::fs::access(folder, rustix::fs::Access::WRITE_OK);
-        access.map_err(|cause| Error::io(folder)(cause.into()))
+        unix::check_writable(folder).map_err(Error::io(folder))
     }
 }
 
@@ -228,7 +227,7 @@ type Stamp = (u64, SystemTime);
 
 fn stamp(path: &Path) -> Option<Stamp> {
     let found = path.metadata().ok()?;
-    Some((found.ino(), found.modified().ok()?))
+    Some((unix::inode(&found), found.modified().ok()?))
 }
 
 fn save(file: &Path, content: &impl Serialize) -> Result<()> {

@@ -13,13 +13,12 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::service::TowerToHyperService;
-use rustix::io::Errno;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::sync::CancellationToken;
 
 use super::connections::{Connection, Connections, Place};
-use crate::process;
+use crate::unix::{self, process};
 
 const MOST_CONNECTIONS: u64 = 4096;
 /// With the next, this bounds the memory that one connection can hold.
@@ -56,8 +55,7 @@ impl Listener {
                         tokio::spawn(listener.clone().attend(stream, place));
                     }
                     Err(error) => {
-                        if matches!(Errno::from_io_error(&error), Some(Errno::MFILE | Errno::NFILE))
-                        {
+                        if unix::is_out_of_descriptors(&error) {
                             connections.displace();
                         }
                         tokio::time::sleep(Duration::from_millis(5)).await;

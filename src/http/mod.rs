@@ -18,7 +18,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use self::admission::Admission;
@@ -29,6 +28,7 @@ use crate::auth::{Authenticator, token};
 use crate::config::Config;
 use crate::folders::ensure_outside;
 use crate::service::Service;
+use crate::unix;
 
 /// What all requests share.
 struct Server {
@@ -139,17 +139,14 @@ fn stop_on_signal(
     service: &Service,
     stopping: &CancellationToken,
 ) -> io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut signals = unix::StopSignals::catch()?;
     Ok(async move {
-        let mut signalled =
-            async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
-        signalled().await;
+        signals.next().await;
         tracing::info!("stopping once the calls in flight have ended");
         let longest_call = gate::BODY_TIME
             + admission::LONGEST_WAIT
             + service.last_catalog().config.limits.deadline();
         stopping.cancel();
-        let _ = tokio::time::timeout(longest_call, signalled()).await;
+        let _ = tokio::time::timeout(longest_call, signals.next()).await;
     })
 }

@@ -1,6 +1,5 @@
 //! The Model Context Protocol, over any transport.
 
-mod client;
 mod mend;
 mod roots;
 mod stdio;

@@ -9,8 +9,8 @@ use rmcp::service::ServerInitializeError;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio_util::sync::CancellationToken;
 
+use super::Handler;
 use super::mend::mended;
-use super::{Handler, client};
 use crate::service::{Caller, Service};
 
 /// How long calls in flight may go on once the client has left.
@@ -40,7 +40,7 @@ pub fn serve_stdio(service: Arc<Service>, caller: Caller) -> Result<()> {
             }
         };
         let abandoned = async {
-            closed.run_until_cancelled(client::gone()).await;
+            closed.run_until_cancelled(crate::unix::client::gone()).await;
             tokio::time::sleep(GRACE).await;
         };
         tokio::select! {

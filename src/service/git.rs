@@ -1,9 +1,7 @@
 //! Runs the user's git on a clone, so that their credential helpers, keys and proxies apply.
 
-use std::ffi::OsString;
 use std::fmt;
 use std::io::ErrorKind;
-use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::process::{Command, Output};
 use std::time::Duration;
@@ -15,6 +13,7 @@ use winze_engine::Budget;
 use winze_source::process;
 
 use crate::config::Remote;
+use crate::unix;
 
 const LONGEST_RUN: Duration = Duration::from_secs(3600);
 
@@ -97,7 +96,7 @@ impl Git<'_> {
         }) else {
             return;
         };
-        let decoded = |text| OsString::from_vec(percent_decode_str(text).collect());
+        let decoded = |text| unix::os_str(&percent_decode_str(text).collect::<Vec<_>>()).to_owned();
         // Tied to the origin, they are not offered to a host that a redirect leads to.
         let credential = format!("credential.{}", url.origin().ascii_serialization());
         if url.password().is_some() {

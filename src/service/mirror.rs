@@ -10,8 +10,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -21,6 +19,7 @@ use winze_engine::{Budget, Error};
 
 use super::git::{Complaint, Git};
 use crate::config::Remote;
+use crate::unix;
 
 const FETCHED: &str = "refs/remotes/origin/followed";
 const SORTS: [&str; 2] = ["refs/heads/", "refs/tags/"];
@@ -276,12 +275,15 @@ impl Locked<'_> {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
                 let (path, name) = (entry.path(), entry.file_name());
                 let Ok(state) = entry.metadata() else { continue };
-                if name.as_bytes().ends_with(b".lock") || name.as_bytes().starts_with(b"tmp_") {
+                if name.as_encoded_bytes().ends_with(b".lock")
+                    || name.as_encoded_bytes().starts_with(b"tmp_")
+                {
                     let _ = remove(&path);
                     continue;
                 }
                 if path.starts_with(&objects) {
-                    let changed = Duration::new(state.ctime() as u64, state.ctime_nsec() as u32);
+                    let (seconds, nanos) = unix::change_time(&state);
+                    let changed = Duration::new(seconds as u64, nanos as u32);
                     touched = touched.max(UNIX_EPOCH + changed);
                 }
                 if state.is_dir() {

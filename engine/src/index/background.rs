@@ -21,7 +21,7 @@ impl IdleThreads {
         let pool = ThreadPoolBuilder::new().spawn_handler(|thread| {
             let named = std::thread::Builder::new().name(format!("winze-idle-{}", thread.index()));
             threads.push(named.spawn(|| {
-                lower_priority();
+                crate::unix::lower_priority();
                 thread.run();
             })?);
             Ok(())
@@ -47,10 +47,4 @@ pub(crate) fn run<T: Send>(budget: &Budget, work: impl FnOnce() -> T + Send) -> 
         Some(pool) => pool.install(work),
         None => work(),
     }
-}
-
-/// Only Linux gives each thread a priority of its own; elsewhere this would slow queries too.
-fn lower_priority() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 19);
 }

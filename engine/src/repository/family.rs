@@ -3,12 +3,11 @@
 //! Each worktree's index leaves a note of its folder among the tenant's caches, so no other tenant's
 //! is ever found.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use winze_base::{Budget, Result};
+use winze_storage::unix::os_str;
 use winze_store::segment::{Collection, FileId};
 use winze_store::{Folder, Lenders, LiveSegment, Stamps, Stored, Wanted, Writer};
 use xxhash_rust::xxh3::xxh3_64;
@@ -26,7 +25,7 @@ impl Repository {
     /// Lets the other worktrees find this index. If that fails, they only have more to analyse.
     pub(super) fn join_family(&self) {
         let Some(notes) = self.family_notes().filter(|_| self.base.is_none()) else { return };
-        let folder = self.store().folder().path.as_os_str().as_bytes();
+        let folder = self.store().folder().path.as_os_str().as_encoded_bytes();
         let name = format!("{:016x}", xxh3_64(folder));
         if !notes.has(&name) {
             drop(notes.storage.replace(&notes.path.join(name), folder));
@@ -40,7 +39,7 @@ impl Repository {
         let mut folders = vec![self.base.as_ref().unwrap_or(own).clone()];
         for note in self.family_notes().iter().flat_map(Folder::children) {
             let Ok(path) = own.storage.read(&note) else { continue };
-            let folder = own.at(OsStr::from_bytes(&path));
+            let folder = own.at(os_str(&path));
             if folder.children().is_empty() {
                 drop(own.storage.remove(&note));
             } else if folder.path != folders[0].path {

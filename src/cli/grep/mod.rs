@@ -8,8 +8,6 @@ mod tree;
 
 use std::io::{self, BufWriter, Write};
 use std::ops::Deref;
-use std::os::fd::AsFd;
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -50,7 +48,9 @@ pub fn run<S: Deref<Target = Shell>>(
         return Ok(Exit::Success);
     }
     let (patterns, typed) = Patterns::read(flags)?;
-    if !flags.files && (typed == [Path::new("-")] || typed.is_empty() && is_stdin_readable()) {
+    if !flags.files
+        && (typed == [Path::new("-")] || typed.is_empty() && crate::unix::is_stdin_readable())
+    {
         let printer = Printer::new(flags, &patterns.given, false, true)?;
         let searched = printer.search(Path::new("<stdin>"), Input::Stdin, io::stdout().lock())?;
         return finish(flags, searched, &[], started);
@@ -202,11 +202,4 @@ fn other_tree(folder: &Path, path: &Path) -> Option<PathBuf> {
     }
     let other = if path.is_dir() { &path } else { path.parent()? };
     root_of(other).filter(|root| path.is_dir() || root.join(".git").exists()).map(|_| other.into())
-}
-
-/// As for ripgrep, a file, a pipe or a socket there is the input, and a terminal or `/dev/null` is not.
-fn is_stdin_readable() -> bool {
-    let kind =
-        io::stdin().as_fd().try_clone_to_owned().and_then(|it| std::fs::File::from(it).metadata());
-    kind.map(|it| it.file_type()).is_ok_and(|it| it.is_file() || it.is_fifo() || it.is_socket())
 }

@@ -11,15 +11,13 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 use winze_base::{Budget, Error, Result};
-use winze_storage::{FileSystem, Lock, Storage, create_private_folder};
+use winze_storage::{FileSystem, Lock, Storage, create_private_folder, unix};
 use xxhash_rust::xxh3::xxh3_128;
 
 /// ONNX Runtime opens these files by their paths, so they are always on disk.
@@ -83,15 +81,11 @@ impl Cache {
         let mut file = File::open(path).map_err(Error::io(path))?;
         let meta = file.metadata().map_err(Error::io(path))?;
         let stamp = format!(
-            "{} {} {}.{} {}.{} ",
-            meta.ino(),
-            meta.len(),
-            meta.mtime(),
-            meta.mtime_nsec(),
-            meta.ctime(),
-            meta.ctime_nsec()
+            "{:?} ",
+            (unix::inode(&meta), meta.len(), meta.modified().ok(), unix::change_time(&meta))
         );
-        let memo = self.path(&format!("digests/{:032x}", xxh3_128(path.as_os_str().as_bytes())));
+        let memo =
+            self.path(&format!("digests/{:032x}", xxh3_128(path.as_os_str().as_encoded_bytes())));
         let known = fs::read_to_string(&memo).unwrap_or_default();
         if let Some(digest) = known.strip_prefix(&stamp).filter(|d| d.len() == SHA256_DIGITS) {
             return Ok(digest.to_owned());
@@ -150,7 +144,7 @@ impl Staging {
         let lock = FILES.lock(&folder.join(".lock"), &cache.downloads)?;
         let enter = || {
             for entry in fs::read_dir(folder)?.flatten() {
-                if entry.file_name().as_bytes().starts_with(SCRATCH_PREFIX.as_bytes()) {
+                if entry.file_name().as_encoded_bytes().starts_with(SCRATCH_PREFIX.as_bytes()) {
                     // Left by a process that was killed. It costs only space if it stays.
                     let _ = fs::remove_dir_all(entry.path());
                 }

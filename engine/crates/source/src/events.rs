@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind::*};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
@@ -15,6 +14,8 @@ use notify::{
 use tempfile::NamedTempFile;
 use winze_base::{Error, Result, lock};
 
+use crate::unix::disk;
+
 static SHARED: Mutex<Weak<Events>> = Mutex::new(Weak::new());
 
 /// Which folder a path leads to. It changes when a link or a parent folder is swapped.
@@ -26,7 +27,7 @@ pub(crate) struct FolderId {
 
 impl FolderId {
     pub fn of(path: &Path) -> io::Result<Self> {
-        path.metadata().map(|folder| Self { device: folder.dev(), inode: folder.ino() })
+        disk::device_and_inode(path).map(|(device, inode)| Self { device, inode })
     }
 }
 
@@ -255,8 +256,8 @@ fn refuse_silent_file_system(folder: &Path) -> Result<()> {
         (0x0bd0_0bd0, "Lustre"),
         (0x786f_4256, "a VirtualBox share"),
     ];
-    let kind = rustix::fs::statfs(folder).map_or(0, |system| system.f_type as u32);
-    match SILENT.iter().find(|(silent, _)| *silent == kind) {
+    let kind = disk::file_system(folder);
+    match SILENT.iter().find(|(silent, _)| Some(*silent) == kind) {
         Some((_, name)) => Err(Error::Source(format!("{name} does not report every change"))),
         None => Ok(()),
     }

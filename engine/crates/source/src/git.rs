@@ -4,16 +4,15 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rustix::fs::CWD;
 use winze_base::{Budget, Error, Result};
 use winze_document::MAX_FILE_BYTES;
 
-use super::disk::{self, Links};
+use crate::unix::disk::{self, CWD, Links};
+use crate::unix::os_str;
 use crate::{left_out, process};
 
 /// A git work tree, or a bare repository.
@@ -76,7 +75,7 @@ impl Git {
     /// The user's own ignore file, which need not exist.
     pub fn excludes_file(&self) -> Result<Option<PathBuf>> {
         if let Some(path) = self.ask(&["config", "--type=path", "--get", "core.excludesFile"])? {
-            return Ok((!path.is_empty()).then(|| self.top.join(OsStr::from_bytes(&path))));
+            return Ok((!path.is_empty()).then(|| self.top.join(os_str(&path))));
         }
         let xdg = std::env::var_os("XDG_CONFIG_HOME").filter(|dir| !dir.is_empty());
         let config = xdg.map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(".config")));
@@ -131,7 +130,7 @@ impl Git {
         let mut command = process::git();
         // No variable may change what is listed. The user's configuration stays.
         for (name, _) in std::env::vars_os() {
-            let bytes = name.as_bytes();
+            let bytes = name.as_encoded_bytes();
             if bytes.starts_with(b"GIT_")
                 && !bytes.starts_with(b"GIT_CONFIG_")
                 && !is_set(&name, &command)
@@ -171,7 +170,7 @@ fn is_set(name: &OsStr, command: &Command) -> bool {
 /// The path in a file such as `.git` or `commondir`.
 fn pointer(file: &Path, prefix: &[u8]) -> Option<PathBuf> {
     let bytes = disk::read_file(CWD, file, Links::Follow).ok()?;
-    Some(OsStr::from_bytes(bytes.strip_prefix(prefix)?.trim_ascii_end()).into())
+    Some(os_str(bytes.strip_prefix(prefix)?.trim_ascii_end()).into())
 }
 
 /// The paths in git's index, submodules among them.
@@ -241,7 +240,7 @@ pub(crate) struct TrackedCache(Mutex<HashMap<PathBuf, (u64, Arc<Tracked>)>>);
 impl TrackedCache {
     pub fn get(&self, git: &Git) -> Result<Arc<Tracked>> {
         let cache = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let Ok(index) = rustix::fs::stat(git.own_dir.join("index")) else {
+        let Ok(index) = disk::look_through(&git.own_dir.join("index")) else {
             return Tracked::read(git).map(Arc::new);
         };
         let stamp = disk::stamp(&index, 0);

@@ -1,13 +1,12 @@
 //! Recent commits, and the renames in them.
 
-use rustix::fs::CWD;
 use winze_base::{Error, Result};
 
 use super::Tree;
-use super::disk::{self, Links};
 use super::git::Git;
 use super::moves::{Diff, Guess, folders};
 use crate::diffs::GitDiffs;
+use crate::unix::disk::{self, CWD, Links};
 use crate::{Commit, Diffs, History, Link, Move};
 
 /// A commit as git tells of it.

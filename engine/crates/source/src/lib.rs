@@ -7,7 +7,6 @@ mod ancestry;
 #[deny(missing_docs)]
 mod changes;
 mod diffs;
-mod disk;
 mod events;
 mod git;
 mod history;
@@ -27,6 +26,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod unix;
 mod walk;
 mod watch;
 #[deny(missing_docs)]

@@ -1,16 +1,14 @@
 //! The one place that runs git.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::AsFd;
 use std::process::{Child, Command, Output, Stdio};
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, kill_process};
 use winze_base::Budget;
 
+use crate::unix::child::{Pipes, ask_to_end};
+
 const LONGEST_COMPLAINT: usize = 64 << 10;
-const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
 /// A hook that starts winze hands these down, and they belong to another repository.
 const FOREIGN: [&str; 12] = [
@@ -57,32 +55,24 @@ pub fn run(
 }
 
 fn collect(child: &mut Child, max_bytes: usize, budget: &Budget) -> io::Result<Output> {
-    let (mut out, mut err) = (child.stdout.take(), child.stderr.take());
-    out.iter()
-        .map(AsFd::as_fd)
-        .chain(err.iter().map(AsFd::as_fd))
-        .try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, true))?;
+    let mut pipes = Pipes::take(child)?;
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     loop {
         // The pipes' end is not waited for, since an SSH master that git started may keep them open.
         let status = child.try_wait()?;
-        drain(&mut out, &mut stdout, max_bytes)?;
-        drain(&mut err, &mut stderr, usize::MAX)?;
+        drain(&mut pipes.out, &mut stdout, max_bytes)?;
+        drain(&mut pipes.err, &mut stderr, usize::MAX)?;
         stderr.truncate(LONGEST_COMPLAINT);
         if stdout.len() > max_bytes {
             return Err(ErrorKind::FileTooLarge.into());
         }
-        if status.is_some() || out.is_none() && err.is_none() {
+        if status.is_some() || pipes.out.is_none() && pipes.err.is_none() {
             return Ok(Output { status: child.wait()?, stdout, stderr });
         }
         if budget.is_spent() {
             return Err(ErrorKind::TimedOut.into());
         }
-        let pipes = out.iter().map(AsFd::as_fd).chain(err.iter().map(AsFd::as_fd));
-        let mut pipes: Vec<_> =
-            pipes.map(|pipe| PollFd::from_borrowed_fd(pipe, PollFlags::IN)).collect();
-        // After a signal, the loop simply looks again.
-        let _ = poll(&mut pipes, Some(&TICK));
+        pipes.wait();
     }
 }
 
@@ -104,7 +94,7 @@ fn stop(child: &mut Child) {
             return;
         }
         if attempt == 0 {
-            let _ = kill_process(Pid::from_child(child), Signal::TERM);
+            ask_to_end(child);
         }
         std::thread::sleep(Duration::from_millis(5));
     }

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustix::fs::CWD;
 use winze_base::{Error, Result};
 
-use crate::disk::{self, Links};
 use crate::git::Git;
 use crate::history::{check_ids, is_id, text};
 use crate::revision::Revision;
+use crate::unix::disk::{self, CWD, Links};
 use crate::{Base, Revisions, Source, Tree};
 
 const LONGEST_NAME: usize = 1024;
@@ -32,7 +31,7 @@ impl Tree {
         let own = head.strip_prefix("ref: ").map(|branch| branch.trim().to_owned());
         let shared = ["packed-refs", "reftable/tables.list", "shallow"].map(String::from);
         let files = places(name).into_iter().chain(own).chain(shared);
-        let states = files.filter_map(|file| rustix::fs::stat(git.common_dir.join(file)).ok());
+        let states = files.filter_map(|file| disk::look_through(&git.common_dir.join(file)).ok());
         states.fold(0, |stamp, state| disk::stamp(&state, stamp))
     }
 }

@@ -6,17 +6,16 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use rustix::fs::CWD;
 use winze_base::{Error, Result};
 use winze_document::Skip;
 use winze_document::path::file_name;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::disk::{self, Links};
 use crate::git::Git;
 use crate::history::{self, unknown_form};
 use crate::objects::Objects;
 use crate::rules::{Attributes, ByFolder, GITATTRIBUTES, RuleFile, WINZEIGNORE};
+use crate::unix::disk::{self, CWD, Links};
 use crate::{
     Base, Commit, Diffs, History, IgnoreFiles, Link, ListedFile, Listing, Move, ScanScope, Source,
     Tree, left_out,

@@ -4,13 +4,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::CWD;
 use winze_base::{Error, Result};
 
-use super::disk;
 use super::git::{Git, TrackedCache};
 use super::listing::{Listing, ScanScope};
 use super::walk::{Findings, Walk};
+use crate::unix::disk::{self, CWD};
 
 /// The top of the git work tree around `dir`, the bare repository around it, or else `dir` itself.
 /// The path is canonical.

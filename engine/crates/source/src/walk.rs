@@ -8,22 +8,20 @@ use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::ffi::CString;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use foldhash::HashSet;
 use rayon::slice::ParallelSliceMut;
-use rustix::fs::{AtFlags, CWD, FileType, statat};
 use winze_base::{Error, Result};
 use winze_document::Skip;
 
-use super::disk::{self, Links};
 use super::git::{Git, Tracked, TrackedCache};
 use super::left_out;
 use super::listing::{ListedFile, Listing, ScanScope, Wanted};
 use super::rules::{Attributes, GITATTRIBUTES, GITIGNORE, Ignores, RuleFile, WINZEIGNORE};
+use crate::unix::disk::{self, AsFolder, CWD, FileType, Folder, Links};
 
 #[derive(Default)]
 pub(crate) struct Findings {
@@ -120,7 +118,7 @@ impl<'a> Walk<'a> {
     fn visit<'s>(
         &'s self,
         tasks: &rayon::Scope<'s>,
-        folder: OwnedFd,
+        folder: Folder,
         at: &str,
         mut rules: Rules,
         wanted: &Wanted<'s>,
@@ -251,7 +249,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn list_clones(&self, parent: &OwnedFd, path: &str, rules: &Rules) {
+    fn list_clones(&self, parent: &Folder, path: &str, rules: &Rules) {
         for (at, why) in left_out::clones(parent, self.top, path) {
             if rules.winze.rule_against(at.trim_end_matches('/'), true).is_none() {
                 self.leave_out(&at, why);
@@ -261,20 +259,20 @@ impl<'a> Walk<'a> {
 
     fn entry(
         &self,
-        folder: &OwnedFd,
+        folder: &Folder,
         mut path: String,
         name: usize,
         rules: &Rules,
     ) -> Option<ListedFile> {
-        let stat = statat(folder, &path[name..], AtFlags::SYMLINK_NOFOLLOW)
-            .map_err(|cause| self.trouble(&path, "", self.io(&path, cause.into())))
+        let stat = disk::look(folder, &path[name..])
+            .map_err(|cause| self.trouble(&path, "", self.io(&path, cause)))
             .ok()
-            .filter(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile)?;
+            .filter(disk::is_regular)?;
         let generated = rules.attributes.generated(&path);
         path.drain(..self.prefix.len());
         Some(ListedFile {
             path,
-            size: stat.st_size as u64,
+            size: disk::size(&stat),
             stamp: disk::stamp(&stat, generated.map_or(0, |set| 1 + u64::from(set))),
             changed: disk::change_time(&stat),
             generated,
@@ -310,7 +308,7 @@ impl<'a> Walk<'a> {
 
     fn read_rules(
         &self,
-        folder: &OwnedFd,
+        folder: &Folder,
         at: &str,
         rules: &mut Rules,
         has: impl Fn(&str) -> bool,
@@ -348,7 +346,13 @@ impl<'a> Walk<'a> {
     }
 
     /// As in git, a file of rules that is missing or forbidden is empty.
-    fn read_optional(&self, folder: impl AsFd, name: &Path, shown: &Path, links: Links) -> Vec<u8> {
+    fn read_optional(
+        &self,
+        folder: impl AsFolder,
+        name: &Path,
+        shown: &Path,
+        links: Links,
+    ) -> Vec<u8> {
         disk::read_file(folder, name, links).unwrap_or_else(|cause| {
             if cause.kind() == io::ErrorKind::PermissionDenied {
                 self.warn(&shown.to_string_lossy(), &format!("is not applied: {cause}"));

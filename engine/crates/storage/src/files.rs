@@ -1,12 +1,11 @@
 //! Storage in the local file system.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, TryLockError};
+use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::{Blob, FileState, Lock, Storage};
+use crate::{Blob, FileState, Lock, Storage, create_private_folder, unix};
 
 /// The local file system. Its files and folders are open to their owner alone.
 pub struct FileSystem;
@@ -81,7 +80,7 @@ impl Storage for FileSystem {
     }
 
     fn is_linked(&self, path: &Path) -> bool {
-        path.metadata().is_ok_and(|file| file.nlink() > 1)
+        path.metadata().is_ok_and(|file| unix::has_other_names(&file))
     }
 
     fn remove_folder(&self, path: &Path) -> io::Result<()> {
@@ -90,19 +89,14 @@ impl Storage for FileSystem {
 }
 
 fn state_of(file: &Metadata) -> io::Result<FileState> {
-    Ok(FileState { id: file.ino(), len: file.len(), modified: file.modified()? })
+    Ok(FileState { id: unix::inode(file), len: file.len(), modified: file.modified()? })
 }
 
 fn create(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-    match (options.write(true).mode(0o600).open(path), path.parent()) {
+    match (unix::private(options).write(true).open(path), path.parent()) {
         (Err(cause), Some(folder)) if cause.kind() == ErrorKind::NotFound => {
             create_private_folder(folder).and_then(|()| options.open(path))
         }
         (opened, _) => opened,
     }
-}
-
-/// Creates a folder and its parents, open to their owner alone.
-pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }

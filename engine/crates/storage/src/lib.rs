@@ -14,12 +14,14 @@ mod mask;
 #[deny(missing_docs)]
 mod memory;
 mod region;
+pub mod unix;
 pub mod varint;
 
 pub use backend::{FileState, Lock, Storage, unique_id};
 pub use container::{Container, ContainerWriter, FORMAT_VERSION, Layout};
-pub use files::{FileSystem, create_private_folder};
+pub use files::FileSystem;
 pub use map::Blob;
 pub use mask::Mask;
 pub use memory::MemoryStorage;
 pub use region::{Region, cast};
+pub use unix::create_private_folder;

@@ -10,7 +10,6 @@
 //! ```
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -18,6 +17,7 @@ use bytemuck::{Pod, Zeroable};
 use foldhash::{HashMap, HashSet};
 use winze_analysis::card::Form;
 use winze_base::{Budget, Error, Result};
+use winze_storage::unix::os_str;
 use winze_storage::{Container, ContainerWriter, Layout, cast, unique_id};
 use winze_vector::Quantized;
 use xxhash_rust::xxh3::xxh3_64;
@@ -86,7 +86,7 @@ impl VectorCache {
     /// Opens the vectors of `model` in a tenant's cache, on behalf of the index at the absolute path
     /// `user`.
     pub fn open(cache: &Folder, model: u64, user: &Path) -> Result<Self> {
-        let user = user.as_os_str().as_bytes();
+        let user = user.as_os_str().as_encoded_bytes();
         let note = cache.path.join(USERS).join(format!("{:016x}", xxh3_64(user)));
         if cache.storage.state(&note).is_err() {
             cache.storage.replace(&note, user)?;
@@ -193,7 +193,7 @@ pub fn trim_vector_cache(cache: &Folder, keep_spare: bool, budget: &Budget) -> R
     let _lock = storage.lock(&cache.path.join(TRIM_LOCK), budget)?;
     let mut users = HashMap::<String, Vec<Snapshot>>::default();
     for note in cache.at(USERS).children().into_iter().filter(|path| path.extension().is_none()) {
-        let folder = cache.at(OsStr::from_bytes(&storage.read(&note).map_err(Error::io(&note))?));
+        let folder = cache.at(os_str(&storage.read(&note).map_err(Error::io(&note))?));
         let snapshot = Snapshot::load(&folder, &Snapshot::default(), &mut Vec::new())?;
         match &snapshot.manifest.model {
             Some(model) => {

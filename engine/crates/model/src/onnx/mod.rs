@@ -14,6 +14,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod unix;
 
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;

@@ -4,13 +4,13 @@
 //! `onnx.proto` needed here is small, so it is written directly.
 
 use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use bytemuck::Pod;
 use winze_base::{Error, Result};
 
 use super::proto::{Message, field};
+use crate::onnx::unix::FileExt;
 
 pub(super) const GRAPH_FILE: &str = "model.onnx";
 /// The constants, end to end, each starting on a cache line.

@@ -7,7 +7,6 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use half::{bf16, f16};
@@ -15,6 +14,8 @@ use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 use winze_base::{Error, Result};
 use winze_fetch::unusable;
+
+use crate::onnx::unix::FileExt;
 
 /// The format's own limit.
 const MAX_HEADER: u64 = 100_000_000;

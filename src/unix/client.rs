@@ -14,7 +14,7 @@ use std::time::Duration;
 use tokio::io::Interest;
 use tokio::net::unix::pipe::Sender;
 
-use crate::process;
+use super::process;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 

@@ -1,13 +1,15 @@
 //! File access that a link or a pipe cannot divert, even one that appears between two calls.
 
-use std::ffi::CString;
+use std::ffi::{CString, OsStr};
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::{AsFd, OwnedFd};
+pub(crate) use std::os::fd::{AsFd as AsFolder, OwnedFd as Folder};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, Stat, openat, statat};
+use rustix::fs::{AtFlags, Dir, Mode, OFlags, Stat, openat, readlinkat, statat};
+pub(crate) use rustix::fs::{CWD, FileType};
 use rustix::io::Errno;
 use winze_document::MAX_FILE_BYTES;
 
@@ -17,7 +19,7 @@ pub(crate) enum Links {
     Refuse,
 }
 
-pub(crate) fn open_folder(parent: impl AsFd, name: impl AsRef<Path>) -> io::Result<OwnedFd> {
+pub(crate) fn open_folder(parent: impl AsFolder, name: impl AsRef<Path>) -> io::Result<Folder> {
     let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     Ok(openat(parent, name.as_ref(), flags, Mode::empty())?)
 }
@@ -33,7 +35,7 @@ pub(crate) fn read_beneath(root: &Path, path: &str) -> io::Result<Vec<u8>> {
     read_file(folder, Path::new(file), Links::Refuse)
 }
 
-pub(crate) fn read_file(folder: impl AsFd, name: &Path, links: Links) -> io::Result<Vec<u8>> {
+pub(crate) fn read_file(folder: impl AsFolder, name: &Path, links: Links) -> io::Result<Vec<u8>> {
     let (look, open) = match links {
         Links::Follow => (AtFlags::empty(), OFlags::empty()),
         Links::Refuse => (AtFlags::SYMLINK_NOFOLLOW, OFlags::NOFOLLOW),
@@ -42,17 +44,49 @@ pub(crate) fn read_file(folder: impl AsFd, name: &Path, links: Links) -> io::Res
     regular(statat(&folder, name, look)?)?;
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC | open;
     let file = File::from(openat(&folder, name, flags, Mode::empty())?);
-    let size = regular(rustix::fs::fstat(&file)?)?.st_size as u64;
+    let size = size(&regular(rustix::fs::fstat(&file)?)?);
     let mut bytes = Vec::with_capacity(size.min(MAX_FILE_BYTES) as usize + 1);
     file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
 fn regular(stat: Stat) -> io::Result<Stat> {
-    match FileType::from_raw_mode(stat.st_mode) {
-        FileType::RegularFile => Ok(stat),
-        _ => Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file")),
+    match is_regular(&stat) {
+        true => Ok(stat),
+        false => Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file")),
     }
+}
+
+pub(crate) fn is_regular(stat: &Stat) -> bool {
+    FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile
+}
+
+pub(crate) fn size(stat: &Stat) -> u64 {
+    stat.st_size as u64
+}
+
+/// The state of `name` itself, even if it is a link.
+pub(crate) fn look(folder: &Folder, name: &str) -> io::Result<Stat> {
+    Ok(statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?)
+}
+
+/// The state of what `path` leads to.
+pub(crate) fn look_through(path: &Path) -> io::Result<Stat> {
+    Ok(rustix::fs::stat(path)?)
+}
+
+pub(crate) fn read_link(folder: &Folder, name: &OsStr) -> io::Result<CString> {
+    Ok(readlinkat(folder, name, Vec::new())?)
+}
+
+pub(crate) fn device_and_inode(path: &Path) -> io::Result<(u64, u64)> {
+    path.metadata().map(|found| (found.dev(), found.ino()))
+}
+
+/// The `f_type` of statfs(2).
+#[allow(clippy::unnecessary_cast, reason = "the field's type differs between systems")]
+pub(crate) fn file_system(folder: &Path) -> Option<u32> {
+    rustix::fs::statfs(folder).ok().map(|system| system.f_type as u32)
 }
 
 /// Whether the error means that nothing of the wanted type has that name, or has it any longer.
@@ -84,7 +118,7 @@ pub(crate) fn change_time(stat: &Stat) -> SystemTime {
 }
 
 /// Up to `most` of the names in a folder, and what each is without following it.
-pub(crate) fn read_children(folder: &OwnedFd, most: usize) -> io::Result<Vec<(CString, FileType)>> {
+pub(crate) fn read_children(folder: &Folder, most: usize) -> io::Result<Vec<(CString, FileType)>> {
     let mut children = Vec::new();
     for child in Dir::new(folder.try_clone()?)? {
         let child = child?;

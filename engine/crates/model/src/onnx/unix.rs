@@ -1,0 +1,3 @@
+//! All that this crate asks of Unix in particular: reading and writing at an offset.
+
+pub(super) use std::os::unix::fs::FileExt;
