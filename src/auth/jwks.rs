@@ -8,9 +8,8 @@ use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{DecodingKey, Header};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OwnedMutexGuard};
-use ureq::Agent;
-use ureq::tls::{RootCerts, TlsConfig};
 use url::Url;
+use winze_fetch::http;
 
 use crate::bucket::Bucket;
 use crate::config::{OAuth, is_private_channel};
@@ -107,14 +106,8 @@ impl KeyCache {
 }
 
 fn download(settings: &OAuth) -> Result<Vec<Key>> {
-    let agent = Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-        .https_only(settings.issuer.starts_with("https:"))
-        .timeout_global(Some(Duration::from_secs(5)))
-        .build()
-        .new_agent();
-    let uri = settings.jwks_uri.clone().map_or_else(|| discover(&agent, &settings.issuer), Ok)?;
-    let set = get(&agent, &uri)?;
+    let uri = settings.jwks_uri.clone().map_or_else(|| discover(&settings.issuer), Ok)?;
+    let set = get(&settings.issuer, &uri)?;
     let keys = set["keys"].as_array().with_context(|| format!("{uri} is not a JWK set"))?;
     // A set may also hold keys for encryption, and of kinds that are not known here.
     let signing = keys.iter().filter(|jwk| jwk["use"].is_null() || jwk["use"] == "sig");
@@ -127,7 +120,7 @@ fn download(settings: &OAuth) -> Result<Vec<Key>> {
 }
 
 /// Tries the places that MCP names, in its order: RFC 8414, then both forms of OpenID Connect.
-fn discover(agent: &Agent, issuer: &str) -> Result<String> {
+fn discover(issuer: &str) -> Result<String> {
     let url = Url::parse(issuer)?;
     let (origin, path) = (url.origin().ascii_serialization(), url.path().trim_end_matches('/'));
     let mut places = vec![
@@ -138,7 +131,7 @@ fn discover(agent: &Agent, issuer: &str) -> Result<String> {
     places.dedup();
     let mut found = Err(anyhow!("it publishes no metadata"));
     for place in places {
-        found = get(agent, &place).and_then(|metadata| {
+        found = get(issuer, &place).and_then(|metadata| {
             ensure!(
                 metadata["issuer"] == issuer,
                 "{place} is for the issuer {}",
@@ -154,15 +147,12 @@ fn discover(agent: &Agent, issuer: &str) -> Result<String> {
     found
 }
 
-fn get(agent: &Agent, url: &str) -> Result<Value> {
+fn get(issuer: &str, url: &str) -> Result<Value> {
     let get = || {
-        let body = agent
-            .get(url)
-            .call()?
-            .body_mut()
-            .with_config()
-            .limit(LARGEST_DOCUMENT)
-            .read_to_vec()?;
+        ensure!(url.starts_with("https:") || !issuer.starts_with("https:"), "it is not https");
+        let request = http::private_client(url)?.build()?.get(url).timeout(Duration::from_secs(5));
+        let response = request.send().and_then(|response| response.error_for_status());
+        let body = http::body(response.map_err(|why| why.without_url())?, LARGEST_DOCUMENT)?;
         anyhow::Ok(serde_json::from_slice(&body)?)
     };
     get().with_context(|| url.to_owned())

@@ -1,14 +1,16 @@
 //! The connection to one upstream.
 
 use std::collections::BTreeSet;
+use std::io::ErrorKind;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use reqwest::blocking::Client;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
+use reqwest::redirect::Policy;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use ureq::Agent;
-use ureq::http::HeaderValue;
-use ureq::tls::{RootCerts, TlsConfig};
+use winze_fetch::http;
 
 use super::wire::{self, Request};
 use crate::config::Upstream;
@@ -16,12 +18,13 @@ use crate::reply::{Failure, Fault};
 use crate::visible::Shown;
 
 const IDLE_CONNECTIONS: usize = 32;
+const LONGEST_IDLE: Duration = Duration::from_secs(15);
 const LONGEST_ERROR: u64 = 64 << 10;
 
 pub struct Peer {
     pub settings: Upstream,
     base: String,
-    agent: OnceLock<Agent>,
+    client: OnceLock<Client>,
     /// Its repositories when it last named them. They only say where to ask: it decides each call itself.
     names: RwLock<Option<BTreeSet<Shown>>>,
     /// What was last logged, until it answers again.
@@ -45,11 +48,11 @@ impl Peer {
     pub fn all(upstreams: &[Upstream], last: &[Arc<Self>]) -> Vec<Arc<Self>> {
         let peer = |settings: &Upstream| {
             last.iter().find(|peer| peer.settings == *settings).cloned().unwrap_or_else(|| {
-                let (agent, names, trouble) = Default::default();
+                let (client, names, trouble) = Default::default();
                 Arc::new(Self {
                     base: settings.base(),
                     settings: settings.clone(),
-                    agent,
+                    client,
                     names,
                     trouble,
                 })
@@ -113,23 +116,22 @@ impl Peer {
         request: &Request,
         within: Duration,
     ) -> Result<T, Trouble> {
-        let broken = |error: ureq::Error| match error {
-            ureq::Error::Timeout(_) => {
-                failed("did not answer in time", format_args!("it had {within:.1?}"))
-            }
-            ureq::Error::BodyExceedsLimit(_) => failed("sent too long an answer", error),
-            error => failed("cannot be reached", error),
+        let deadline = Instant::now() + within;
+        let broken = |error: &dyn std::error::Error| match Instant::now() >= deadline {
+            true => failed("did not answer in time", format_args!("it had {within:.1?}")),
+            false => failed("cannot be reached", http::explain(error)),
         };
         let body = serde_json::to_vec(request).map_err(|error| failed("cannot be asked", error))?;
-        let post = self.agent().post(format!("{}{}", self.base, wire::PATH));
-        let post =
-            post.header("authorization", self.authorization()?).content_type("application/json");
-        let mut response =
-            post.config().timeout_global(Some(within)).build().send(&body).map_err(broken)?;
+        let post = self.client()?.post(format!("{}{}", self.base, wire::PATH));
+        let post = post.header(AUTHORIZATION, self.authorization()?);
+        let post = post.header(CONTENT_TYPE, "application/json").timeout(within).body(body);
+        let response = post.send().map_err(|error| broken(&error.without_url()))?;
         let status = response.status().as_u16();
         let longest = if status == 200 { request.ask.longest_answer() } else { LONGEST_ERROR };
-        let body =
-            response.body_mut().with_config().limit(longest).read_to_vec().map_err(broken)?;
+        let body = http::body(response, longest).map_err(|error| match error.kind() {
+            ErrorKind::FileTooLarge => failed("sent too long an answer", error),
+            _ => broken(&error),
+        })?;
         if status == 200 {
             return serde_json::from_slice(&body)
                 .map_err(|error| failed("sent an answer that cannot be read", error));
@@ -165,18 +167,19 @@ impl Peer {
         Ok(header)
     }
 
-    fn agent(&self) -> &Agent {
-        self.agent.get_or_init(|| {
-            let config = Agent::config_builder()
-                .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-                .user_agent(concat!("winze/", env!("CARGO_PKG_VERSION")))
-                .http_status_as_error(false)
-                .max_redirects(0)
-                .max_idle_connections(IDLE_CONNECTIONS)
-                .max_idle_connections_per_host(IDLE_CONNECTIONS);
-            // Plain HTTP is for loopback, and a proxy would carry the token beyond that.
-            let config = if self.base.starts_with("https:") { config } else { config.proxy(None) };
-            config.build().new_agent()
-        })
+    fn client(&self) -> Result<&Client, Trouble> {
+        if let Some(client) = self.client.get() {
+            return Ok(client);
+        }
+        let unusable =
+            |error: &dyn std::error::Error| failed("cannot be asked", http::explain(error));
+        let client = http::private_client(&self.base)
+            .map_err(|error| unusable(&error))?
+            .redirect(Policy::none())
+            .pool_max_idle_per_host(IDLE_CONNECTIONS)
+            .pool_idle_timeout(LONGEST_IDLE)
+            .build()
+            .map_err(|error| unusable(&error))?;
+        Ok(self.client.get_or_init(|| client))
     }
 }

@@ -2,7 +2,9 @@
 //!
 //! ```text
 //! runtime/LIBRARY            ONNX Runtime
-//! models/OWNER/NAME/...      files from Hugging Face, and a list of those it does not have
+//! runtime/tried/KEY          empty, for a library that has passed its trial
+//! models/OWNER/NAME/...      files from Hugging Face, a list of those it does not have, and parts
+//!                            of those whose download was cut off
 //! graphs/KEY/...             safetensors converted to ONNX
 //! digests/KEY                a file's SHA-256, and the size and times that it had when hashed
 //! ```
@@ -10,7 +12,7 @@
 //! Files appear by rename. A writer holds the lock of its folder; readers take none.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -78,7 +80,7 @@ impl Cache {
     /// The SHA-256 of a file, in hex. The file is read only if it has changed since the last call
     /// by any process, which makes it cheap to check every file at every start.
     pub fn digest(&self, path: &Path) -> Result<String> {
-        let mut file = File::open(path).map_err(Error::io(path))?;
+        let file = File::open(path).map_err(Error::io(path))?;
         let meta = file.metadata().map_err(Error::io(path))?;
         let stamp = format!(
             "{:?} ",
@@ -90,8 +92,7 @@ impl Cache {
         if let Some(digest) = known.strip_prefix(&stamp).filter(|d| d.len() == SHA256_DIGITS) {
             return Ok(digest.to_owned());
         }
-        let digest =
-            copy_hashing(&mut file, &mut io::sink(), |_| Ok(())).map_err(Error::io(path))?;
+        let digest = sha256(file).map_err(Error::io(path))?;
         // A read-only cache still works, only slower.
         let _ = FILES.replace_without_sync(&memo, format!("{stamp}{digest}").as_bytes());
         Ok(digest)
@@ -158,8 +159,8 @@ impl Staging {
         self.scratch.path()
     }
 
-    /// Moves the finished file `draft` of the scratch folder into place.
-    pub fn publish(&self, draft: &str, target: &Path) -> Result<()> {
+    /// Moves the finished file `draft` into place. A relative path starts at the scratch folder.
+    pub fn publish(&self, draft: impl AsRef<Path>, target: &Path) -> Result<()> {
         let draft = self.scratch().join(draft);
         let publish = || {
             File::open(&draft)?.sync_all()?;
@@ -170,19 +171,16 @@ impl Staging {
     }
 }
 
-/// Copies a stream, telling `copied` the count so far, and returns its SHA-256 in hex.
-pub fn copy_hashing(
-    from: &mut dyn Read,
-    to: &mut dyn Write,
-    mut copied: impl FnMut(u64) -> io::Result<()>,
-) -> io::Result<String> {
+/// The SHA-256 of a file, in hex.
+pub(crate) fn sha256_of(path: &Path) -> Result<String> {
+    File::open(path).and_then(sha256).map_err(Error::io(path))
+}
+
+pub(crate) fn sha256(mut from: impl Read) -> io::Result<String> {
     const STEP: usize = 256 * 1024;
-    let (mut hasher, mut buffer, mut done) = (Sha256::new(), Vec::with_capacity(STEP), 0);
-    while from.take(STEP as u64).read_to_end(&mut buffer)? > 0 {
+    let (mut hasher, mut buffer) = (Sha256::new(), Vec::with_capacity(STEP));
+    while from.by_ref().take(STEP as u64).read_to_end(&mut buffer)? > 0 {
         hasher.update(&buffer);
-        to.write_all(&buffer)?;
-        done += buffer.len() as u64;
-        copied(done)?;
         buffer.clear();
     }
     Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())

@@ -3,18 +3,21 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use winze_base::{Error, Result};
 
-use super::hub::{self, Hub};
+use super::hub::{Hub, LocalCopy, Wanted};
 use super::pins::{self, PinnedModel};
 use crate::cache::{self, Cache, Staging};
 use crate::unusable;
 
 /// Lists the files that the hub was asked for and does not have, one a line.
 const ABSENT: &str = ".absent";
+/// The draft of a file that is copied and not downloaded.
+const ADOPTED: &str = "adopted";
 
 pub struct ModelFiles<'a> {
     pub name: &'a str,
@@ -32,6 +35,15 @@ struct Remote {
 
 impl<'a> ModelFiles<'a> {
     pub fn open(name: &'a str, cache: &'a Cache, hub: Hub) -> Result<Self> {
+        Self::among(&pins::MODELS, name, cache, hub)
+    }
+
+    pub(crate) fn among(
+        pinned: &'static [PinnedModel],
+        name: &'a str,
+        cache: &'a Cache,
+        hub: Hub,
+    ) -> Result<Self> {
         if name.starts_with(['/', '.']) {
             let folder = Path::new(name).canonicalize().ok().filter(|path| path.is_dir());
             let folder = folder.ok_or_else(|| {
@@ -50,7 +62,7 @@ impl<'a> ModelFiles<'a> {
         let absent = fs::read_to_string(folder.join(ABSENT)).unwrap_or_default();
         let remote = Remote {
             hub,
-            pinned: pins::MODELS.iter().find(|model| model.name == name),
+            pinned: pinned.iter().find(|model| model.name == name),
             absent: RefCell::new(absent.lines().map(String::from).collect()),
             absent_grew: Cell::new(false),
         };
@@ -72,6 +84,9 @@ impl<'a> ModelFiles<'a> {
 
     pub fn require(&self, file: &str) -> Result<PathBuf> {
         self.find(file)?.ok_or_else(|| {
+            if self.remote.as_ref().is_some_and(|remote| remote.hub.is_offline) {
+                return offline(file);
+            }
             Error::Model(format!(
                 "it has no {file}; check its name under [models] (a folder starts with / or ./)"
             ))
@@ -119,30 +134,67 @@ impl<'a> ModelFiles<'a> {
         if cached() {
             return Ok(true);
         }
-        let failed = |why| Error::Model(format!("cannot download {file}: {why}; {}", hub::MEND));
-        let Some(body) = remote.hub.get(self.name, revision, file)? else {
-            if sha256.is_some() {
-                return Err(failed(format!("the server does not have it at commit {revision}")));
-            }
-            remote.absent.borrow_mut().insert(file.to_owned());
-            remote.absent_grew.set(true);
+        let local = remote.hub.local_copy(self.name);
+        if let Some(local) = &local
+            && adopt(local, file, sha256, &staging)?
+        {
+            return staging.publish(ADOPTED, path).map(|()| true);
+        }
+        // The rest of a model that is not pinned must come from the same commit as what was adopted.
+        let local = local.filter(|local| sha256.is_none() && local.main.is_some());
+        let revision = local.as_ref().and_then(|local| local.main.as_deref()).unwrap_or(revision);
+        if local.as_ref().is_some_and(|local| local.is_known_absent(file)) {
+            remote.note_absent(file);
             return Ok(false);
-        };
-        // A network's sign-in page would otherwise stay in the cache for good.
-        if body.mime_type() == Some("text/html") {
-            return Err(failed("the server answered with a web page".into()));
         }
-        let label = format!("{}/{file}", self.name);
-        let mut progress = self.cache.progress(&label, body.content_length());
-        let mut draft = File::create(staging.scratch().join("draft")).map_err(Error::io(path))?;
-        let found = cache::copy_hashing(&mut body.into_reader(), &mut draft, |n| progress.set(n))
-            .map_err(|why| failed(why.to_string()))?;
-        if let Some(sha256) = sha256.filter(|&sha256| sha256 != found) {
-            return Err(failed(format!("it has SHA-256 {found}, not {sha256}")));
+        if remote.hub.is_offline {
+            // As for Hugging Face's tools, the model is then what they have. That is not remembered.
+            return if local.is_some() { Ok(false) } else { Err(offline(file)) };
         }
-        staging.publish("draft", path)?;
-        Ok(true)
+        let wanted = Wanted { model: self.name, revision, file, sha256 };
+        match remote.hub.download(&wanted, self.cache, &self.folder)? {
+            Some(draft) => staging.publish(draft, path).map(|()| true),
+            None if sha256.is_none() => {
+                remote.note_absent(file);
+                Ok(false)
+            }
+            None => {
+                Err(wanted.failed(format_args!("the server does not have it at commit {revision}")))
+            }
+        }
     }
+}
+
+impl Remote {
+    fn note_absent(&self, file: &str) {
+        self.absent.borrow_mut().insert(file.to_owned());
+        self.absent_grew.set(true);
+    }
+}
+
+/// Copies `file` from Hugging Face's cache to [`ADOPTED`], if it is there with the right bytes. That
+/// cache moves on and is cleaned out, and an index needs its model to stay the same.
+fn adopt(local: &LocalCopy, file: &str, sha256: Option<&str>, staging: &Staging) -> Result<bool> {
+    let versions = match sha256 {
+        Some(_) => local.versions(file),
+        None => local.at_main(file).into_iter().collect(),
+    };
+    let draft = staging.scratch().join(ADOPTED);
+    for mut version in versions.iter().filter_map(|path| File::open(path).ok()) {
+        let copied = File::create(&draft).and_then(|mut draft| io::copy(&mut version, &mut draft));
+        copied.map_err(Error::io(&draft))?;
+        if sha256.is_none() || sha256 == Some(&cache::sha256_of(&draft)?) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn offline(file: &str) -> Error {
+    Error::Model(format!(
+        "HF_HUB_OFFLINE is set, and neither winze's cache nor Hugging Face's has the right {file}; \
+         unset it, or name a folder under [models]"
+    ))
 }
 
 fn read_text(path: &Path) -> Result<String> {

@@ -10,7 +10,9 @@ pub const DEFAULT_RERANKER: &str = "ibm-granite/granite-embedding-small-english-
 pub struct Wheel {
     /// As in [`std::env::consts`].
     pub os_and_arch: (&'static str, &'static str),
+    /// As pip names it.
     pub platform: &'static str,
+    pub uv_platform: &'static str,
     pub version: &'static str,
     pub sha256: &'static str,
     pub library: &'static str,
@@ -25,6 +27,7 @@ pub const WHEELS: [Wheel; 4] = [
     Wheel {
         os_and_arch: ("linux", "x86_64"),
         platform: "manylinux_2_28_x86_64",
+        uv_platform: "x86_64-manylinux_2_28",
         version: "1.32.0",
         sha256: "99e1074c4b2197accd5073052a465361be17b89c093b8ffb6e6bd8f986c52df8",
         library: "libonnxruntime.so.1.32.0",
@@ -33,6 +36,7 @@ pub const WHEELS: [Wheel; 4] = [
     Wheel {
         os_and_arch: ("linux", "aarch64"),
         platform: "manylinux_2_28_aarch64",
+        uv_platform: "aarch64-manylinux_2_28",
         version: "1.32.0",
         sha256: "e36c187006e7a7c8b8d6d57f1a209dd63f52430dca6c282b177718ad6b841054",
         library: "libonnxruntime.so.1.32.0",
@@ -41,6 +45,7 @@ pub const WHEELS: [Wheel; 4] = [
     Wheel {
         os_and_arch: ("macos", "aarch64"),
         platform: "macosx_14_0_arm64",
+        uv_platform: "aarch64-apple-darwin",
         version: "1.32.0",
         sha256: "d52510bbbcc880c13b826f7d75cdf33ac5cf0bb864d960000fc29ce73f0cb83e",
         library: "libonnxruntime.1.32.0.dylib",
@@ -50,6 +55,7 @@ pub const WHEELS: [Wheel; 4] = [
     Wheel {
         os_and_arch: ("macos", "x86_64"),
         platform: "macosx_13_0_x86_64",
+        uv_platform: "x86_64-apple-darwin",
         version: "1.23.2",
         sha256: "218295a8acae83905f6f1aed8cacb8e3eb3bd7513a13fe4ba3b2664a19fc4a6b",
         library: "libonnxruntime.1.23.2.dylib",
