@@ -21,6 +21,7 @@ use unix::process;
 
 fn main() {
     process::prepare();
+    winze_engine::model::guard_runtime();
     log::start();
     process::exit(cli::run());
 }

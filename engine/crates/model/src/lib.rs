@@ -11,7 +11,9 @@ mod slot;
 
 pub use models::Models;
 #[cfg(feature = "onnx")]
-pub use onnx::{CARD_TOKENS, ModelSettings, PAIR_TOKENS, PASSAGE_TOKENS, QUERY_TOKENS};
+pub use onnx::{
+    CARD_TOKENS, ModelSettings, PAIR_TOKENS, PASSAGE_TOKENS, QUERY_TOKENS, guard_runtime,
+};
 use winze_base::Result;
 #[cfg(feature = "onnx")]
 pub use winze_fetch::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, Download, default_cache};

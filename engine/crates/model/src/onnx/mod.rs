@@ -14,6 +14,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod trial;
 mod unix;
 
 use std::path::PathBuf;
@@ -26,6 +27,7 @@ use embedder::OnnxEmbedder;
 pub use embedder::{CARD_TOKENS, QUERY_TOKENS};
 use reranker::{ByCosine, OnnxReranker};
 pub use reranker::{PAIR_TOKENS, PASSAGE_TOKENS};
+pub use trial::guard_runtime;
 use winze_base::{Error, Result, lock};
 use winze_fetch::cache::Cache;
 use winze_fetch::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, Download, Hub, ModelFiles};
@@ -79,7 +81,7 @@ impl Models {
     ///
     /// ONNX Runtime sends telemetry by default. winze turns off all that its API can, but the event
     /// at start-up obeys only the environment, which a library cannot safely change. A program should
-    /// therefore set `ORT_DISABLE_TELEMETRY=1` before it starts any thread.
+    /// therefore set `ORT_DISABLE_TELEMETRY=1` before it starts any thread, and call [`guard_runtime`].
     pub fn new(
         settings: ModelSettings,
         on_download: impl Fn(Download<'_>) + Send + Sync + 'static,

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use self::builder::{GRAPH_FILE, WEIGHTS_FILE};
+use self::builder::{Attribute, Builder, Element, GRAPH_FILE, WEIGHTS_FILE};
 pub(super) use self::config::{Architecture, Config};
 use self::weights::Weights;
 use super::session::Head;
@@ -59,6 +59,14 @@ pub(super) fn convert(
         }
     }
     Ok((folder.join(GRAPH_FILE), fingerprint))
+}
+
+/// Writes a graph that only turns its tokens into floats, and returns its path.
+pub(super) fn write_trivial_graph(folder: &Path) -> Result<PathBuf> {
+    let mut graph = Builder::new(folder, &["input_ids"])?;
+    let output = graph.op("Cast", &["input_ids"], &[Attribute::Int("to", f32::CODE)]);
+    graph.finish(&output, &[Some(1), None])?;
+    Ok(folder.join(GRAPH_FILE))
 }
 
 fn kernel() -> &'static str {
