@@ -99,6 +99,12 @@ pub enum Command {
     },
     /// Print a completion script
     Completions { shell: Shell },
+    /// Write the man pages
+    Man {
+        /// The folder for them, such as ~/.local/share/man/man1
+        #[arg(value_name = "DIR", value_hint = ValueHint::DirPath)]
+        folder: PathBuf,
+    },
 }
 
 #[derive(Args)]

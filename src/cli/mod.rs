@@ -7,6 +7,7 @@ mod every;
 mod grep;
 mod here;
 mod maintain;
+mod man;
 mod print;
 mod progress;
 mod share;
@@ -122,6 +123,7 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
             clap_complete::generate(shell, &mut Cli::command(), "winze", &mut script);
             io::stdout().write_all(&script)?;
         }
+        Command::Man { folder } => man::write(&folder)?,
     }
     Ok(Exit::Success)
 }
@@ -151,7 +153,8 @@ fn owner_only(command: &Command) -> Option<&'static str> {
         | Command::Status { path: None, .. }
         | Command::Mcp
         | Command::Eval(_)
-        | Command::Completions { .. } => None,
+        | Command::Completions { .. }
+        | Command::Man { .. } => None,
     }
 }
 

@@ -6,6 +6,7 @@ mod example;
 mod forget;
 mod grep;
 mod http;
+mod install;
 mod mcp;
 mod oauth;
 mod relevance;
