@@ -1,37 +1,48 @@
-//! Sixteen floats at a time.
-
-use std::arch::x86_64::*;
+//! Arithmetic in forms that the compiler vectorizes.
 
 pub const LANES: usize = 16;
 
-/// What a register is loaded from, and stored to.
+/// One register of floats, or a few.
 pub type Lanes = [f32; LANES];
 
-/// The first sixteen of `values`.
-#[inline]
-pub fn load(values: &[f32]) -> __m512 {
-    bytemuck::cast(values[..LANES].as_chunks::<LANES>().0[0])
+/// Floats of this size are whole numbers, so adding it rounds into the lowest bits.
+pub const ROUND: f32 = (3 << 22) as f32;
+
+/// Unlike `f32::max`, it is one instruction.
+#[inline(always)]
+pub fn greater(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
 }
 
-/// Two to the power of `x`, to six digits.
-#[inline]
-#[target_feature(enable = "avx512f")]
-pub fn exp2(x: __m512) -> __m512 {
+/// Two to the power of `x`, which is at most 0, to six digits.
+#[inline(always)]
+pub fn exp2(x: f32) -> f32 {
     // Anything lower is as good as zero, and would make slow subnormal numbers further on.
-    let x = _mm512_max_ps(x, _mm512_set1_ps(-64.0));
-    let whole = _mm512_roundscale_ps::<_MM_FROUND_NO_EXC>(x);
-    let rest = _mm512_mul_ps(_mm512_sub_ps(x, whole), _mm512_set1_ps(std::f32::consts::LN_2));
+    let x = greater(x, -64.0);
+    let whole = x + ROUND;
+    let rest = (x - (whole - ROUND)) * std::f32::consts::LN_2;
     let taylor = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
-    _mm512_scalef_ps(polynomial(taylor, rest), whole)
+    f32::from_bits(polynomial(taylor, rest).to_bits().wrapping_add(whole.to_bits() << 23))
 }
 
 /// The highest power's factor comes first.
-#[inline]
-#[target_feature(enable = "avx512f")]
-pub fn polynomial<const N: usize>(factors: [f32; N], x: __m512) -> __m512 {
-    let mut sum = _mm512_set1_ps(factors[0]);
+#[inline(always)]
+pub fn polynomial<const N: usize>(factors: [f32; N], x: f32) -> f32 {
+    let mut sum = factors[0];
     for &factor in &factors[1..] {
-        sum = _mm512_fmadd_ps(sum, x, _mm512_set1_ps(factor));
+        sum = sum.mul_add(x, factor);
     }
     sum
+}
+
+/// Folds `values`, which fill whole lanes, in each lane by itself.
+#[inline(always)]
+pub fn fold_lanes(values: &[f32], step: impl Fn(f32, f32) -> f32) -> Lanes {
+    let mut lanes = [0.0; LANES];
+    for values in values.as_chunks::<LANES>().0 {
+        for lane in 0..LANES {
+            lanes[lane] = step(lanes[lane], values[lane]);
+        }
+    }
+    lanes
 }

@@ -1,14 +1,16 @@
-//! The layers of an encoder, for CPUs with AVX-512 VNNI. ONNX Runtime's own are tuned for batches,
-//! and winze runs one short text at a time. On other CPUs each kernel returns `None`.
-#![cfg(target_arch = "x86_64")]
+//! Distances, and the layers of an encoder, for AVX-512, AVX2 and NEON. ONNX Runtime's layers are tuned for batches,
+//! and winze runs one short text at a time.
+//!
+//! Each is written once. [`Isa`] compiles it for the instructions that the processor has.
 
 pub mod attention;
+pub mod distance;
+mod isa;
 mod lanes;
 pub mod linear;
 pub mod pointwise;
+mod quantize;
 #[cfg(test)]
 mod tests;
 
-pub fn available() -> bool {
-    is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vnni")
-}
+pub use isa::{Bytes, Isa, Kernel, run_anywhere};

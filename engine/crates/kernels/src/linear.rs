@@ -1,209 +1,257 @@
-//! A quantized linear layer.
+//! A quantized linear layer, with its activation.
 //!
-//! It computes what the runtime's `DynamicQuantizeMatMul` does. That one is tuned for batches, and
-//! with one short text it spends much of its time waiting for weights, each of which is used only a
-//! few dozen times. This one fetches the next weights while it multiplies, and reads them straight
-//! from the mapped file, in an order fixed at conversion:
+//! The runtime's `DynamicQuantizeMatMul` is tuned for batches, and with one short text it spends much
+//! of its time waiting for weights, each of which is used only a few dozen times. This one fetches the
+//! next weights while it multiplies, and reads them straight from the mapped file, in an order fixed at
+//! conversion:
 //!
 //! ```text
-//! weights = panel × outputs / 64      a panel holds 64 outputs
+//! weights = panel × outputs / P       a panel holds P outputs: 64 with AVX-512, and otherwise 16
 //! panel   = group × inputs / 4        a group holds 4 inputs of each of them
-//! group   = | o0 i0 | o0 i1 | o0 i2 | o0 i3 | o1 i0 | ... | o63 i3 |     i8 each
-//! factors = | scale × outputs | sum × outputs | bias × outputs | shrink × inputs |   f32 each
+//! group   = | o0 i0 | o0 i1 | o0 i2 | o0 i3 | o1 i0 | ...      a byte each, raised by 64
+//! factors = | scale × outputs | bias × outputs | shrink × inputs | limit |       f32 each
 //! ```
-#![allow(unsafe_code)]
 
-use std::arch::x86_64::*;
+use bytemuck::{cast, cast_slice};
+use winze_base::cpu::prefetch;
 
-use super::available;
-use super::lanes::{LANES, load};
+use super::Isa;
+use super::isa::{Bytes, Kernel};
+use super::pointwise::gelu;
+use super::quantize::{self, DEPTH, RAISE, RUN, STEPS};
 
-/// The outputs of a panel, in registers.
-const REGISTERS: usize = 4;
-const PANEL: usize = REGISTERS * LANES;
-/// The inputs that one instruction sums in each lane.
-const DEPTH: usize = 4;
-/// The rows of a tile: their 24 sums, 4 weights and an input nearly fill the 32 registers.
+/// The largest weight.
+pub const RANGE: i8 = RAISE - 1;
+/// The tokens of a tile. Their sums nearly fill the registers.
 const TILE: usize = 6;
+/// The numbers that stand for one run of a token: what its sums start from, its scale, and its bytes.
+const OF_RUN: usize = 2 + STEPS;
+const WIDEST_PANEL: usize = 64;
 const CACHE_LINE: usize = 64;
 
-type Group = [i8; PANEL * DEPTH];
+/// What follows the product.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activation {
+    None,
+    Gelu,
+    /// The GELU of the first half of the outputs, times the second half.
+    GatedGelu,
+}
 
-/// A layer whose sizes fit together, on a CPU that can run it.
+impl Activation {
+    pub const ALL: [Self; 3] = [Self::None, Self::Gelu, Self::GatedGelu];
+
+    /// How many values it leaves of so many outputs.
+    pub fn leaves(self, outputs: usize) -> usize {
+        if self == Self::GatedGelu { outputs / 2 } else { outputs }
+    }
+}
+
+/// Whether a layer of this size fits the layout.
+pub fn supports(inputs: usize, outputs: usize) -> bool {
+    let fits = |size: usize, step| size > 0 && size.is_multiple_of(step);
+    fits(inputs, RUN) && fits(outputs, WIDEST_PANEL)
+}
+
+/// A layer before it is packed.
+pub struct Unpacked<'a> {
+    /// For each output, a weight within ±[`RANGE`] for each input.
+    pub rows: &'a [i8],
+    pub scales: &'a [f32],
+    pub bias: &'a [f32],
+    /// A factor for each input, applied before it is quantized.
+    pub shrink: &'a [f32],
+}
+
+impl Unpacked<'_> {
+    /// The weights, and the rest in one array, since each argument of an operator costs time.
+    pub fn pack(&self, isa: Isa, activation: Activation) -> (Vec<i8>, Vec<f32>) {
+        let (inputs, outputs, panel) = (self.shrink.len(), self.bias.len(), isa.panel());
+        // An output and its gate lie in one panel, half of it apart.
+        let source = |at: usize| match (activation, panel / 2) {
+            (Activation::GatedGelu, half) => {
+                at / half % 2 * (outputs / 2) + at / panel * half + at % half
+            }
+            _ => at,
+        };
+        let order: Vec<_> = (0..outputs).map(source).collect();
+        let mut weights = Vec::with_capacity(self.rows.len());
+        for panel in order.chunks_exact(panel) {
+            for start in (0..inputs).step_by(DEPTH) {
+                let group =
+                    panel.iter().flat_map(|row| &self.rows[row * inputs + start..][..DEPTH]);
+                weights.extend(group.map(|weight| weight + RAISE));
+            }
+        }
+        let ordered = [self.scales, self.bias].map(|all| order.iter().map(|&row| all[row]));
+        let rest = self.shrink.iter().copied().chain([quantize::limit(self.rows)]);
+        (weights, ordered.into_iter().flatten().chain(rest).collect())
+    }
+}
+
+/// A packed layer whose sizes fit together.
 pub struct Layer<'a> {
     weights: &'a [i8],
     scales: &'a [f32],
-    /// The sum of each output's weights, which takes the input's zero point back out.
-    sums: &'a [f32],
     bias: &'a [f32],
-    /// A factor for each input, applied before it is quantized.
     shrink: &'a [f32],
-}
-
-/// Whether this CPU has the instructions, and a layer of this size fits the layout.
-pub fn supports(inputs: usize, outputs: usize) -> bool {
-    let fits = |size: usize, step| size > 0 && size.is_multiple_of(step);
-    available() && fits(inputs, LANES) && fits(outputs, PANEL)
-}
-
-/// Reorders a row of `inputs` weights for each output into panels.
-pub fn pack(rows: &[i8], inputs: usize) -> Vec<i8> {
-    let mut packed = Vec::with_capacity(rows.len());
-    for panel in rows.chunks_exact(PANEL * inputs) {
-        for start in (0..inputs).step_by(DEPTH) {
-            packed.extend(panel.chunks_exact(inputs).flat_map(|row| &row[start..start + DEPTH]));
-        }
-    }
-    packed
-}
-
-/// The rest of a layer's constants, in one array, since each argument of an operator costs time.
-pub fn factors(rows: &[i8], scales: &[f32], bias: &[f32], shrink: &[f32]) -> Vec<f32> {
-    let sums = rows.chunks_exact(shrink.len()).map(|row| row.iter().map(|&w| f32::from(w)).sum());
-    [scales, &sums.collect::<Vec<_>>(), bias, shrink].concat()
+    limit: f32,
+    activation: Activation,
 }
 
 impl<'a> Layer<'a> {
-    pub fn new(weights: &'a [i8], factors: &'a [f32], outputs: usize) -> Option<Self> {
-        let (scales, rest) = factors.split_at_checked(outputs)?;
-        let (sums, rest) = rest.split_at_checked(outputs)?;
+    pub fn new(
+        weights: &'a [i8],
+        factors: &'a [f32],
+        outputs: usize,
+        activation: Activation,
+    ) -> Option<Self> {
+        let (&limit, rest) = factors.split_last()?;
+        let (scales, rest) = rest.split_at_checked(outputs)?;
         let (bias, shrink) = rest.split_at_checked(outputs)?;
         let fits = supports(shrink.len(), outputs) && weights.len() == shrink.len() * outputs;
-        fits.then_some(Self { weights, scales, sums, bias, shrink })
+        fits.then_some(Self { weights, scales, bias, shrink, limit, activation })
     }
 
     /// Writes a row of `output` for each row of `input`. `None` if their sizes do not fit.
-    pub fn apply(&self, input: &[f32], output: &mut [f32]) -> Option<()> {
-        let (inputs, outputs) = (self.shrink.len(), self.bias.len());
+    pub fn apply(&self, isa: Isa, input: &[f32], output: &mut [f32]) -> Option<()> {
+        let (inputs, width) = (self.shrink.len(), self.activation.leaves(self.bias.len()));
         let rows = input.len() / inputs;
-        let fits = input.len() == rows * inputs && output.len() == rows * outputs;
-        // SAFETY: `new` found that the CPU has both features.
-        fits.then(|| unsafe { self.multiply(&quantize(input, self.shrink), output) })
+        let fits = input.len() == rows * inputs && output.len() == rows * width;
+        fits.then(|| isa.run(Call { layer: self, input, output }))
     }
 
-    #[target_feature(enable = "avx512f,avx512vnni")]
-    fn multiply(&self, input: &Quantized, output: &mut [f32]) {
-        let (inputs, outputs) = (self.shrink.len(), self.bias.len());
-        let tiles = (input.bytes.len() / inputs).div_ceil(TILE);
+    /// Writes the runs of a tile in turn, with each of their numbers for all its tokens side by side.
+    #[inline(always)]
+    fn quantize<B: Bytes>(&self, tile: &[f32], bytes: &mut [i32]) {
+        let tokens = tile.len() / self.shrink.len();
+        for (token, row) in tile.chunks_exact(self.shrink.len()).enumerate() {
+            let runs = row.as_chunks::<RUN>().0.iter().zip(self.shrink.as_chunks::<RUN>().0);
+            for ((run, shrink), bytes) in runs.zip(bytes.chunks_exact_mut(OF_RUN * tokens)) {
+                let mut run = *run;
+                run.iter_mut().zip(shrink).for_each(|(x, shrink)| *x *= shrink);
+                bytes[tokens + token] = cast(quantize::round(&mut run, self.limit));
+                let (steps, [first, second]) = quantize::encode(&run);
+                bytes[token] =
+                    if B::IS_NARROW { cast([first as i16, second as i16]) } else { first + second };
+                for (step, four) in steps.into_iter().enumerate() {
+                    bytes[(2 + step) * tokens + token] = four;
+                }
+            }
+        }
+    }
+
+    /// Scales and activates a token's `sums` for the panel that starts at the output `first`.
+    #[inline(always)]
+    fn finish(&self, sums: &[f32], first: usize, row: &mut [f32]) {
+        let (size, mut values) = (sums.len(), [0.0; WIDEST_PANEL]);
+        let (scales, bias) = (&self.scales[first..][..size], &self.bias[first..][..size]);
+        for at in 0..size {
+            values[at] = sums[at].mul_add(scales[at], bias[at]);
+        }
+        match self.activation {
+            Activation::None => row[first..][..size].copy_from_slice(&values[..size]),
+            Activation::Gelu => {
+                for (output, value) in row[first..][..size].iter_mut().zip(values) {
+                    *output = gelu(value);
+                }
+            }
+            Activation::GatedGelu => {
+                for (at, output) in row[first / 2..][..size / 2].iter_mut().enumerate() {
+                    *output = gelu(values[at]) * values[size / 2 + at];
+                }
+            }
+        }
+    }
+}
+
+struct Call<'a> {
+    layer: &'a Layer<'a>,
+    input: &'a [f32],
+    output: &'a mut [f32],
+}
+
+impl Kernel for Call<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<B: Bytes, const REGISTERS: usize>(self, isa: B) {
+        let Self { layer, input, output } = self;
+        let (inputs, width) = (layer.shrink.len(), layer.activation.leaves(layer.bias.len()));
+        let of_token = inputs / RUN * OF_RUN;
+        let mut bytes = vec![0; input.len() / inputs * of_token];
+        for (tile, bytes) in input.chunks(TILE * inputs).zip(bytes.chunks_mut(TILE * of_token)) {
+            layer.quantize::<B>(tile, bytes);
+        }
+
+        let panel = REGISTERS * size_of::<B::Stored>() / DEPTH;
         // All the tiles of a panel together fetch the next panel, at an even pace.
-        let pace = size_of::<Group>().div_ceil(tiles.max(1)).min(CACHE_LINE);
-        for (index, panel) in self.weights.chunks_exact(PANEL * inputs).enumerate() {
-            let mut pass = Pass {
-                groups: panel.as_chunks().0,
-                upcoming: panel.as_ptr_range().end,
-                pace,
-                first: index * PANEL,
-                width: outputs,
-                scales: [_mm512_setzero_ps(); REGISTERS],
-                start: [_mm512_setzero_si512(); REGISTERS],
-                bias: [_mm512_setzero_ps(); REGISTERS],
-            };
-            for register in 0..REGISTERS {
-                let at = pass.first + register * LANES;
-                let sums = _mm512_cvtps_epi32(load(&self.sums[at..]));
-                pass.start[register] = _mm512_mullo_epi32(sums, _mm512_set1_epi32(-input.zero));
-                pass.scales[register] =
-                    _mm512_mul_ps(load(&self.scales[at..]), _mm512_set1_ps(input.scale));
-                pass.bias[register] = load(&self.bias[at..]);
-            }
-            let tiles = input.bytes.chunks(TILE * inputs).zip(output.chunks_mut(TILE * outputs));
-            for (rows, output) in tiles {
-                match rows.len() / inputs {
-                    1 => pass.tile::<1>(rows, output),
-                    2 => pass.tile::<2>(rows, output),
-                    3 => pass.tile::<3>(rows, output),
-                    4 => pass.tile::<4>(rows, output),
-                    5 => pass.tile::<5>(rows, output),
-                    _ => pass.tile::<TILE>(rows, output),
+        let tiles = input.len().div_ceil(TILE * inputs).max(1);
+        let pace = (panel * RUN).div_ceil(tiles).next_multiple_of(CACHE_LINE);
+        let mut rest = layer.weights;
+        for first in (0..layer.bias.len()).step_by(panel) {
+            let weights;
+            (weights, rest) = rest.split_at(panel * inputs);
+            let upcoming = rest[..rest.len().min(weights.len())].chunks(pace);
+            let mut pass = Pass::<B, REGISTERS> { isa, weights: cast_slice(weights), upcoming };
+            let tiles = bytes.chunks(TILE * of_token).zip(output.chunks_mut(TILE * width));
+            for (bytes, rows) in tiles {
+                let mut sums = [[isa.splat(0); REGISTERS]; TILE];
+                match bytes.len() / of_token {
+                    1 => pass.tile::<1>(bytes, &mut sums),
+                    2 => pass.tile::<2>(bytes, &mut sums),
+                    3 => pass.tile::<3>(bytes, &mut sums),
+                    4 => pass.tile::<4>(bytes, &mut sums),
+                    5 => pass.tile::<5>(bytes, &mut sums),
+                    _ => pass.tile::<TILE>(bytes, &mut sums),
+                }
+                for (row, sums) in rows.chunks_exact_mut(width).zip(&sums) {
+                    layer.finish(cast_slice(sums), first, row);
                 }
             }
         }
     }
 }
 
-/// The multiplication of every row by one panel.
-struct Pass<'a> {
-    groups: &'a [Group],
-    /// The next weights to prefetch. It is never read through, so it may point anywhere.
-    upcoming: *const i8,
-    pace: usize,
-    /// The panel's first output, and the layer's number of them.
-    first: usize,
-    width: usize,
-    start: [__m512i; REGISTERS],
-    scales: [__m512; REGISTERS],
-    bias: [__m512; REGISTERS],
+/// The multiplication of every token by one panel.
+struct Pass<'a, B: Bytes, const REGISTERS: usize> {
+    isa: B,
+    weights: &'a [B::Stored],
+    upcoming: std::slice::Chunks<'a, i8>,
 }
 
-impl Pass<'_> {
-    #[target_feature(enable = "avx512f,avx512vnni")]
-    fn tile<const ROWS: usize>(&mut self, rows: &[u8], output: &mut [f32]) {
-        let (quads, depth) = (rows.as_chunks::<DEPTH>().0, self.groups.len());
-        let mut rows = [quads; ROWS];
-        for (index, row) in rows.iter_mut().enumerate() {
-            *row = &quads[index * depth..][..depth];
-        }
-        let (mut sums, mut upcoming) = ([self.start; ROWS], self.upcoming);
-        for (at, group) in self.groups.iter().enumerate() {
-            _mm_prefetch::<_MM_HINT_T1>(upcoming);
-            upcoming = upcoming.wrapping_add(self.pace);
-            // SAFETY: both types are 256 bytes of plain integers.
-            let weights = unsafe { std::mem::transmute::<Group, [__m512i; REGISTERS]>(*group) };
-            for row in 0..ROWS {
-                let quad = _mm512_set1_epi32(i32::from_le_bytes(rows[row][at]));
-                for register in 0..REGISTERS {
-                    sums[row][register] =
-                        _mm512_dpbusd_epi32(sums[row][register], quad, weights[register]);
+impl<B: Bytes, const REGISTERS: usize> Pass<'_, B, REGISTERS> {
+    /// `totals` holds floats, and starts at zero.
+    #[inline(always)]
+    fn tile<const TOKENS: usize>(
+        &mut self,
+        bytes: &[i32],
+        totals: &mut [[B::Register; REGISTERS]],
+    ) {
+        let (isa, totals) = (self.isa, &mut totals[..TOKENS]);
+        let groups = self.weights.as_chunks::<REGISTERS>().0.as_chunks::<STEPS>().0;
+        let runs = bytes.as_chunks::<TOKENS>().0.as_chunks::<OF_RUN>().0;
+        for (groups, [starts, scales, steps @ ..]) in groups.iter().zip(runs) {
+            prefetch(self.upcoming.next().unwrap_or_default());
+            let mut sums = [[isa.splat(0); REGISTERS]; TOKENS];
+            for token in 0..TOKENS {
+                sums[token] = [isa.splat(starts[token]); REGISTERS];
+            }
+            for (group, fours) in groups.iter().zip(steps) {
+                for token in 0..TOKENS {
+                    let four = isa.splat(fours[token]);
+                    for at in 0..REGISTERS {
+                        sums[token][at] = isa.multiply(sums[token][at], cast(group[at]), four);
+                    }
+                }
+            }
+            for token in 0..TOKENS {
+                let scale = isa.splat(scales[token]);
+                for at in 0..REGISTERS {
+                    let sum = isa.widen(sums[token][at]);
+                    totals[token][at] = isa.add_scaled(sum, scale, totals[token][at]);
                 }
             }
         }
-        self.upcoming = upcoming;
-        for (row, sums) in sums.into_iter().enumerate() {
-            let output =
-                output[row * self.width + self.first..][..PANEL].as_chunks_mut::<LANES>().0;
-            for (register, sum) in sums.into_iter().enumerate() {
-                let value = _mm512_fmadd_ps(
-                    _mm512_cvtepi32_ps(sum),
-                    self.scales[register],
-                    self.bias[register],
-                );
-                output[register] = bytemuck::cast(value);
-            }
-        }
     }
-}
-
-/// Values as `scale × (byte - zero)`.
-struct Quantized {
-    bytes: Vec<u8>,
-    scale: f32,
-    zero: i32,
-}
-
-/// ONNX's `DynamicQuantizeLinear`, of each row of `input` times `shrink`.
-#[target_feature(enable = "avx512f")]
-fn quantize(input: &[f32], shrink: &[f32]) -> Quantized {
-    let (mut least, mut most) = (_mm512_setzero_ps(), _mm512_setzero_ps());
-    for row in input.chunks_exact(shrink.len()) {
-        for (values, factors) in row.chunks_exact(LANES).zip(shrink.chunks_exact(LANES)) {
-            let values = _mm512_mul_ps(load(values), load(factors));
-            (least, most) = (_mm512_min_ps(least, values), _mm512_max_ps(most, values));
-        }
-    }
-    let (least, most) = (_mm512_reduce_min_ps(least), _mm512_reduce_max_ps(most));
-    let scale = if most > least { (most - least) / 255.0 } else { 1.0 };
-    let zero = (-least / scale).round_ties_even() as i32;
-
-    let mut bytes = vec![0; input.len()];
-    for (row, bytes) in input.chunks_exact(shrink.len()).zip(bytes.chunks_exact_mut(shrink.len())) {
-        let pieces = row.chunks_exact(LANES).zip(shrink.chunks_exact(LANES));
-        for ((values, factors), bytes) in pieces.zip(bytes.as_chunks_mut::<LANES>().0) {
-            let values = _mm512_mul_ps(load(values), load(factors));
-            let steps = _mm512_cvtps_epi32(_mm512_mul_ps(values, _mm512_set1_ps(scale.recip())));
-            let steps = _mm512_add_epi32(steps, _mm512_set1_epi32(zero));
-            let steps = _mm512_cvtusepi32_epi8(_mm512_max_epi32(steps, _mm512_setzero_si512()));
-            *bytes = bytemuck::cast(steps);
-        }
-    }
-    Quantized { bytes, scale, zero }
 }

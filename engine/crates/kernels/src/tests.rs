@@ -1,54 +1,23 @@
 //! Each kernel against the same sums, done one at a time.
 
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+use fastrand::Rng;
 
-use super::attention::attend;
-use super::linear::{Layer, factors, pack};
-use super::pointwise::{add_and_norm, gelu};
+use super::attention::Attention;
+use super::distance::{TwoBitQuery, dot_with};
+use super::isa::Baseline;
+use super::linear::{Activation, Layer, RANGE, Unpacked};
+use super::pointwise::{gelu, norm};
+use super::quantize::RUN;
+use super::{Bytes, Isa, Kernel, quantize};
 
-fn plain(input: &[f32], shrink: &[f32], rows: &[i8], scales: &[f32], bias: &[f32]) -> Vec<f32> {
-    let input: Vec<_> = input.iter().zip(shrink.iter().cycle()).map(|(x, s)| x * s).collect();
-    let least = input.iter().copied().fold(0.0, f32::min);
-    let most = input.iter().copied().fold(0.0, f32::max);
-    let scale = if most > least { (most - least) / 255.0 } else { 1.0 };
-    let zero = (-least / scale).round_ties_even();
-    let steps = |x: f32| ((x * scale.recip()).round_ties_even() + zero).clamp(0.0, 255.0) - zero;
-    let mut output = Vec::new();
-    for token in input.chunks(shrink.len()) {
-        for (index, row) in rows.chunks(shrink.len()).enumerate() {
-            let sum: i32 =
-                token.iter().zip(row).map(|(&x, &w)| steps(x) as i32 * i32::from(w)).sum();
-            output.push((sum as f32).mul_add(scales[index] * scale, bias[index]));
-        }
-    }
-    output
-}
+const CASES: u64 = 64;
 
-fn plain_attention(input: &[f32], width: usize, size: usize) -> Vec<f64> {
-    let rows: Vec<_> = input.chunks(3 * width).collect();
-    let mut output = Vec::new();
-    for query in &rows {
-        for head in (0..width).step_by(size).map(|start| start..start + size) {
-            let share = |key: &&[f32]| {
-                let product = head.clone().map(|at| f64::from(query[at] * key[width + at]));
-                (product.sum::<f64>() / (size as f64).sqrt()).exp()
-            };
-            let shares: Vec<_> = rows.iter().map(share).collect();
-            output.extend(head.map(|at| {
-                let mixed = rows
-                    .iter()
-                    .zip(&shares)
-                    .map(|(row, share)| share * f64::from(row[2 * width + at]));
-                mixed.sum::<f64>() / shares.iter().sum::<f64>()
-            }));
-        }
-    }
-    output
-}
-
-fn random(rng: &mut fastrand::Rng, count: usize, size: f32) -> Vec<f32> {
+fn random(rng: &mut Rng, count: usize, size: f32) -> Vec<f32> {
     (0..count).map(|_| size * (2.0 * rng.f32() - 1.0)).collect()
+}
+
+fn one_of<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
 }
 
 fn largest_error(found: &[f32], expected: impl IntoIterator<Item = f64>) -> f64 {
@@ -57,8 +26,186 @@ fn largest_error(found: &[f32], expected: impl IntoIterator<Item = f64>) -> f64 
     errors.max_by(f64::total_cmp).unwrap()
 }
 
+fn plain_linear(layer: &Unpacked<'_>, activation: Activation, input: &[f32]) -> Vec<f32> {
+    let mut output = Vec::new();
+    for token in input.chunks(layer.shrink.len()) {
+        let exact: Vec<_> = token.iter().zip(layer.shrink).map(|(x, shrink)| x * shrink).collect();
+        let mut steps = exact.clone();
+        let (runs, limit) = (steps.as_chunks_mut().0, quantize::limit(layer.rows));
+        let scales: Vec<_> = runs.iter_mut().map(|run| quantize::round(run, limit)).collect();
+        for (at, (step, x)) in steps.iter().zip(exact).enumerate() {
+            assert!((step * scales[at / RUN] - x).abs() <= 0.501 * scales[at / RUN]);
+        }
+        let value = |(at, row): (usize, &[i8])| {
+            let runs = steps.chunks(RUN).zip(row.chunks(RUN)).zip(&scales);
+            let total = runs.fold(0.0, |total, ((steps, row), &scale)| {
+                let sum: i32 = steps.iter().zip(row).map(|(&x, &w)| x as i32 * i32::from(w)).sum();
+                (sum as f32).mul_add(scale, total)
+            });
+            total.mul_add(layer.scales[at], layer.bias[at])
+        };
+        let values: Vec<_> = layer.rows.chunks(steps.len()).enumerate().map(value).collect();
+        let kept = activation.leaves(values.len());
+        output.extend((0..kept).map(|at| match activation {
+            Activation::None => values[at],
+            Activation::Gelu => gelu(values[at]),
+            Activation::GatedGelu => gelu(values[at]) * values[kept + at],
+        }));
+    }
+    output
+}
+
+fn check_linear(isa: Isa, rng: &mut Rng) {
+    let (inputs, outputs) = (one_of(rng, &[64, 192, 384]), one_of(rng, &[64, 192]));
+    let (tokens, activation) = (rng.usize(1..20), one_of(rng, &Activation::ALL));
+    let mut rows: Vec<_> = (0..inputs * outputs).map(|_| rng.i8(-RANGE..=RANGE)).collect();
+    let size = one_of(rng, &[0.0, 1.0, 900.0]);
+    let (mut input, mut shrink) = (random(rng, tokens * inputs, size), random(rng, inputs, 2.0));
+    if rng.bool() {
+        // The greatest sums that there can be: the longest weights, and an input along them.
+        rows[..inputs].iter_mut().for_each(|weight| *weight = weight.signum() * RANGE);
+        let sign = one_of(rng, &[-1.0, 1.0]);
+        input.iter_mut().zip(&rows[..inputs]).for_each(|(x, &w)| *x = sign * f32::from(w));
+        shrink.fill(1.0);
+    }
+    let (scales, bias) = (&random(rng, outputs, 0.01), &random(rng, outputs, 1.0));
+    let unpacked = Unpacked { rows: &rows, scales, bias, shrink: &shrink };
+    let (weights, factors) = unpacked.pack(isa, activation);
+
+    let layer = Layer::new(&weights, &factors, outputs, activation).unwrap();
+    let mut output = vec![0.0; tokens * activation.leaves(outputs)];
+    assert!(layer.apply(isa, &input[1..], &mut output).is_none());
+    layer.apply(isa, &input, &mut output).unwrap();
+    assert_eq!(output, plain_linear(&unpacked, activation, &input));
+}
+
+fn plain_attention(
+    Attention { width, heads, reach, angles }: Attention<'_>,
+    input: &[f32],
+) -> Vec<f64> {
+    let (size, tokens) = (width / heads, input.len() / (3 * width));
+    let raw = |token: usize, at: usize| f64::from(input[token * 3 * width + at]);
+    let turned = |token: usize, at: usize| {
+        let Some(angles) = angles else { return raw(token, at) };
+        let half = size / 2;
+        let [cos, sin] = [0, half].map(|from| f64::from(angles[token * size + from + at % half]));
+        let other = if at % size < half { -raw(token, at + half) } else { raw(token, at - half) };
+        raw(token, at) * cos + other * sin
+    };
+    let mut output = Vec::new();
+    for query in 0..tokens {
+        for head in (0..width).step_by(size).map(|start| start..start + size) {
+            let share = |key: usize| {
+                let product = head.clone().map(|at| turned(query, at) * turned(key, width + at));
+                let is_near = key.abs_diff(query) <= reach;
+                if is_near { (product.sum::<f64>() / (size as f64).sqrt()).exp() } else { 0.0 }
+            };
+            let shares: Vec<_> = (0..tokens).map(share).collect();
+            output.extend(head.map(|at| {
+                let mixed = (0..tokens).map(|key| shares[key] * raw(key, 2 * width + at));
+                mixed.sum::<f64>() / shares.iter().sum::<f64>()
+            }));
+        }
+    }
+    output
+}
+
+fn check_attention(isa: Isa, rng: &mut Rng) {
+    let (tokens, heads, size) = (rng.usize(1..50), rng.usize(1..4), one_of(rng, &[16, 32, 64]));
+    let (width, spread) = (heads * size, one_of(rng, &[0.1, 2.0, 9.0]));
+    let (input, angles) =
+        (random(rng, tokens * 3 * width, spread), random(rng, tokens * size, 1.0));
+    let (reach, angles) = (one_of(rng, &[0, 7, usize::MAX]), rng.bool().then_some(&angles[..]));
+    let (shape, mut output) =
+        (Attention { width, heads, reach, angles }, vec![0.0; tokens * width]);
+    assert!(shape.apply(isa, &input[1..], &mut output).is_none());
+    shape.apply(isa, &input, &mut output).unwrap();
+    let error = largest_error(&output, plain_attention(shape, &input));
+    assert!(error < 1e-4 * f64::from(spread), "{error}");
+}
+
+fn check_norm(isa: Isa, rng: &mut Rng) {
+    let (tokens, width) = (rng.usize(1..5), 16 * rng.usize(1..30));
+    let input = random(rng, tokens * width, 5.0);
+    let factors = [random(rng, 2 * width, 2.0), vec![0.5]].concat();
+    let mut expected = Vec::new();
+    for row in input.chunks(width) {
+        let row = || row.iter().map(|&x| f64::from(x));
+        let mean = row().sum::<f64>() / width as f64;
+        let variance = row().map(|x| (x - mean).powi(2)).sum::<f64>() / width as f64;
+        expected.extend(row().enumerate().map(|(at, x)| {
+            let normed = (x - mean) / (variance + 0.5).sqrt();
+            normed * f64::from(factors[at]) + f64::from(factors[width + at])
+        }));
+    }
+    let mut output = vec![0.0; tokens * width];
+    norm(isa, &input, &factors, &mut output).unwrap();
+    assert!(largest_error(&output, expected) < 1e-5);
+}
+
+struct Distances<'a>(&'a mut Rng);
+
+impl Kernel for Distances<'_> {
+    type Output = ();
+
+    fn run<B: Bytes, const REGISTERS: usize>(self, isa: B) {
+        let Self(rng) = self;
+        let dimension = rng.usize(..3000);
+        // Half of the time, the greatest sums that there can be.
+        let (least, least_code) = one_of(rng, &[(-127, 0), (127, 3)]);
+        let [a, b] = [(); 2].map(|()| Vec::from_iter((0..dimension).map(|_| rng.i8(least..=127))));
+        let plain =
+            |a: &[i8], b: &[i8]| a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum();
+        assert_eq!(dot_with(isa, &a, &b), plain(&a, &b));
+
+        let codes =
+            Vec::from_iter((0..dimension.next_multiple_of(256)).map(|_| rng.i8(least_code..4)));
+        let packed =
+            codes.chunks(4).map(|four| four.iter().rfold(0, |byte, &code| byte << 2 | code));
+        let range = TwoBitQuery::range(dimension);
+        let a = Vec::from_iter(a.iter().map(|&value| value.clamp(-range, range)));
+        assert_eq!(
+            TwoBitQuery::new(isa, &a).dot_with(isa, &Vec::from_iter(packed)),
+            plain(&a, &codes)
+        );
+    }
+}
+
+#[test]
+fn the_baselines_distances_equal_plain_arithmetic() {
+    (0..CASES).for_each(|seed| Distances(&mut Rng::with_seed(seed)).run::<_, 1>(Baseline));
+}
+
+fn check_all(isa: Isa) {
+    let check_distances = |isa: Isa, rng: &mut Rng| isa.run(Distances(rng));
+    for check in [check_distances, check_linear, check_attention, check_norm] {
+        (0..CASES).for_each(|seed| check(isa, &mut Rng::with_seed(seed)));
+    }
+}
+
+#[test]
+fn the_avx2_or_neon_kernels_equal_plain_arithmetic() {
+    check_all(Isa::all().last().expect("the processor has AVX2, or NEON's dot product"));
+}
+
 #[test]
 #[cfg_attr(not(avx512), ignore = "this processor has no AVX-512 VNNI")]
+fn the_avx512_kernels_equal_plain_arithmetic() {
+    check_all(Isa::all().find(|isa| isa.panel() == 64).expect("the processor has AVX-512 VNNI"));
+}
+
+#[test]
+fn an_ordinary_input_keeps_most_of_its_steps() {
+    let mut rng = Rng::with_seed(1);
+    let mut bell = || (0..12).map(|_| rng.f32()).sum::<f32>() - 6.0;
+    let weights: Vec<_> =
+        (0..384 * 384).map(|_| (18.0 * bell()).clamp(-63.0, 63.0) as i8).collect();
+    let mut values = std::array::from_fn(|_| bell());
+    quantize::round(&mut values, quantize::limit(&weights));
+    assert!(values.iter().any(|value| value.abs() > 70.0));
+}
+
+#[test]
 fn gelu_equals_the_integral_that_defines_it() {
     const STEP: f64 = 1.0 / 1024.0;
     let points = || (-12 * 1024..12 * 1024).map(|step| f64::from(step) * STEP);
@@ -67,75 +214,6 @@ fn gelu_equals_the_integral_that_defines_it() {
         *area += STEP * bell(x - STEP / 2.0);
         Some(x * *area)
     });
-    let mut values: Vec<_> = points().map(|x| x as f32).collect();
-    assert!(gelu(&mut values).is_some());
+    let values: Vec<_> = points().map(|x| gelu(x as f32)).collect();
     assert!(largest_error(&values, expected) < 2e-6);
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::with_cases(64) })]
-
-    #[test]
-    #[cfg_attr(not(avx512), ignore = "this processor has no AVX-512 VNNI")]
-    fn a_linear_layer_equals_plain_arithmetic(
-        tokens in 1..20_usize,
-        inputs in prop::sample::select(vec![16, 48, 384]),
-        outputs in prop::sample::select(vec![64, 192]),
-        (low, high) in prop::sample::select(vec![(-9.0, 4.0), (1.0, 2.0), (-2.0, -1.0), (0.0, 0.0)]),
-        seed: u64,
-    ) {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let rows: Vec<_> = (0..inputs * outputs).map(|_| rng.i8(..)).collect();
-        let mut random = |count, low: f32, high: f32| -> Vec<f32> {
-            (0..count).map(|_| low + (high - low) * rng.f32()).collect()
-        };
-        let (input, shrink) = (random(tokens * inputs, low, high), random(inputs, 0.5, 2.0));
-        let (scales, bias) = (random(outputs, 0.001, 0.01), random(outputs, -1.0, 1.0));
-        let (weights, factors) = (pack(&rows, inputs), factors(&rows, &scales, &bias, &shrink));
-
-        let layer = Layer::new(&weights, &factors, outputs).unwrap();
-        let mut output = vec![0.0; tokens * outputs];
-        prop_assert!(layer.apply(&input[1..], &mut output).is_none());
-        layer.apply(&input, &mut output).unwrap();
-        prop_assert_eq!(output, plain(&input, &shrink, &rows, &scales, &bias));
-    }
-
-    #[test]
-    #[cfg_attr(not(avx512), ignore = "this processor has no AVX-512 VNNI")]
-    fn attention_equals_plain_arithmetic(
-        tokens in 1..50_usize,
-        heads in 1..4_usize,
-        size in prop::sample::select(vec![16, 32, 64]),
-        spread in prop::sample::select(vec![0.1, 2.0, 9.0]),
-        seed: u64,
-    ) {
-        let width = heads * size;
-        let input = random(&mut fastrand::Rng::with_seed(seed), tokens * 3 * width, spread);
-        let mut output = vec![0.0; tokens * width];
-        prop_assert!(attend(&input[1..], width, heads, &mut output).is_none());
-        prop_assert!(attend(&input, width, heads, &mut output).is_some());
-        let error = largest_error(&output, plain_attention(&input, width, size));
-        prop_assert!(error < 1e-4 * f64::from(spread), "{}", error);
-    }
-
-    #[test]
-    #[cfg_attr(not(avx512), ignore = "this processor has no AVX-512 VNNI")]
-    fn the_layer_norm_equals_plain_arithmetic(tokens in 1..5_usize, registers in 1..30_usize, seed: u64) {
-        let (width, mut rng) = (16 * registers, fastrand::Rng::with_seed(seed));
-        let [left, right] = [(); 2].map(|()| random(&mut rng, tokens * width, 5.0));
-        let factors = [random(&mut rng, 2 * width, 2.0), vec![0.5]].concat();
-        let sums: Vec<_> = left.iter().zip(&right).map(|(a, b)| f64::from(a + b)).collect();
-        let mut expected = Vec::new();
-        for row in sums.chunks(width) {
-            let mean = row.iter().sum::<f64>() / width as f64;
-            let variance = row.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / width as f64;
-            expected.extend((0..width).map(|at| {
-                let normed = (row[at] - mean) / (variance + 0.5).sqrt();
-                normed * f64::from(factors[at]) + f64::from(factors[width + at])
-            }));
-        }
-        let mut output = vec![0.0; tokens * width];
-        prop_assert!(add_and_norm(&left, &right, &factors, &mut output).is_some());
-        prop_assert!(largest_error(&output, expected) < 1e-5);
-    }
 }

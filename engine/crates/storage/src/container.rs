@@ -181,6 +181,11 @@ impl Container {
         Ok(Self { map, state, version, body, sections, sums, checksum, verified })
     }
 
+    /// The whole file, to be copied. It is not checked.
+    pub fn bytes(&self) -> &[u8] {
+        &self.map
+    }
+
     /// The format version that it was written in, which may be an earlier one.
     pub fn version(&self) -> u32 {
         self.version

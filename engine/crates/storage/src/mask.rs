@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use roaring::RoaringBitmap;
-use winze_base::cpu::ones;
+use winze_base::cpu::{ones, widest};
 
 /// A set of ids below a fixed bound, one bit each. Sets are combined as roaring bitmaps and then
 /// flattened to this, because a membership test here is one load.
@@ -17,23 +17,27 @@ pub struct Mask {
 impl Mask {
     /// The union of `ranges`, less any ids at or past `bound`.
     pub fn from_ranges(bound: u32, ranges: impl IntoIterator<Item = Range<u32>>) -> Self {
-        let (mut words, mut count) = (Vec::new(), 0);
+        let mut words = Vec::new();
         for range in ranges {
             let (start, end) = (range.start as usize, range.end.min(bound) as usize);
             if start >= end {
                 continue;
             }
             words.resize(words.len().max(end.div_ceil(64)), 0);
-            for (word, first) in
-                words[start / 64..end.div_ceil(64)].iter_mut().zip((start / 64 * 64..).step_by(64))
-            {
-                let bits = u64::MAX << start.saturating_sub(first)
-                    & u64::MAX >> (first + 64).saturating_sub(end);
-                count +=
-                    if *word == 0 && bits == u64::MAX { 64 } else { (bits & !*word).count_ones() };
-                *word |= bits;
+            let (first, last) = (start / 64, (end - 1) / 64);
+            let (from, to) = (u64::MAX << (start % 64), u64::MAX >> (63 - (end - 1) % 64));
+            match &mut words[first..=last] {
+                [head, middle @ .., tail] => {
+                    (*head, *tail) = (*head | from, *tail | to);
+                    middle.fill(u64::MAX);
+                }
+                only => only[0] |= from & to,
             }
         }
+        let count = widest(
+            #[inline(always)]
+            || words.iter().map(|word| word.count_ones()).sum(),
+        );
         Self { words, bound, count }
     }
 

@@ -133,14 +133,14 @@ impl<'a> Region<'a> {
     }
 
     /// Some elements of the region, seen as an array of `T`.
-    #[inline]
+    #[inline(always)]
     pub fn items<T: Pod>(&self, range: Range<usize>) -> Result<&'a [T]> {
         let size = size_of::<T>();
         cast(self.get(range.start.saturating_mul(size)..range.end.saturating_mul(size))?)
     }
 
     /// One element of the region, seen as an array of `T`.
-    #[inline]
+    #[inline(always)]
     pub fn item<T: Pod>(&self, index: usize) -> Result<&'a T> {
         let items = self.items(index..index.saturating_add(1))?;
         items.first().ok_or_else(|| out_of_bounds(index..index, self.len()))

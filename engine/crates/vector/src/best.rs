@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 /// A cosine and a row in one integer. Greater is better, and of equal cosines the lower row is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Scored(i64);
+pub(crate) struct Scored(pub i64);
 
 impl Scored {
     #[inline]
@@ -51,9 +51,14 @@ impl Best {
         self.heap.peek().filter(|_| self.heap.len() == self.limit).map(|worst| worst.0)
     }
 
-    #[inline]
-    pub fn excludes(&self, scored: Scored) -> bool {
-        self.bar().is_some_and(|bar| scored < bar)
+    /// The least estimate that might get in, if estimates can be too low by `doubt`.
+    pub fn floor(&self, doubt: f32) -> f32 {
+        self.bar().map_or(f32::MIN, |bar| bar.cosine() - doubt)
+    }
+
+    /// How many places are free.
+    pub fn room(&self) -> usize {
+        self.limit - self.heap.len()
     }
 
     #[inline]

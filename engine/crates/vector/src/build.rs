@@ -106,14 +106,14 @@ impl<'a> Draft<'a> {
             let size = (done / BATCH_SHARE).clamp(1, MAX_BATCH).min(pending.len() - done);
             let found = pending[done..done + size].par_iter().map(|&node| {
                 proceed(self.stop)?;
-                let vector = self.nodes.vector(node)?;
-                let places = descend(&above, vector)?;
+                let guide = self.nodes.guide(self.nodes.vector(node)?);
+                let places = descend(&above, &guide)?;
                 let entries = places.iter().map(|&place| members[place as usize]);
                 let entries = entries.filter(|&entry| self.settled[entry as usize]);
                 let entries: Vec<u32> = entries.chain([anchor]).collect();
-                let mut near = self.layer().nearest(vector, &entries, BEAM)?;
-                near.retain(|near| near.row() != node);
-                Ok((node, self.diverse(&[], &near, CHOSEN)?))
+                let near = self.layer().nearest(&guide, &entries, BEAM)?;
+                let near = Vec::from_iter(near.iter().map(|it| it.row()).filter(|&it| it != node));
+                Ok((node, self.diverse(&[], &self.ranked(node, &near)?, CHOSEN)?))
             });
             self.connect(found.collect::<Result<_>>()?)?;
             done += size;

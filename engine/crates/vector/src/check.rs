@@ -5,7 +5,7 @@ use winze_base::{Error, Result};
 use super::build::Distinct;
 use super::graph::{Layer, NONE, neighbours};
 use super::index::VectorIndex;
-use super::sketch;
+use super::{coarse, sketch};
 
 impl VectorIndex<'_> {
     /// Checks every byte's checksum and every invariant. What follows from the vectors is computed
@@ -26,6 +26,10 @@ impl VectorIndex<'_> {
         let same = stored.axis == axis && stored.error == error && stored.blocks.all()? == blocks;
         require(same, "sketch does not match their codes")?;
 
+        if let Some(stored) = self.coarse()? {
+            let codes = coarse::encode(rows, &axis, &|| false)?;
+            require(stored.codes.all()? == codes, "coarse codes do not match the fine ones")?;
+        }
         if self.has_graph() {
             let distinct = Distinct::new(rows)?;
             require(self.twins()? == distinct.twins, "chains of equal vectors are wrong")?;

@@ -8,13 +8,14 @@
 //! no stored level.
 
 use std::cell::Cell;
-use std::collections::BinaryHeap;
 
 use winze_base::Result;
 use winze_base::cpu::prefetch;
 use winze_storage::Region;
 
-use super::best::{Best, Scored};
+use super::beam::Beam;
+use super::best::Scored;
+use super::coarse::{Coarse, Estimator};
 use super::quantize::Vector;
 use super::rows::{Rows, no_such_row};
 
@@ -26,6 +27,8 @@ pub(crate) const THINNING: usize = 16;
 pub(crate) const NONE: u32 = u32::MAX;
 /// The beam in the upper layers. Queries lie off the data, where a purely greedy descent strays.
 const DESCENT_BEAM: usize = 4;
+/// How many nodes a walk goes on from at once, so that their cache misses overlap.
+const STRIDE: usize = 4;
 
 /// A node's neighbours, padded with [`NONE`].
 pub(crate) type Links = [u32; DEGREE];
@@ -51,6 +54,7 @@ pub(crate) fn with_twins(twins: &[u32], row: u32) -> impl Iterator<Item = u32> {
 #[derive(Clone, Copy)]
 pub(crate) struct Nodes<'a> {
     pub rows: Rows<'a>,
+    pub coarse: Option<Coarse<'a>>,
     /// `None` on the ground, where nodes are rows.
     pub sample: Option<&'a [u32]>,
 }
@@ -66,10 +70,21 @@ impl<'a> Nodes<'a> {
         self.rows.get(self.row(node))
     }
 
+    /// The quickest there is.
+    pub fn guide(&self, query: Vector<'a>) -> Guide<'a> {
+        self.coarse.map_or(Guide::Exact(query), |coarse| Guide::Coarse(coarse.estimator(query)))
+    }
+
     #[inline]
     pub fn score(&self, query: Vector<'_>, nodes: &[u32], visit: impl FnMut(Scored)) -> Result<()> {
         self.rows.score(query, nodes, |node| self.row(node), visit)
     }
+}
+
+/// A query, and what a walk compares it with.
+pub(crate) enum Guide<'a> {
+    Exact(Vector<'a>),
+    Coarse(Estimator<'a>),
 }
 
 #[derive(Clone, Copy)]
@@ -89,39 +104,46 @@ impl<'a> Layer<'a> {
     }
 
     /// The nearest `beam` nodes that a walk from `entries` finds, best first.
-    pub fn nearest(&self, query: Vector<'_>, entries: &[u32], beam: usize) -> Result<Vec<Scored>> {
-        Ok(self.walk(query, entries, beam, usize::MAX, |_| true)?.unwrap_or_default())
+    pub fn nearest(&self, guide: &Guide<'_>, entries: &[u32], beam: usize) -> Result<Vec<Scored>> {
+        Ok(self.walk(guide, entries, beam, usize::MAX, |_| true)?.unwrap_or_default())
     }
 
     /// As [`Self::nearest`], but nodes that are not `wanted` only serve as stepping stones. Gives
-    /// `None` once it has scored more than `budget` nodes.
+    /// `None` once it has scored more than `budget` nodes, or is lost among those.
     pub fn walk(
         &self,
-        query: Vector<'_>,
+        guide: &Guide<'_>,
         entries: &[u32],
         beam: usize,
         budget: usize,
         wanted: impl Fn(u32) -> bool,
     ) -> Result<Option<Vec<Scored>>> {
-        let mut visits = Visits::new(self.len());
-        let mut best = Best::new(beam);
-        let mut frontier = BinaryHeap::with_capacity(4 * beam);
-        let mut next = entries;
-        while visits.count() <= budget {
-            self.nodes.score(query, visits.first_time(next)?, |scored| {
-                if !best.excludes(scored) {
-                    frontier.push(scored);
-                    if wanted(scored.row()) {
-                        best.offer(scored);
-                    }
+        let (mut visits, stride) = (Visits::new(self.len()), STRIDE.min(beam.div_ceil(8)));
+        let (mut beam, mut found) = (Beam::new(beam), Vec::with_capacity(STRIDE * DEGREE));
+        let (mut next, mut steps) = ([entries; STRIDE], 1);
+        while visits.count() <= budget && !beam.is_swamped() {
+            let (nodes, row_of) = (visits.first_time(&next[..steps])?, |node| self.nodes.row(node));
+            match guide {
+                Guide::Exact(query) => self.nodes.score(*query, nodes, |it| found.push(it))?,
+                Guide::Coarse(estimator) => {
+                    estimator.score(nodes, row_of, beam.floor(), &mut found)?
                 }
-            })?;
-            let Some(nearest) = frontier.pop().filter(|&nearest| !best.excludes(nearest)) else {
-                return Ok(Some(best.into_sorted()));
-            };
-            next = self.links(nearest.row())?;
-            if let Some(runner_up) = frontier.peek() {
-                prefetch(self.links(runner_up.row())?);
+            }
+            found.drain(..).for_each(|scored| beam.offer(scored, &wanted));
+            steps = 0;
+            while steps < stride
+                && let Some(nearest) = beam.take_next()
+            {
+                next[steps] = self.links(nearest)?;
+                prefetch(next[steps]);
+                steps += 1;
+            }
+            for node in beam.upcoming().take(stride) {
+                self.links.prefetch(node as usize * size_of::<Links>());
+                self.links.prefetch(node as usize * size_of::<Links>() + 64);
+            }
+            if steps == 0 {
+                return Ok(Some(beam.into_wanted()));
             }
         }
         Ok(None)
@@ -129,9 +151,9 @@ impl<'a> Layer<'a> {
 }
 
 /// Walks down `layers`, given highest first, to the places in the sample that are nearest.
-pub(crate) fn descend(layers: &[Layer<'_>], query: Vector<'_>) -> Result<Vec<u32>> {
+pub(crate) fn descend(layers: &[Layer<'_>], guide: &Guide<'_>) -> Result<Vec<u32>> {
     layers.iter().try_fold(vec![0], |entries, layer| {
-        Ok(layer.nearest(query, &entries, DESCENT_BEAM)?.iter().map(|near| near.row()).collect())
+        Ok(layer.nearest(guide, &entries, DESCENT_BEAM)?.iter().map(|near| near.row()).collect())
     })
 }
 
@@ -158,18 +180,20 @@ impl Visits {
         self.met.len()
     }
 
-    /// Marks `nodes`, up to any padding, and returns those that had no mark.
+    /// Marks the nodes of `lists`, up to any padding, and returns those that had no mark.
     #[inline]
-    fn first_time(&mut self, nodes: &[u32]) -> Result<&[u32]> {
+    fn first_time(&mut self, lists: &[&[u32]]) -> Result<&[u32]> {
         let start = self.met.len();
-        self.met.resize(start + nodes.len(), 0);
-        let mut end = start;
-        for &node in nodes.iter().take_while(|&&node| node != NONE) {
-            let word = self.marks.get_mut(node as usize / 64).ok_or_else(|| no_such_row(node))?;
-            // No branch: whether a node is new cannot be predicted.
-            self.met[end] = node;
-            end += (!*word >> (node % 64) & 1) as usize;
-            *word |= 1 << (node % 64);
+        self.met.resize(start + lists.iter().map(|nodes| nodes.len()).sum::<usize>(), 0);
+        let (marks, met, mut end) = (&mut self.marks[..], &mut self.met[..], start);
+        for nodes in lists {
+            for &node in nodes.iter().take_while(|&&node| node != NONE) {
+                let word = marks.get_mut(node as usize / 64).ok_or_else(|| no_such_row(node))?;
+                // No branch: whether a node is new cannot be predicted.
+                met[end] = node;
+                end += (!*word >> (node % 64) & 1) as usize;
+                *word |= 1 << (node % 64);
+            }
         }
         self.met.truncate(end);
         Ok(&self.met[start..])

@@ -7,13 +7,14 @@ use winze_base::{Error, Result};
 use winze_storage::{Mask, Region, cast};
 
 use super::best::{Best, Scored};
-use super::graph::{Layer, Links, Nodes, descend, upper_sizes, with_twins};
+use super::coarse::{self, Coarse};
+use super::graph::{Guide, Layer, Links, Nodes, descend, upper_sizes, with_twins};
 use super::layout::{Header, Layout};
 use super::quantize::{Probe, Vector};
 use super::rows::Rows;
 use super::selection::{Selection, fewest_allowed};
 use super::sketch::Sketch;
-use super::strategy::{Strategy, budget};
+use super::strategy::{Strategy, WALK_MARGIN, budget};
 
 /// A view of what a [`VectorWriter`](super::VectorWriter) made. Results are ids with their cosines,
 /// best first, and of equal cosines the lower id first.
@@ -183,16 +184,33 @@ impl<'a> VectorIndex<'a> {
             return Ok(None);
         }
         let (ids, twins, sample) = (self.ids()?, self.twins()?, self.sample()?);
-        let places = descend(&self.upper()?, query)?;
+        let ground = self.ground()?;
+        let guide = ground.nodes.guide(query);
+        let places = descend(&self.upper()?, &guide)?;
         let entries: Vec<u32> = places.iter().map(|&place| sample[place as usize]).collect();
         let allows_all = fewest_allowed(ids, allowed) == ids.len();
         let allows = |&row: &u32| allows_all || allowed.contains(ids[row as usize]);
         let allowed_rows = |node| with_twins(twins, node).filter(allows);
         // The first test spares most nodes the look at their twins.
         let wanted = |node| allows(&node) || allowed_rows(node).next().is_some();
-        let Some(nodes) = self.ground()?.walk(query, &entries, beam, budget(beam), wanted)? else {
-            return Ok(None);
+        let nearest = |guide: &Guide<'_>, entries: &[u32], error: f32| -> Result<_> {
+            let found =
+                ground.walk(guide, entries, beam, budget(beam), wanted)?.unwrap_or_default();
+            let mut best = Best::new(k);
+            ground.nodes.rows.rescore(query, &found, WALK_MARGIN * error, &mut best)?;
+            let is_crowd = found.last().is_some_and(|last| last.cosine() > best.floor(0.0));
+            Ok((best.into_sorted(), is_crowd))
         };
+        let error = match &guide {
+            Guide::Exact(_) => 0.0,
+            Guide::Coarse(it) => self.header.sketch_error * coarse::ERROR_SHARE * it.length,
+        };
+        let (mut nodes, is_crowd) = nearest(&guide, &entries, error)?;
+        // In a crowd of nearly equal vectors, only their own codes tell them apart.
+        if is_crowd && matches!(guide, Guide::Coarse(_)) {
+            let entries = Vec::from_iter(nodes.iter().map(|node| node.row()));
+            nodes = nearest(&Guide::Exact(query), &entries, 0.0)?.0;
+        }
         let mut best = Best::new(k);
         for node in nodes.iter().take(k) {
             allowed_rows(node.row())
@@ -234,6 +252,11 @@ impl<'a> VectorIndex<'a> {
         Ok(Sketch { axis, blocks, error: self.header.sketch_error })
     }
 
+    pub(crate) fn coarse(&self) -> Result<Option<Coarse<'a>>> {
+        let (axis, codes) = (self.array(&self.layout.axis)?, self.part(&self.layout.coarse)?);
+        Ok((!codes.is_empty()).then_some(Coarse { axis, codes }))
+    }
+
     pub(crate) fn twins(&self) -> Result<&'a [u32]> {
         self.array(&self.layout.twins)
     }
@@ -243,17 +266,20 @@ impl<'a> VectorIndex<'a> {
     }
 
     pub(crate) fn ground(&self) -> Result<Layer<'a>> {
-        let nodes = Nodes { rows: self.rows()?, sample: None };
+        let nodes = Nodes { rows: self.rows()?, coarse: self.coarse()?, sample: None };
         Ok(Layer { nodes, links: self.part(&self.layout.ground)? })
     }
 
     /// The upper layers, highest first.
     pub(crate) fn upper(&self) -> Result<Vec<Layer<'a>>> {
-        let (rows, sample) = (self.rows()?, self.sample()?);
+        let (nodes, sample) = (self.ground()?.nodes, self.sample()?);
         let (mut layers, mut start) = (Vec::new(), self.layout.upper.start);
         for size in upper_sizes(sample.len()) {
             let links = self.part(&(start..start + size * size_of::<Links>()))?;
-            layers.insert(0, Layer { nodes: Nodes { rows, sample: Some(&sample[..size]) }, links });
+            layers.insert(
+                0,
+                Layer { nodes: Nodes { sample: Some(&sample[..size]), ..nodes }, links },
+            );
             start += links.len();
         }
         Ok(layers)

@@ -1,8 +1,6 @@
-//! The innermost loops, each chosen for the processor at run time.
+//! The innermost loop of the sketch, chosen for the processor at run time.
 
 #![allow(unsafe_code)]
-
-use simsimd::SpatialSimilarity;
 
 /// The rows that [`sum_tables`] handles at once.
 pub(crate) const BLOCK: usize = 64;
@@ -20,26 +18,6 @@ pub(crate) type Tables = [[[u8; 16]; 2]; 2];
 /// makes their sums come out by row with no shuffle.
 pub(crate) fn lane(row: usize) -> usize {
     row % 32 * 2 + row / 32
-}
-
-/// The dot product of two int8 vectors, or zero if their lengths differ.
-#[inline]
-pub fn dot(a: &[i8], b: &[i8]) -> i32 {
-    i8::dot(a, b).map_or(0, |product| product as i32)
-}
-
-/// As [`dot`], for loops over many rows. Where it can, it multiplies bytes as they are; SimSIMD
-/// widens them first, which takes twice the steps.
-#[inline(always)]
-pub(crate) fn dot_in_scan(a: &[i8], b: &[i8]) -> i32 {
-    #[cfg(target_arch = "x86_64")]
-    if let ((a, []), (b, [])) = (a.as_chunks(), b.as_chunks())
-        && is_x86_feature_detected!("avx512vnni")
-    {
-        // SAFETY: the feature was just detected.
-        return unsafe { x86::dot_vnni(a, b) };
-    }
-    dot(a, b)
 }
 
 /// For each row of a block, the sum of the table entries that its nibbles pick.
@@ -78,20 +56,6 @@ mod x86 {
 
     use super::{BLOCK, Strip, Tables};
     use winze_base::cpu::prefetch_next_page;
-
-    /// The instruction wants one side unsigned, so `a` is raised by 128, and what that adds is
-    /// taken away again.
-    #[inline]
-    #[target_feature(enable = "avx512vnni")]
-    pub fn dot_vnni(a: &[[i8; 64]], b: &[[i8; 64]]) -> i32 {
-        let raise = _mm512_set1_epi8(i8::MIN);
-        let [mut raised, mut excess] = [_mm512_setzero_si512(); 2];
-        for (&a, &b) in a.iter().zip(b) {
-            raised = _mm512_dpbusd_epi32(raised, _mm512_xor_si512(cast(a), raise), cast(b));
-            excess = _mm512_dpbusd_epi32(excess, raise, cast(b));
-        }
-        _mm512_reduce_add_epi32(_mm512_sub_epi32(raised, excess))
-    }
 
     /// Adds pairs of bytes as 16-bit words, and the odd bytes again by themselves. Taking the
     /// second sum out of the first leaves the even bytes' sum, which saves a mask in the loop.
@@ -190,22 +154,6 @@ mod tests {
 
     proptest! {
         #![proptest_config(cases(200))]
-
-        #[test]
-        fn dot_equals_scalar(pairs in prop::collection::vec(any::<(i8, i8)>(), 0..1100)) {
-            let scalar: i32 = pairs.iter().map(|&(a, b)| i32::from(a) * i32::from(b)).sum();
-            let (a, b): (Vec<i8>, Vec<i8>) = pairs.into_iter().unzip();
-            prop_assert_eq!(dot(&a, &b), scalar);
-            prop_assert_eq!(dot_in_scan(&a, &b), scalar);
-        }
-
-        /// Only whole registers take the AVX-512 path.
-        #[test]
-        #[cfg_attr(not(avx512), ignore = "this processor has no AVX-512 VNNI")]
-        fn the_avx512_dot_equals_scalar(pairs in prop::collection::vec(any::<(i8, i8)>(), 64..1100)) {
-            let (a, b): (Vec<i8>, Vec<i8>) = pairs[..pairs.len() / 64 * 64].iter().copied().unzip();
-            prop_assert_eq!(dot_in_scan(&a, &b), dot(&a, &b));
-        }
 
         #[test]
         #[cfg_attr(not(avx512), ignore = "this processor has no AVX-512 VNNI")]

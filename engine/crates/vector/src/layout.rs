@@ -1,7 +1,7 @@
 //! Where things lie in a blob. All is little-endian, and each part starts at a multiple of 64 bytes.
 //!
 //! ```text
-//! header   "WZV1", dimension u32, rows u32, sampled u32, sketch error f32
+//! header   "WZV1", dimension u32, rows u32, sampled u32, sketch error f32, has coarse u32
 //! codes    rows × dimension × i8
 //! scales   rows × f32
 //! ids      rows × u32, ascending
@@ -12,6 +12,7 @@
 //! ground   rows × 32 × u32                     neighbouring rows, padded with NONE
 //! sample   sampled × u32                       the row of each node of the upper layers
 //! upper    for each layer, lowest first: its nodes × 32 × u32, neighbouring nodes
+//! coarse   if it has them, a row for each      see `coarse`
 //! ```
 
 use std::ops::Range;
@@ -19,6 +20,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use winze_base::{Error, Result};
 
+use super::coarse::row_size;
 use super::graph::{Links, upper_sizes};
 use super::kernel::BLOCK;
 use super::quantize::MAX_DIMENSION;
@@ -35,6 +37,7 @@ pub(crate) struct Header {
     pub rows: u32,
     pub sampled: u32,
     pub sketch_error: f32,
+    pub has_coarse: u32,
 }
 
 /// The byte range of each part.
@@ -48,6 +51,7 @@ pub(crate) struct Layout {
     pub ground: Range<usize>,
     pub sample: Range<usize>,
     pub upper: Range<usize>,
+    pub coarse: Range<usize>,
 }
 
 impl Layout {
@@ -74,10 +78,11 @@ impl Layout {
             ground: part(linked * size_of::<Links>()),
             sample: part(sampled * 4),
             upper: part(upper_sizes(sampled).sum::<usize>() * size_of::<Links>()),
+            coarse: part(if header.has_coarse == 0 { 0 } else { linked * row_size(dimension) }),
         })
     }
 
     pub fn size(&self) -> usize {
-        self.upper.end
+        self.coarse.end
     }
 }

@@ -20,9 +20,11 @@
 //! # Ok::<(), winze_base::Error>(())
 //! ```
 
+mod beam;
 mod best;
 mod build;
 mod check;
+mod coarse;
 mod graph;
 mod index;
 mod kernel;
@@ -39,8 +41,8 @@ mod tests;
 mod writer;
 
 pub use index::VectorIndex;
-pub use kernel::dot;
 pub use quantize::{MAX_DIMENSION, Probe, Quantized, check};
 pub use reuse::Base;
 pub use strategy::Strategy;
+pub use winze_kernels::distance::dot;
 pub use writer::VectorWriter;

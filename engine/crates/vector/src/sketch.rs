@@ -25,9 +25,6 @@ use super::stop::{Stop, proceed};
 
 type Estimates = [f32; BLOCK];
 
-/// The rows rescored between two looks at whether the rest can still win.
-const RESCORE_STEP: usize = 64;
-
 thread_local! {
     static ESTIMATES: Cell<Vec<Estimates>> = const { Cell::new(Vec::new()) };
 }
@@ -80,7 +77,7 @@ fn encode_block(rows: Rows<'_>, axis: &[f32], first: usize, bytes: &mut [u8]) ->
 
 /// A vector's length along the axis, and what remains of it, padded to whole strips.
 #[inline(always)]
-fn split(vector: Vector<'_>, axis: &[f32]) -> (f32, Vec<f32>) {
+pub(crate) fn split(vector: Vector<'_>, axis: &[f32]) -> (f32, Vec<f32>) {
     let mut rest = vec![0.0; axis.len().next_multiple_of(STRIP_DIMENSIONS)];
     rest.iter_mut().zip(vector.values()).for_each(|(slot, x)| *slot = x);
     let along = sum_by(&rest[..axis.len()], axis, |x, y| x * y);
@@ -90,7 +87,7 @@ fn split(vector: Vector<'_>, axis: &[f32]) -> (f32, Vec<f32>) {
 
 /// A sum over two equally long slices, in an order that vectorizes and is the same on any machine.
 #[inline(always)]
-fn sum_by(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+pub(crate) fn sum_by(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
     let mut sums = [0.0; 16];
     for (a, b) in a.iter().zip(b) {
@@ -188,15 +185,9 @@ impl Sketch<'_> {
             .collect();
         rows.score(query, &likeliest, |row| row, |scored| best.offer(scored))?;
 
-        let floor = |best: &Best| best.bar().map_or(f32::MIN, |bar| bar.cosine() - margin * error);
-        let mut others = between(selection, estimates, floor(&best), cut);
+        let mut others = between(selection, estimates, best.floor(margin * error), cut);
         sort_best_first(&mut others);
-        for step in others.chunks(RESCORE_STEP) {
-            let floor = floor(&best);
-            let hopeful = step.iter().take_while(|estimate| estimate.cosine() >= floor);
-            let hopeful: Vec<u32> = hopeful.map(|estimate| estimate.row()).collect();
-            rows.score(query, &hopeful, |row| row, |scored| best.offer(scored))?;
-        }
+        rows.rescore(query, &others, margin * error, &mut best)?;
         ESTIMATES.set(buffer);
         Ok(best.into_sorted())
     }

@@ -8,6 +8,8 @@ pub(crate) const GRAPH_FROM: usize = 65_536;
 
 /// Standard errors of doubt that the sketch gives a row.
 const MARGIN: f32 = 1.75;
+/// The same for the nodes that a walk has found by their coarse codes.
+pub(crate) const WALK_MARGIN: f32 = 2.25;
 /// The narrowest beam that is chosen.
 const MIN_BEAM: usize = 64;
 /// The nodes that a walk may score for each place in its beam: several times the usual count.

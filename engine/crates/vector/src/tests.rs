@@ -225,6 +225,27 @@ fn recall_holds_for_every_plan_and_folder_size() {
 }
 
 #[test]
+fn a_walk_by_coarse_codes_finds_what_one_by_whole_codes_does_even_in_a_crowd() {
+    let mut world = World::new(9, 200);
+    let (mut vectors, centre) = (world.vectors(3000), world.near(0, 0.8));
+    let mut nearly_equal = || Vec::from_iter(centre.iter().map(|x| x + 0.1 * world.rng.f32()));
+    let first = bound(&vectors);
+    vectors.extend((first..first + 1000).map(|id| (id, Quantized::new(&nearly_equal()))));
+    let in_crowd = Vec::from_iter((0..40).map(|_| Probe::new(&nearly_equal())));
+    let (blob, elsewhere) = (build(200, &vectors), Vec::from_iter((0..40).map(|_| world.probe())));
+    let (index, all) = (open(&blob), Mask::full(bound(&vectors)));
+    assert!(index.coarse().unwrap().is_some() && index.check().is_ok());
+    // The same graph, as it was stored before there were coarse codes.
+    let mut plain = blob[..blob.len() - vectors.len() * coarse::row_size(200)].to_vec();
+    plain[std::mem::offset_of!(layout::Header, has_coarse)] = 0;
+    for probes in [in_crowd, elsewhere] {
+        let [fast, slow] = [&index, &open(&plain)]
+            .map(|index| recall(index, Some(Strategy::Graph { beam: 100 }), &probes, &all));
+        assert!(fast >= 0.9 && fast >= slow - 0.03, "{fast} against {slow}");
+    }
+}
+
+#[test]
 fn the_sketch_holds_for_very_wide_vectors() {
     let mut world = World::new(3, 9000);
     let vectors = world.vectors(200);

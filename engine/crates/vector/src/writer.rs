@@ -5,6 +5,7 @@ use winze_base::{Error, Result};
 use winze_storage::Region;
 
 use super::build::{Distinct, Draft, upper_layers};
+use super::coarse::{self, Coarse};
 use super::graph::Nodes;
 use super::layout::{ALIGN, Header, Layout, MAGIC};
 use super::quantize::MAX_DIMENSION;
@@ -75,11 +76,13 @@ impl VectorWriter {
         let rows = Rows { codes: Region::plain(&blob[ALIGN..]), scales: &scales, dimension };
         let axis = sketch::axis(rows)?;
         let (sketch, sketch_error) = sketch::encode(rows, &axis, stop)?;
-        let graph = if ids.len() >= graph_from {
-            Graph::build(rows, &ids, base, stop)?
-        } else {
-            Graph::default()
-        };
+        let has_graph = ids.len() >= graph_from;
+        let has_coarse = has_graph && coarse::DIMENSIONS.contains(&dimension);
+        let codes = if has_coarse { coarse::encode(rows, &axis, stop)? } else { Vec::new() };
+        let coarse = has_coarse.then_some(Coarse { axis: &axis, codes: Region::plain(&codes) });
+        let nodes = Nodes { rows, coarse, sample: None };
+        let graph =
+            if has_graph { Graph::build(nodes, &ids, base, stop)? } else { Graph::default() };
 
         let header = Header {
             magic: MAGIC,
@@ -87,6 +90,7 @@ impl VectorWriter {
             rows: ids.len() as u32,
             sampled: graph.sample.len() as u32,
             sketch_error,
+            has_coarse: has_coarse.into(),
         };
         let layout = Layout::new(&header)?;
         blob.reserve_exact(layout.size() - blob.len());
@@ -101,6 +105,7 @@ impl VectorWriter {
             (layout.ground, cast_slice(&graph.ground)),
             (layout.sample, cast_slice(&graph.sample)),
             (layout.upper, cast_slice(&graph.upper)),
+            (layout.coarse, &codes),
         ] {
             blob[range].copy_from_slice(bytes);
         }
@@ -118,11 +123,16 @@ struct Graph {
 }
 
 impl Graph {
-    fn build(rows: Rows<'_>, ids: &[u32], base: Option<Base<'_>>, stop: Stop<'_>) -> Result<Self> {
-        let distinct = Distinct::new(rows)?;
+    fn build(
+        nodes: Nodes<'_>,
+        ids: &[u32],
+        base: Option<Base<'_>>,
+        stop: Stop<'_>,
+    ) -> Result<Self> {
+        let distinct = Distinct::new(nodes.rows)?;
         let sample = distinct.sample().to_vec();
-        let above = upper_layers(Nodes { rows, sample: Some(&sample) }, sample.len(), stop)?;
-        let mut ground = Draft::new(Nodes { rows, sample: None }, rows.len(), stop);
+        let above = upper_layers(Nodes { sample: Some(&sample), ..nodes }, sample.len(), stop)?;
+        let mut ground = Draft::new(nodes, nodes.rows.len(), stop);
         if let Some(base) = base {
             base.carry_into(&mut ground, ids, &distinct)?;
         }
