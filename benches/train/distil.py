@@ -178,6 +178,7 @@ class Lessons:
         self.codes = self.vocabulary.encode([card.lists for card in cards])
         # Source suits queries in a comment's words, and plain words suit questions.
         sources = teacher.embed([card.source for card in cards])
+        self.source_mean = sources.mean(0)
         sources += teacher.embed([in_sentences(card.lists) for card in cards], 64)
         queries = teacher.embed([card.query for card in cards], 48)
         # All that the teacher says shares one large component, which would take most bits.
@@ -223,7 +224,7 @@ def train(lessons: Lessons, recipe: Recipe) -> Student:
 def write(student: Student, lessons: Lessons, out: Path) -> None:
     matrices = [student.table(), student.hidden.weight, student.output.weight]
     scales = [matrix.abs().amax(1) / 127 for matrix in matrices]
-    floats = [lessons.query_mean, student.places.exp()]
+    floats = [lessons.query_mean, lessons.source_mean, student.places.exp()]
     floats += [student.hidden.bias, student.output.bias, *scales]
     codes = [
         (matrix / scale[:, None]).round().flatten()

@@ -21,7 +21,7 @@ static GOOD: LazyLock<Vec<u8>> = LazyLock::new(|| {
         let Quantized { codes, scale } = Quantized::new(&vector(row));
         writer.push(2 * row, &codes, scale);
     }
-    VectorFile::write(&writer.finish(None, &|| false).unwrap(), &[CardKey::of(""); ROWS as usize])
+    VectorFile::write(&writer.finish(None, &|| false).unwrap(), &[CardKey::of(""); ROWS as usize], false)
 });
 
 fn exercise(bytes: &[u8]) -> Result<()> {

@@ -52,11 +52,7 @@ pub enum Command {
     /// Print an indexed file or a part of it, a folder's map, or a commit by its `commit:ID` path
     Read(Read),
     /// Bring the index up to date, and return when it is complete
-    Index {
-        /// Build no vectors, and fetch no model
-        #[arg(long)]
-        text_only: bool,
-    },
+    Index(Depth),
     /// Bring the index up to date, and publish it to an object store
     Push(Share),
     /// Take a published index, and index only what differs here
@@ -190,9 +186,19 @@ pub struct Share {
     /// Only this repository. With no configuration, its name in the store [default: the folder's]
     #[arg(long, value_name = "NAME")]
     pub repo: Option<String>,
+    #[command(flatten)]
+    pub depth: Depth,
+}
+
+/// Which vectors to build.
+#[derive(Args, Clone, Copy)]
+pub struct Depth {
     /// Build no vectors, and fetch no model
     #[arg(long)]
     pub text_only: bool,
+    /// Have the code model read every definition. It is slow without a GPU, and can be interrupted
+    #[arg(long, conflicts_with = "text_only")]
+    pub deep: bool,
 }
 
 #[derive(Args)]

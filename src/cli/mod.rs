@@ -73,7 +73,7 @@ fn dispatch(place: &Place, command: Command) -> Result<Exit> {
         Command::Status { path: Some(path), repo, json } => {
             maintain::explain(&*shell()?, repo, &path, json)?
         }
-        Command::Index { text_only } => return update::index(&*shell()?, text_only),
+        Command::Index(depth) => return update::index(&*shell()?, depth),
         Command::Push(share) => return share::push(&*shell()?, share),
         Command::Pull(share) => return share::pull(&*shell()?, share),
         Command::Eval(eval) => eval::run(&*shell()?, &eval)?,

@@ -54,6 +54,7 @@ impl Indexing {
             Stage::Upload => ("uploading", BYTES),
             Stage::Download => ("downloading", BYTES),
             Stage::FileCards => ("embedding files", COUNT),
+            Stage::DeepCards => ("reading definitions", COUNT),
             Stage::Diffs => ("indexing diffs", COUNT),
             _ => ("embedding definitions", COUNT),
         };

@@ -41,16 +41,14 @@ fn named_place(store: &Connected, repo: &Repo, name: Option<&str>) -> Option<Pla
     Some(store.place(tenant, name))
 }
 
-pub fn push(shell: &Shell, Share { store, repo, text_only }: Share) -> Result<Exit> {
+pub fn push(shell: &Shell, Share { store, repo, depth }: Share) -> Result<Exit> {
     let catalog = shell.service.last_catalog();
     let store = connect(shell, &catalog, store.as_deref())?;
     let chosen = repo.as_deref().filter(|_| shell.service.is_configured());
     let place = |own: &Repo| {
         named_place(&store, own, repo.as_deref()).unwrap_or_else(|| store.place_of(own))
     };
-    update::index_then(shell, chosen, text_only, &|own, open| {
-        publish(shell, open, &store, &place(own))
-    })
+    update::index_then(shell, chosen, depth, &|own, open| publish(shell, open, &store, &place(own)))
 }
 
 /// Publishes one repository, and says what came of it.
@@ -82,7 +80,7 @@ pub fn publish(shell: &Shell, open: &OpenRepo, store: &Connected, place: &Place)
     Ok(())
 }
 
-pub fn pull(shell: &Shell, Share { store, repo, text_only }: Share) -> Result<Exit> {
+pub fn pull(shell: &Shell, Share { store, repo, depth }: Share) -> Result<Exit> {
     let catalog = shell.service.last_catalog();
     let store = connect(shell, &catalog, store.as_deref())?;
     let chosen = repo.as_deref().filter(|_| shell.service.is_configured());
@@ -103,7 +101,7 @@ pub fn pull(shell: &Shell, Share { store, repo, text_only }: Share) -> Result<Ex
             start.elapsed()
         );
     }
-    update::index_then(shell, chosen, text_only, &|_, _| Ok(()))
+    update::index_then(shell, chosen, depth, &|_, _| Ok(()))
 }
 
 /// A tree's folder may have any name, so a store with one repository is taken to be its own.

@@ -9,6 +9,7 @@ use winze_engine::access::Grant;
 use winze_engine::model::Models;
 use winze_engine::{Error, Revision, Status, Summary};
 
+use super::args::Depth;
 use super::progress::Indexing;
 use super::share;
 use super::shell::{Exit, Shell};
@@ -40,12 +41,14 @@ pub struct Needs<'a> {
     pub vectors: Vectors,
     pub revision: Option<&'a str>,
     pub diffs: bool,
+    /// It reads only this file of the work tree.
+    pub file: Option<&'a str>,
 }
 
 /// `winze index`, which publishes to the configuration's store if it has one.
-pub fn index(shell: &Shell, text_only: bool) -> Result<Exit> {
+pub fn index(shell: &Shell, depth: Depth) -> Result<Exit> {
     let store = shell.service.last_catalog().store.clone();
-    index_then(shell, None, text_only, &|repo, open| {
+    index_then(shell, None, depth, &|repo, open| {
         store.iter().try_for_each(|store| share::publish(shell, open, store, &store.place_of(repo)))
     })
 }
@@ -55,7 +58,7 @@ pub fn index(shell: &Shell, text_only: bool) -> Result<Exit> {
 pub fn index_then(
     shell: &Shell,
     only: Option<&str>,
-    text_only: bool,
+    depth: Depth,
     then: &dyn Fn(&Repo, &OpenRepo) -> Result<()>,
 ) -> Result<Exit> {
     let catalog = shell.service.last_catalog();
@@ -75,7 +78,7 @@ pub fn index_then(
     }
     shell.service.unsearched_start().into_iter().for_each(|message| tracing::warn!("{message:#}"));
     let mut embedded = Vec::new();
-    for &(served, open) in searchable.iter().filter(|_| !text_only) {
+    for &(served, open) in searchable.iter().filter(|_| !depth.text_only) {
         let start = Instant::now();
         match embed(open, &Budget::unlimited())
             .context("the text is searchable, but vectors cannot be built")
@@ -94,6 +97,11 @@ pub fn index_then(
                 served,
                 anyhow::Error::from(error).context("the text is searchable, but not all diffs are"),
             );
+        }
+        if depth.deep && has_vectors {
+            let deepened =
+                deepen(open).context("it is searchable, but not all its vectors are deep");
+            deepened.unwrap_or_else(|error| fail(served, error));
         }
         then(&served.repo, open).unwrap_or_else(|error| fail(served, error));
     }
@@ -114,6 +122,14 @@ fn complete_history(open: &OpenRepo, has_vectors: bool) -> Result<(), Error> {
             start.elapsed()
         );
     }
+    Ok(())
+}
+
+fn deepen(open: &OpenRepo) -> Result<(), Error> {
+    let (name, start) = (&open.repository.settings().name, Instant::now());
+    let bar = Indexing::new(name);
+    open.repairing(|it| it.embed_deeply(&Budget::unlimited(), &|progress| bar.show(progress)))?;
+    tracing::info!("{name}: deep vectors complete in {:.1?}", start.elapsed());
     Ok(())
 }
 
@@ -164,14 +180,15 @@ fn index_text(open: &OpenRepo) -> Result<()> {
 /// Readies the repositories that a question is about. The question itself reports a repository that
 /// does not exist, so that the refusal is audited.
 pub fn before_asking(shell: &Shell, repo: Option<&str>, needs: Needs<'_>) -> Result<()> {
-    let (catalog, Needs { vectors, revision, diffs }) = (shell.service.last_catalog(), needs);
+    let (catalog, Needs { vectors, revision, diffs, file }) = (shell.service.last_catalog(), needs);
     let Ok(granted) = catalog.granted(&shell.caller, repo) else { return Ok(()) };
     let owner = shell.caller.is_owner();
     let deadline = catalog.config.limits.deadline();
     let patient = Budget::unlimited().waiting_at_most(deadline / 2);
     let (mut fresh, cloning) = (Vec::new(), shell.service.budget());
     for open in granted.repos().filter_map(|served| served.open().ok()) {
-        match open.mend_clone(&cloning).and_then(|()| take_in_changes(open, &patient, owner)) {
+        match open.mend_clone(&cloning).and_then(|()| take_in_changes(open, file, &patient, owner))
+        {
             Ok(_) => fresh.push(open),
             // The last commit still answers, and the reply says that it is behind.
             Err(error) => open.repository.report_failure(Some(format!("{error:#}"))),
@@ -191,7 +208,7 @@ pub fn before_asking(shell: &Shell, repo: Option<&str>, needs: Needs<'_>) -> Res
     }
     revisions.iter().filter(|_| diffs).for_each(|it| drop(it.index_diffs(&for_diffs, &|_| {})));
     let merging = Budget::within(MERGING);
-    for open in &fresh {
+    for open in fresh.iter().filter(|_| file.is_none()) {
         if let (Err(error), true) =
             (open.repairing(|repository| repository.compact(&merging)), owner)
         {
@@ -255,20 +272,29 @@ pub fn load<T>(
 
 /// Takes in changes on disk and merges, however long that takes.
 pub fn refresh(open: &OpenRepo, owner: bool) -> Result<Summary> {
-    let summary = take_in_changes(open, &Budget::unlimited(), owner)?;
+    let summary = take_in_changes(open, None, &Budget::unlimited(), owner)?;
     open.repairing(|repository| repository.compact(&Budget::unlimited()))?;
     Ok(summary)
 }
 
 /// Warnings name files, so only the `owner` hears them.
-fn take_in_changes(open: &OpenRepo, budget: &Budget, owner: bool) -> Result<Summary> {
+fn take_in_changes(
+    open: &OpenRepo,
+    file: Option<&str>,
+    budget: &Budget,
+    owner: bool,
+) -> Result<Summary> {
     if !open.has_tree() {
         bail!("its clone is missing or damaged; run `winze index`");
     }
     let name = &open.repository.settings().name;
     let summary = open.repairing(|repository| {
         let bar = Indexing::new(name);
-        repository.refresh(budget, &|progress| bar.show(progress))
+        let progress = &|progress| bar.show(progress);
+        match file {
+            Some(path) => repository.refresh_file(path, budget, progress),
+            None => repository.refresh(budget, progress),
+        }
     })?;
     if owner {
         let unreadable = summary.skipped.iter().filter(|(_, why)| *why == Skip::Unreadable);

@@ -4,59 +4,20 @@
 //! resumes. When the cache holds all of a segment's tier, its graph is built and attached.
 
 use std::collections::hash_map::Entry;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
-use winze_analysis::card::Form;
 use winze_base::{Budget, Error, Result};
-use winze_model::{CardForm, Embedder};
-use winze_store::access::Grant;
-use winze_store::segment::{CardKey, Collection, FileId, Tier, VectorFile};
-use winze_store::{LiveSegment, ModelStamp, Snapshot, VectorCache, trim_vector_cache};
-use winze_vector::{Quantized, VectorWriter};
+use winze_model::Embedder;
+use winze_store::segment::{Tier, VectorFile};
+use winze_store::{ModelStamp, Snapshot, VectorCache, trim_vector_cache};
+use winze_vector::VectorWriter;
 
-use super::{Index, background};
+use super::job::{Job, SMALL_JOB, Wanted, plan_if_it_fits};
+use super::{Index, Progress, Stage, background};
 
 /// The most work that a crash can lose.
 const SAVE_EVERY: Duration = Duration::from_secs(5);
-/// The seconds of work between looks at the clock and at the index.
-const BATCH: f32 = 0.32;
-/// A job this small is an edit, and goes ahead of the first build.
-const SMALL_JOB: u64 = 500;
-/// A cautious guess of the cards that one thread gets through in a second, if their vectors are cached.
-const CACHED_A_SECOND: f32 = 2000.0;
-
-/// The steps of indexing, in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Stage {
-    /// Reading and analysing files.
-    Text,
-    /// Embedding a card for each file.
-    FileCards,
-    /// Embedding a card for each unit.
-    UnitCards,
-    /// Reading the diff of each commit.
-    Diffs,
-    /// Sending files to an object store.
-    Upload,
-    /// Getting them from one.
-    Download,
-}
-
-/// How far a stage has come: in cards for embedding, in commits for diffs, and otherwise in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// The step that is under way.
-    pub stage: Stage,
-    /// So far.
-    pub done: u64,
-    /// In all.
-    pub total: u64,
-}
 
 /// One call to build vectors.
 #[derive(Clone, Copy)]
@@ -72,79 +33,12 @@ pub(crate) struct Embedding<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reach {
     All,
+    /// All, and then the units again with a deeper embedder, if there is one.
+    Deep,
     /// Those of small segments.
     Edits,
     /// Those of segments for which the cache holds nearly all.
     Cached,
-}
-
-/// One tier of one segment that has no vectors yet.
-struct Wanted {
-    live: Arc<LiveSegment>,
-    tier: Tier,
-    cards: u64,
-}
-
-impl Wanted {
-    fn id(&self) -> (u64, Tier) {
-        (self.live.entry.file.id, self.tier)
-    }
-
-    /// Code comes before history, and both before bulk, which may take minutes.
-    fn stage(&self) -> (bool, Collection, Tier) {
-        (self.live.entry.is_bulk, self.live.collection(), self.tier)
-    }
-}
-
-struct Job {
-    /// Every card, by file or unit id.
-    cards: Vec<(u32, CardKey)>,
-    /// Those that the cache lacks.
-    missing: Vec<(CardKey, String)>,
-    /// The files that it has no cards for. They may come back before it is done.
-    deleted: roaring::RoaringBitmap,
-}
-
-impl Job {
-    fn plan(
-        wanted: &Wanted,
-        embedder: &dyn Embedder,
-        cache: &VectorCache,
-        budget: &Budget,
-    ) -> Result<Self> {
-        let form = match embedder.form() {
-            CardForm::Brief => Form::Brief,
-            CardForm::Lists => Form::Lists,
-        };
-        let files: Vec<FileId> = wanted.live.live_files()?.map(|(id, _)| id).collect();
-        let all = wanted.live.view(&Grant::everything())?;
-        let cards = files.par_iter().map(|&id| all.segment().cards(id, wanted.tier, form));
-        let cards: Vec<_> = background::run(budget, || cards.collect::<Result<_>>())?;
-        let deleted = wanted.live.entry.deleted.clone();
-        let (mut job, mut seen) =
-            (Self { cards: Vec::new(), missing: Vec::new(), deleted }, HashSet::default());
-        for (id, card) in cards.into_iter().flatten() {
-            let key = CardKey::of(&card);
-            job.cards.push((id, key));
-            if seen.insert(key) && cache.get(key).is_none() {
-                job.missing.push((key, card));
-            }
-        }
-        Ok(job)
-    }
-
-    fn embed_some(
-        &mut self,
-        embedder: &dyn Embedder,
-        budget: &Budget,
-    ) -> Result<Vec<(CardKey, Quantized)>> {
-        let each = ((BATCH * embedder.cards_a_second()) as usize).max(1);
-        let rest =
-            self.missing.len().saturating_sub(each.saturating_mul(rayon::current_num_threads()));
-        let batch = self.missing.split_off(rest).into_par_iter().with_max_len(1);
-        let vectors = batch.map(|(key, card)| Ok((key, vector_of(&card, embedder)?)));
-        background::run(budget, || vectors.collect())
-    }
 }
 
 impl Index {
@@ -172,7 +66,7 @@ impl Index {
 
     fn embed_with(&self, embedder: &dyn Embedder, call: Embedding<'_>) -> Result<bool> {
         let Embedding { reach, must_scrub, budget, progress } = call;
-        if self.backlog(embedder)?.is_empty() {
+        if self.backlog(embedder, reach)?.is_empty() {
             return Ok(true);
         }
         let is_patient = budget.remaining().is_none() && !budget.is_background();
@@ -180,6 +74,7 @@ impl Index {
         let (folder, lock) = (self.store.folder(), self.store.lock_path("embed"));
         let _lock = folder.storage.lock(&lock, if is_patient { budget } else { &hurried })?;
         self.adopt(embedder, budget)?;
+        self.note_deepening(embedder, reach, budget)?;
 
         let mut cache = VectorCache::open(
             &self.vector_cache,
@@ -192,14 +87,14 @@ impl Index {
                 !left_out.contains(&wanted.id())
                     && (reach != Reach::Edits || wanted.cards <= SMALL_JOB)
             };
-            let mut backlog = self.backlog(embedder)?;
+            let mut backlog = self.backlog(embedder, reach)?;
             backlog.retain(is_in_reach);
             jobs.retain(|id, _| backlog.iter().any(|wanted| wanted.id() == *id));
             let Some(next) = backlog.first() else { break };
             let job = match jobs.entry(next.id()) {
                 Entry::Occupied(job) => job.into_mut(),
                 Entry::Vacant(slot) => {
-                    slot.insert(plan_if_it_fits(&backlog, embedder, &cache, budget)?)
+                    slot.insert(plan_if_it_fits(&backlog, next.done_by(embedder), &cache, budget)?)
                 }
             };
             if reach == Reach::Cached && job.missing.len() as u64 > SMALL_JOB.max(next.cards / 10) {
@@ -213,8 +108,8 @@ impl Index {
                 && started.elapsed() < SAVE_EVERY
                 && !budget.is_spent()
             {
-                fresh.extend(job.embed_some(embedder, budget)?);
-                let mut backlog = self.backlog(embedder)?;
+                fresh.extend(job.embed_some(next.done_by(embedder), budget)?);
+                let mut backlog = self.backlog(embedder, reach)?;
                 backlog.retain(is_in_reach);
                 is_next = backlog.first().is_some_and(|wanted| wanted.id() == next.id());
                 self.report(
@@ -224,7 +119,8 @@ impl Index {
                 );
             }
             cache.add(&fresh)?;
-            let is_live = self.backlog(embedder)?.iter().any(|wanted| wanted.id() == next.id());
+            let is_live =
+                self.backlog(embedder, reach)?.iter().any(|wanted| wanted.id() == next.id());
             if !is_live && must_scrub()? {
                 // The segment was rewritten meanwhile, so these may have been of forgotten text.
                 trim_vector_cache(&self.vector_cache, false, budget)?;
@@ -235,34 +131,57 @@ impl Index {
                 jobs.remove(&next.id());
             }
         }
+        self.note_deepening(embedder, reach, budget)?;
         // The index is whole whether or not the cache can be tidied now.
         drop(trim_vector_cache(&self.vector_cache, true, &hurried));
-        Ok(self.backlog(embedder)?.is_empty())
+        Ok(self.backlog(embedder, reach)?.is_empty())
     }
 
     /// What has no vectors from this embedder, most useful first.
-    fn backlog(&self, embedder: &dyn Embedder) -> Result<Vec<Wanted>> {
+    fn backlog(&self, embedder: &dyn Embedder, reach: Reach) -> Result<Vec<Wanted>> {
         let snapshot = self.store.snapshot()?;
         let is_ours = is_model_of(&snapshot, embedder);
         let mut backlog = Vec::new();
         for live in &snapshot.segments {
             for tier in Tier::ALL.into_iter().filter(|&tier| !is_ours || !live.has_vectors(tier)) {
-                backlog.push(Wanted { live: live.clone(), tier, cards: live.cards(tier)? });
+                let (live, cards) = (live.clone(), live.cards(tier)?);
+                backlog.push(Wanted { live, tier, cards, is_deep: false });
+            }
+            if reach == Reach::Deep && embedder.deeper().is_some() && !(is_ours && live.is_deep()) {
+                let (live, cards) = (live.clone(), live.cards(Tier::Units)?);
+                backlog.push(Wanted { live, tier: Tier::Units, cards, is_deep: true });
             }
         }
-        backlog.sort_by_key(|wanted| (wanted.cards > SMALL_JOB, wanted.stage(), wanted.cards));
+        backlog.sort_by_key(|it| (it.is_deep, it.cards > SMALL_JOB, it.stage(), it.cards));
         Ok(backlog)
+    }
+
+    /// Keeps the manifest's word on whether deep vectors are under way true.
+    fn note_deepening(&self, embedder: &dyn Embedder, reach: Reach, budget: &Budget) -> Result<()> {
+        if reach != Reach::Deep {
+            return Ok(());
+        }
+        let is_deepening = self.backlog(embedder, reach)?.iter().any(|wanted| wanted.is_deep);
+        if is_deepening == self.store.snapshot()?.manifest.is_deepening {
+            return Ok(());
+        }
+        self.store.writer(budget)?.commit(|manifest| manifest.is_deepening = is_deepening)
     }
 
     /// Tells how far the tier at the head of `backlog` has come, with `ahead` cards of its first job done.
     fn report(&self, backlog: &[Wanted], ahead: u64, progress: &dyn Fn(Progress)) {
-        let Some(&Wanted { tier, .. }) = backlog.first() else { return };
-        let left = backlog.iter().filter(|wanted| wanted.tier == tier).map(|wanted| wanted.cards);
+        let Some(&Wanted { tier, is_deep, .. }) = backlog.first() else { return };
+        let left = backlog.iter().filter(|it| (it.tier, it.is_deep) == (tier, is_deep));
+        let left: u64 = left.map(|wanted| wanted.cards).sum();
         let snapshot = self.store.snapshot();
         let total = snapshot.and_then(|now| now.segments.iter().map(|live| live.cards(tier)).sum());
         let total: u64 = total.unwrap_or(0);
-        let stage = [Stage::FileCards, Stage::UnitCards][tier as usize];
-        progress(Progress { stage, done: total.saturating_sub(left.sum()) + ahead, total });
+        let stage = match (is_deep, tier) {
+            (true, _) => Stage::DeepCards,
+            (false, Tier::Files) => Stage::FileCards,
+            (false, Tier::Units) => Stage::UnitCards,
+        };
+        progress(Progress { stage, done: total.saturating_sub(left) + ahead, total });
     }
 
     /// Makes `embedder` the index's model, dropping the vectors of any other.
@@ -314,7 +233,7 @@ impl Index {
         if !entries.any(|entry| entry.file == segment && job.deleted.is_subset(&entry.deleted)) {
             return Ok(());
         }
-        let file = writer.add_vectors(&VectorFile::write(&index, &keys))?;
+        let file = writer.add_vectors(&VectorFile::write(&index, &keys, wanted.is_deep))?;
         writer.commit(|manifest| {
             if let Some(entry) = manifest.entry_mut(segment) {
                 entry.vectors[wanted.tier as usize] = Some(file);
@@ -334,45 +253,6 @@ fn is_model_of(snapshot: &Snapshot, embedder: &dyn Embedder) -> bool {
         .model
         .as_ref()
         .is_some_and(|model| model.identity == ModelStamp::identity_of(embedder.identity()))
-}
-
-/// A caller's embedder may give anything. A card with no word is near to nothing.
-fn vector_of(card: &str, embedder: &dyn Embedder) -> Result<Quantized> {
-    let (name, dimension) = (embedder.name(), embedder.dimension());
-    let vector =
-        if card.trim().is_empty() { vec![0.0; dimension] } else { embedder.embed_card(card)? };
-    if vector.len() == dimension && vector.iter().all(|&value| value == 0.0) {
-        return Ok(Quantized::new(&vector));
-    }
-    let why = match winze_vector::check(&vector) {
-        Err(why) => why.to_string(),
-        Ok(()) if vector.len() == dimension => return Ok(Quantized::new(&vector)),
-        Ok(()) => format!("it has {} dimensions, not {dimension}", vector.len()),
-    };
-    Err(Error::Model(format!("the embedder {name:?} gave a bad vector: {why}")))
-}
-
-/// Plans the first job of `backlog`, unless its stage cannot be finished before the deadline: a
-/// search in a large tree should not spend its seconds on a fraction of the work.
-fn plan_if_it_fits(
-    backlog: &[Wanted],
-    embedder: &dyn Embedder,
-    cache: &VectorCache,
-    budget: &Budget,
-) -> Result<Job> {
-    let next = &backlog[0];
-    let threads = rayon::current_num_threads() as f32;
-    let seconds = budget.remaining().map_or(f32::INFINITY, |time| time.as_secs_f32() * threads);
-    let capacity = seconds * embedder.cards_a_second();
-    let stage = backlog.iter().filter(|wanted| wanted.stage() == next.stage());
-    let cards =
-        if next.cards > SMALL_JOB { stage.map(|wanted| wanted.cards).sum() } else { next.cards };
-    if cards as f32 > capacity.max(seconds * CACHED_A_SECOND) {
-        return Err(Error::Cancelled);
-    }
-    let job = Job::plan(next, embedder, cache, budget)?;
-    let share_missing = job.missing.len() as f32 / job.cards.len().max(1) as f32;
-    if share_missing * cards as f32 > capacity { Err(Error::Cancelled) } else { Ok(job) }
 }
 
 /// The mean cosine between questions and cards that have nothing to do with each other.

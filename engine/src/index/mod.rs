@@ -3,7 +3,9 @@
 mod background;
 mod document;
 mod embed;
+mod job;
 mod options;
+mod progress;
 mod searcher;
 mod writer;
 
@@ -13,8 +15,8 @@ use std::sync::Arc;
 pub(crate) use background::{IdleThreads, run as in_background};
 pub use document::Document;
 pub(crate) use embed::{Embedding, Reach};
-pub use embed::{Progress, Stage};
 pub use options::IndexOptions;
+pub use progress::{Progress, Stage};
 pub use searcher::Searcher;
 use winze_base::{Budget, Error, Result};
 use winze_model::Models;

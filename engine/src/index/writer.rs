@@ -228,5 +228,9 @@ fn vector_file(dimension: usize, rows: &[(u32, Quantized)]) -> Result<Vec<u8>> {
     let mut index = VectorWriter::new(dimension);
     rows.iter().for_each(|(id, vector)| index.push(*id, &vector.codes, vector.scale));
     // They were made from no card.
-    Ok(VectorFile::write(&index.finish(None, &|| false)?, &vec![CardKey::of(""); rows.len()]))
+    Ok(VectorFile::write(
+        &index.finish(None, &|| false)?,
+        &vec![CardKey::of(""); rows.len()],
+        false,
+    ))
 }

@@ -32,7 +32,7 @@ pub use forgotten::{List, Lists};
 pub(crate) use freshness::{Agenda, Freshness, Noticing, Passed, QUIET};
 pub use refresh::Summary;
 pub(crate) use refresh::{Outcome, Pass};
-pub use remote::{Bucket, Object, Published, Replica};
+pub use remote::{Bucket, Draft, Object, Published, Replica, Sealed};
 pub use revision::Revision;
 pub use settings::{DEFAULT_HISTORY, Settings};
 use winze_base::{Budget, Error, Result};
@@ -182,6 +182,17 @@ impl Repository {
     /// its [branches](Repository::with_branches) come last.
     pub fn embed(&self, budget: &Budget, progress: &(dyn Fn(Progress) + Sync)) -> Result<bool> {
         self.embed_within(Reach::All, budget, progress)
+    }
+
+    /// Like [`Repository::embed`], and then it has the embedder's [deeper](winze_model::Embedder::deeper)
+    /// one read every unit. It goes on from wherever an earlier call stopped. A file that changes
+    /// afterwards has the usual vectors until the next call.
+    pub fn embed_deeply(
+        &self,
+        budget: &Budget,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<bool> {
+        self.embed_within(Reach::Deep, budget, progress)
     }
 
     pub(crate) fn embed_within(

@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use fastrand::Rng;
 use winze_analysis::analyze;
 use winze_analysis::card::{Form, unit_card};
-use winze_engine::model::{ModelSettings, Models, default_cache};
-use winze_engine::search::{Mode, Ran, search};
+use winze_engine::model::{CardForm, Embedder, ModelSettings, Models, default_cache};
+use winze_engine::search::{Mode, Query, Ran, search};
 use winze_engine::{Budget, Note, Repository, Settings};
 use winze_storage::{Mask, Region};
 use winze_vector::{Probe, Quantized, Strategy, VectorIndex, VectorWriter};
@@ -170,4 +171,81 @@ fn the_graph_recalls_the_nearest_real_cards() {
         found.iter().filter(|&&(_, cosine)| cosine >= tenth).count()
     });
     assert!(recalled.sum::<usize>() as f32 >= 9.5 * questions.len() as f32);
+}
+
+/// Its deeper self counts what it reads, and fails when `left` has run out.
+struct Tiered {
+    left: Arc<AtomicIsize>,
+    deeper: Option<Box<Tiered>>,
+}
+
+impl Embedder for Tiered {
+    fn name(&self) -> &str {
+        "tiered"
+    }
+
+    fn identity(&self) -> u64 {
+        7
+    }
+
+    fn dimension(&self) -> usize {
+        2
+    }
+
+    fn embed_card(&self, _: &str) -> winze_engine::Result<Vec<f32>> {
+        if self.deeper.is_some() {
+            return Ok(vec![1.0, 1.0]);
+        }
+        match self.left.fetch_sub(1, Relaxed) > 0 {
+            true => Ok(vec![1.0, 0.0]),
+            false => Err(winze_engine::Error::Cancelled),
+        }
+    }
+
+    fn embed_query(&self, _: &str) -> winze_engine::Result<Vec<f32>> {
+        Ok(vec![1.0, 0.0])
+    }
+
+    fn form(&self) -> CardForm {
+        if self.deeper.is_some() { CardForm::Brief } else { CardForm::Source }
+    }
+
+    fn deeper(&self) -> Option<&dyn Embedder> {
+        Some(self.deeper.as_deref()?)
+    }
+}
+
+#[test]
+fn deep_vectors_replace_the_others_survive_merges_and_are_made_once() {
+    let function = |name: &str| format!("def {name}(card):\n    return card.charge()\n\n\n");
+    let fixture =
+        Fixture::new((0..20).map(|it| (format!("f{it}.py"), function(&format!("f{it}")))));
+    let left = Arc::new(AtomicIsize::new(0));
+    let deeper = Some(Box::new(Tiered { left: left.clone(), deeper: None }));
+    let models = Arc::new(Models::none().with_embedder(Tiered { left: left.clone(), deeper }));
+    let repo = Repository::open(fixture.repo.settings().clone(), models.clone()).unwrap();
+    let shallow_files = || {
+        let question = Query { limit: 50, ..query(Mode::Semantic, "charge") };
+        let hits = search(&[view(&repo)], &question, &models, &Budget::unlimited()).unwrap().hits;
+        assert_eq!(hits.len(), 20);
+        hits.iter().filter(|hit| hit.scores.semantic.unwrap() < 0.9).count()
+    };
+    let deepen = |most| {
+        left.store(most, Relaxed);
+        let is_done = repo.embed_deeply(&Budget::unlimited(), &|_| {}).unwrap_or(false);
+        (is_done, most - left.load(Relaxed))
+    };
+    refresh(&repo);
+    assert!(!deepen(0).0);
+    assert_eq!(shallow_files(), 20, "the usual vectors answer meanwhile");
+    assert_eq!((deepen(100), shallow_files(), deepen(100)), ((true, 20), 0, (true, 0)));
+
+    for number in 0..6 {
+        let old = function(&format!("f{number}"));
+        fixture.write(&format!("f{number}.py"), old + &function(&format!("g{number}")));
+        update(&repo);
+        assert_eq!(shallow_files(), number + 1);
+    }
+    assert_eq!((deepen(100), shallow_files()), ((true, 6), 0));
+    assert!(repo.verify().unwrap().is_empty());
 }

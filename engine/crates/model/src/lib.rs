@@ -12,7 +12,7 @@ mod slot;
 pub use models::Models;
 #[cfg(feature = "onnx")]
 pub use onnx::{
-    CARD_TOKENS, ModelSettings, PAIR_TOKENS, PASSAGE_TOKENS, QUERY_TOKENS, guard_runtime,
+    CARD_TOKENS, Device, ModelSettings, PAIR_TOKENS, PASSAGE_TOKENS, QUERY_TOKENS, guard_runtime,
 };
 use winze_base::Result;
 #[cfg(feature = "onnx")]
@@ -25,6 +25,8 @@ pub enum CardForm {
     Brief,
     /// Four lines of lower-case words: those of the scope, the name, the comments and the code.
     Lists,
+    /// Three lines: the qualified name, the comments, and the start of the source.
+    Source,
 }
 
 /// Turns text into vectors. Many threads call it at once.
@@ -44,6 +46,16 @@ pub trait Embedder: Send + Sync {
     /// The vector of a card: a passage of a few dozen words, or a description of a function or a file.
     fn embed_card(&self, card: &str) -> Result<Vec<f32>>;
 
+    /// The vectors of up to [`Embedder::batch`] cards, in their order. None may depend on the others.
+    fn embed_cards(&self, cards: &[&str]) -> Result<Vec<Vec<f32>>> {
+        cards.iter().map(|card| self.embed_card(card)).collect()
+    }
+
+    /// How many cards it would rather have at once.
+    fn batch(&self) -> usize {
+        1
+    }
+
     /// The vector of a query, for a model that treats those otherwise.
     fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
         self.embed_card(query)
@@ -61,6 +73,17 @@ pub trait Embedder: Send + Sync {
 
     /// The cosine that it gives to unrelated texts. If that is not known, it is measured.
     fn floor(&self) -> Option<f32> {
+        None
+    }
+
+    /// A slower and better one with the same identity, whose vectors can stand beside this one's.
+    fn deeper(&self) -> Option<&dyn Embedder> {
+        None
+    }
+
+    /// How much of the meaning of `query`, one of its vectors, each of the query's lower-case `words`
+    /// carries: 0 for none, and 1 for as much as a word that matters usually does.
+    fn stresses(&self, _query: &[f32], _words: &[&str]) -> Option<Vec<f32>> {
         None
     }
 }

@@ -105,7 +105,7 @@ impl Part {
         self.open(folder)?.verify()
     }
 
-    fn open(self, folder: &Folder) -> Result<Container> {
+    pub fn open(self, folder: &Folder) -> Result<Container> {
         self.file.open(
             folder,
             self.extension(),

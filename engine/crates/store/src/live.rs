@@ -123,6 +123,11 @@ impl LiveSegment {
         self.vectors[tier as usize].is_some()
     }
 
+    /// Whether a deeper embedder made its units' vectors.
+    pub fn is_deep(&self) -> bool {
+        self.vectors[Tier::Units as usize].as_ref().is_some_and(|file| file.is_deep())
+    }
+
     /// Whether the vectors that it has include those of a file. One that was deleted when they were
     /// made has none.
     pub(crate) fn has_vectors_of(&self, id: FileId) -> Result<bool> {

@@ -39,6 +39,9 @@ pub struct Manifest {
     pub history: Option<u64>,
     /// The model that made the vectors.
     pub model: Option<ModelStamp>,
+    /// Deep vectors are being built, so the cache must keep those that are not attached yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_deepening: bool,
     pub segments: Vec<SegmentEntry>,
     /// Segments that an earlier release analysed. They may hold what today's rules withhold, so
     /// nothing is served from them. They are kept until what they hold has been indexed again.

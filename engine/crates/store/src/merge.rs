@@ -36,7 +36,7 @@ pub fn next_merge(store: &Store, max_weight: u64) -> Result<Option<Vec<Arc<LiveS
         }
         // Only like merges with like, so that no merge loses vectors that were searchable.
         let has_vectors = input.entry.vectors.map(|file| file.is_some());
-        let class = (input.collection(), input.entry.is_bulk, has_vectors);
+        let class = (input.collection(), input.entry.is_bulk, has_vectors, input.is_deep());
         candidates.push((class, all - dead, input));
     }
     candidates.sort_by_key(|&(class, live, _)| (class, live));
@@ -172,5 +172,5 @@ fn merge_vectors(
     }
     let base = Base { index: base, new_id: &|id| moved.get(&id).copied() };
     let index = writer.finish(Some(base), &|| budget.is_spent())?;
-    Ok(Some(VectorFile::write(&index, &keys)))
+    Ok(Some(VectorFile::write(&index, &keys, files.iter().all(|file| file.is_deep()))))
 }

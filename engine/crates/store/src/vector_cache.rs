@@ -225,13 +225,18 @@ fn trim_model(cache: &VectorCache, users: &[Snapshot], keep_spare: bool) -> Resu
                 None if keep_spare => unattached += stored.cards(tier)? as usize,
                 None => {
                     for (id, _) in stored.live_files()? {
-                        for form in [Form::Brief, Form::Lists] {
+                        for form in Form::ALL {
                             let cards = stored.segment.cards(id, tier, form)?;
                             live.extend(cards.iter().map(|(_, card)| CardKey::of(card)));
                         }
                     }
                 }
             }
+        }
+    }
+    for user in users.iter().filter(|user| user.manifest.is_deepening) {
+        for stored in user.segments.iter().filter(|stored| !stored.is_deep()) {
+            unattached += stored.cards(Tier::Units)? as usize;
         }
     }
     // Vectors that a build in progress has yet to attach are the newest, so sparing as many saves

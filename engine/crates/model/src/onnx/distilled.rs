@@ -9,7 +9,23 @@ use super::embedder::OnnxEmbedder;
 use super::table::{DIMENSION, TABLE};
 use crate::{CardForm, Embedder};
 
-pub(super) struct Distilled(pub Arc<OnnxEmbedder>);
+/// How much of a unit's source the code model reads, as it did when it taught the table.
+const SOURCE_TOKENS: usize = 128;
+
+pub(super) struct Distilled(Deep);
+
+/// The code model on cards too.
+struct Deep(Arc<OnnxEmbedder>);
+
+impl Distilled {
+    pub fn new(model: Arc<OnnxEmbedder>) -> Self {
+        Self(Deep(model))
+    }
+}
+
+fn less(vector: &[f32], mean: &[f32]) -> Vec<f32> {
+    vector.iter().zip(mean).map(|(own, mean)| own - mean).collect()
+}
 
 impl Embedder for Distilled {
     fn name(&self) -> &str {
@@ -33,8 +49,7 @@ impl Embedder for Distilled {
     }
 
     fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
-        let vector = self.0.embed_query(query)?;
-        Ok(vector.iter().zip(&TABLE.mean_query).map(|(own, mean)| own - mean).collect())
+        self.0.embed_query(query)
     }
 
     fn cards_a_second(&self) -> f32 {
@@ -44,5 +59,52 @@ impl Embedder for Distilled {
     /// Training took the mean out of both sides.
     fn floor(&self) -> Option<f32> {
         Some(0.0)
+    }
+
+    fn deeper(&self) -> Option<&dyn Embedder> {
+        Some(&self.0)
+    }
+
+    fn stresses(&self, query: &[f32], words: &[&str]) -> Option<Vec<f32>> {
+        Some(TABLE.stresses(query, words))
+    }
+}
+
+impl Embedder for Deep {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn identity(&self) -> u64 {
+        TABLE.identity()
+    }
+
+    fn dimension(&self) -> usize {
+        DIMENSION
+    }
+
+    fn form(&self) -> CardForm {
+        CardForm::Source
+    }
+
+    fn embed_card(&self, card: &str) -> Result<Vec<f32>> {
+        Ok(self.embed_cards(&[card])?.concat())
+    }
+
+    fn embed_cards(&self, cards: &[&str]) -> Result<Vec<Vec<f32>>> {
+        let vectors = self.0.embed_cut(cards, SOURCE_TOKENS)?;
+        Ok(vectors.iter().map(|vector| less(vector, &TABLE.mean_source)).collect())
+    }
+
+    fn batch(&self) -> usize {
+        self.0.batch()
+    }
+
+    fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
+        Ok(less(&self.0.embed_query(query)?, &TABLE.mean_query))
+    }
+
+    fn cards_a_second(&self) -> f32 {
+        self.0.cards_a_second() / 10.0
     }
 }

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use winze_base::Result;
-use winze_fetch::{ModelFiles, unusable};
+use winze_fetch::{DEFAULT_RERANKER, ModelFiles, unusable};
 
-use super::bert::{self, Config};
+use super::bert::{self, Config, Target};
 use super::environment::environment;
-use super::session::{GraphSource, Head, SharedSession};
+use super::merges::Merges;
+use super::session::{Device, GraphSource, Head, SharedSession};
 use super::tokens::Tokenizer;
 
 /// Where exporters put their graphs, the fastest first.
@@ -18,6 +19,8 @@ pub(super) struct Network {
     pub tokenizer: Tokenizer,
     pub session: SharedSession,
     pub config: Config,
+    /// Where it runs.
+    pub device: Device,
     /// Names the bytes of the tokenizer and the weights, and the way the graph is built from them.
     pub fingerprint: String,
 }
@@ -29,17 +32,21 @@ struct Graph {
 }
 
 impl Network {
-    pub fn load(files: &ModelFiles<'_>, head: Head) -> Result<Self> {
+    pub fn load(files: &ModelFiles<'_>, head: Head, device: Device) -> Result<Self> {
         let config: Config = ModelFiles::parse(&files.require("config.json")?)?;
         let tokenizer_path = files.require("tokenizer.json")?;
+        let (cache, is_known) = (files.cache, files.name == DEFAULT_RERANKER);
         // Every one-shot search waits for this, so the two halves load side by side.
         std::thread::scope(|scope| {
-            let tokenizer = scope.spawn(|| Tokenizer::open(&tokenizer_path));
-            let session = open_session(files, &config, head);
+            let tokenizer = scope.spawn(|| {
+                let merges = is_known.then(|| Merges::open(cache, &tokenizer_path));
+                Tokenizer::open(&tokenizer_path, merges.transpose()?)
+            });
+            let session = open_session(files, &config, head, device);
             let tokenizer = tokenizer.join().map_err(|_| unusable("its tokenizer is malformed"));
             let (session, weights) = session?;
             let fingerprint = format!("{weights} {}", files.cache.digest(&tokenizer_path)?);
-            Ok(Self { tokenizer: tokenizer??, session, config, fingerprint })
+            Ok(Self { tokenizer: tokenizer??, session, config, device, fingerprint })
         })
     }
 }
@@ -48,21 +55,31 @@ fn open_session(
     files: &ModelFiles<'_>,
     config: &Config,
     head: Head,
+    device: Device,
 ) -> Result<(SharedSession, String)> {
     // The runtime comes first: without it, the far larger weights would be fetched for nothing.
     let environment = environment(files.cache)?;
-    let graph = find_graph(files, config, head)?;
-    let session = SharedSession::open(&environment, &graph.path, graph.origin, head)?;
+    let graph = find_graph(files, config, head, device)?;
+    let session = SharedSession::open(&environment, &graph.path, graph.origin, head, device)?;
     Ok((session, graph.fingerprint))
 }
 
-fn find_graph(files: &ModelFiles<'_>, config: &Config, head: Head) -> Result<Graph> {
+fn find_graph(
+    files: &ModelFiles<'_>,
+    config: &Config,
+    head: Head,
+    device: Device,
+) -> Result<Graph> {
     let architecture = config.architecture();
     if let Ok(architecture) = &architecture
         && let Some(weights) = files.find("model.safetensors")?
     {
-        let (path, fingerprint) = bert::convert(files.cache, &weights, architecture, head)?;
+        let (path, fingerprint) =
+            bert::convert(files.cache, &weights, architecture, head, Target::of(device))?;
         return Ok(Graph { path, origin: GraphSource::Converted, fingerprint });
+    }
+    if device != Device::Cpu {
+        return Err(unusable("on a GPU, winze runs only the safetensors of the BERT family"));
     }
     for name in ONNX_FILES {
         if let Some(path) = files.find(name)? {

@@ -4,12 +4,16 @@ use ort::operator::{
     ComputeContext, Kernel, KernelContext, Operator, OperatorDomain, OperatorInput, OperatorOutput,
 };
 use ort::value::TensorElementType::{self, Float32, Int8, Int64};
-use winze_kernels::{attention, linear, pointwise};
+use winze_kernels::linear::{Activation, Layer};
+use winze_kernels::{Isa, attention, pointwise};
+
+/// The operator for a linear layer with each of [`Activation::ALL`].
+pub(super) const LINEAR: [&str; 3] = ["Linear", "LinearGelu", "LinearGatedGelu"];
 
 pub(super) fn domain() -> ort::Result<OperatorDomain> {
-    let domain =
-        OperatorDomain::new("winze")?.add(Own(Linear::<false>))?.add(Own(Linear::<true>))?;
-    domain.add(Own(Attention))?.add(Own(AddAndNorm))
+    let domain = OperatorDomain::new("winze")?.add(Own(Norm))?;
+    let domain = domain.add(Own(Linear::<0>))?.add(Own(Linear::<1>))?.add(Own(Linear::<2>))?;
+    domain.add(Own(Attention::<false>))?.add(Own(Attention::<true>))
 }
 
 /// What an operator does. Its output has a row for each token of its first input.
@@ -18,7 +22,7 @@ trait Step: Copy + Send + Sync + 'static {
     const INPUTS: &[TensorElementType];
 
     /// `None` if the inputs do not fit together.
-    fn run(context: &ComputeContext) -> Option<()>;
+    fn run(isa: Isa, context: &ComputeContext) -> Option<()>;
 }
 
 /// A step as the runtime wants it. It must stay without fields of any size: threads that share a
@@ -49,21 +53,21 @@ impl<S: Step> Operator for Own<S> {
 
 impl<S: Step> Kernel for Own<S> {
     fn compute(&mut self, context: &ComputeContext) -> ort::Result<()> {
-        S::run(context)
+        Isa::detect()
+            .and_then(|isa| S::run(isa, context))
             .ok_or_else(|| ort::Error::new(format!("the inputs of {} do not fit", S::NAME)))
     }
 }
 
-/// Takes the input, the weights from [`linear::pack`] shaped as outputs × inputs, and the
-/// [`linear::factors`].
+/// Takes the input, the packed weights shaped as outputs × inputs, and their factors.
 #[derive(Clone, Copy)]
-struct Linear<const GELU: bool>;
+struct Linear<const ACTIVATION: usize>;
 
-impl<const GELU: bool> Step for Linear<GELU> {
-    const NAME: &str = if GELU { "LinearGelu" } else { "Linear" };
+impl<const ACTIVATION: usize> Step for Linear<ACTIVATION> {
+    const NAME: &str = LINEAR[ACTIVATION];
     const INPUTS: &[TensorElementType] = &[Float32, Int8, Float32];
 
-    fn run(context: &ComputeContext) -> Option<()> {
+    fn run(isa: Isa, context: &ComputeContext) -> Option<()> {
         let argument = |index| context.input(index).ok()?;
         let (input, weights, factors) = (argument(0)?, argument(1)?, argument(2)?);
         let (input_shape, input) = input.try_extract_tensor::<f32>().ok()?;
@@ -71,54 +75,52 @@ impl<const GELU: bool> Step for Linear<GELU> {
         let (&[1, tokens, _], &[outputs, _]) = (&input_shape[..], &weights_shape[..]) else {
             return None;
         };
-        let layer =
-            linear::Layer::new(weights, factors.try_extract_tensor().ok()?.1, outputs as usize)?;
-        write(context, tokens, outputs, |output| {
-            layer.apply(input, output)?;
-            if GELU { pointwise::gelu(output) } else { Some(()) }
-        })
+        let (outputs, activation) = (outputs as usize, Activation::ALL[ACTIVATION]);
+        let layer = Layer::new(weights, factors.try_extract_tensor().ok()?.1, outputs, activation)?;
+        let width = activation.leaves(outputs) as i64;
+        write(context, tokens, width, |output| layer.apply(isa, input, output))
     }
 }
 
-/// Takes the queries, keys and values side by side, and the number of heads.
+/// Takes the queries, keys and values side by side, the number of heads and the reach, and any angles.
 #[derive(Clone, Copy)]
-struct Attention;
+struct Attention<const IS_ROTARY: bool>;
 
-impl Step for Attention {
-    const NAME: &str = "Attention";
-    const INPUTS: &[TensorElementType] = &[Float32, Int64];
+impl<const IS_ROTARY: bool> Step for Attention<IS_ROTARY> {
+    const NAME: &str = if IS_ROTARY { "RotaryAttention" } else { "Attention" };
+    const INPUTS: &[TensorElementType] =
+        if IS_ROTARY { &[Float32, Int64, Float32] } else { &[Float32, Int64] };
 
-    fn run(context: &ComputeContext) -> Option<()> {
-        let (input, heads) = (context.input(0).ok()??, context.input(1).ok()??);
-        let (shape, input) = input.try_extract_tensor::<f32>().ok()?;
-        let (&[1, tokens, all], &[heads]) = (&shape[..], heads.try_extract_tensor::<i64>().ok()?.1)
-        else {
-            return None;
-        };
-        write(context, tokens, all / 3, |output| {
-            attention::attend(input, all as usize / 3, heads as usize, output)
-        })
-    }
-}
-
-/// Takes two inputs, and the factors of [`pointwise::add_and_norm`].
-#[derive(Clone, Copy)]
-struct AddAndNorm;
-
-impl Step for AddAndNorm {
-    const NAME: &str = "AddAndNorm";
-    const INPUTS: &[TensorElementType] = &[Float32; 3];
-
-    fn run(context: &ComputeContext) -> Option<()> {
+    fn run(isa: Isa, context: &ComputeContext) -> Option<()> {
         let argument = |index| context.input(index).ok()?;
-        let arguments = [argument(0)?, argument(1)?, argument(2)?];
-        let [left, right, factors] =
-            arguments.each_ref().map(|value| value.try_extract_tensor::<f32>().ok());
-        let ((shape, left), (_, right), (_, factors)) = (left?, right?, factors?);
-        let &[1, tokens, width] = &shape[..] else { return None };
-        write(context, tokens, width, |output| {
-            pointwise::add_and_norm(left, right, factors, output)
+        let (input, sizes) = (argument(0)?, argument(1)?);
+        let angles = if IS_ROTARY { Some(argument(2)?) } else { None };
+        let angles = angles.as_ref().map(|angles| angles.try_extract_tensor::<f32>());
+        let (shape, input) = input.try_extract_tensor::<f32>().ok()?;
+        let sizes = sizes.try_extract_tensor::<i64>().ok()?.1;
+        let (&[1, tokens, all], &[heads, reach]) = (&shape[..], sizes) else { return None };
+        let [width, heads, reach] = [all / 3, heads, reach].map(|size| size as usize);
+        let angles = angles.transpose().ok()?.map(|(_, angles)| angles);
+        write(context, tokens, all / 3, |output| {
+            attention::Attention { width, heads, reach, angles }.apply(isa, input, output)
         })
+    }
+}
+
+/// Takes the input, and the factors of [`pointwise::norm`].
+#[derive(Clone, Copy)]
+struct Norm;
+
+impl Step for Norm {
+    const NAME: &str = "Norm";
+    const INPUTS: &[TensorElementType] = &[Float32; 2];
+
+    fn run(isa: Isa, context: &ComputeContext) -> Option<()> {
+        let (input, factors) = (context.input(0).ok()??, context.input(1).ok()??);
+        let (shape, input) = input.try_extract_tensor::<f32>().ok()?;
+        let factors = factors.try_extract_tensor::<f32>().ok()?.1;
+        let &[1, tokens, width] = &shape[..] else { return None };
+        write(context, tokens, width, |output| pointwise::norm(isa, input, factors, output))
     }
 }
 

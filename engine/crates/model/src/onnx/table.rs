@@ -5,8 +5,8 @@
 //! through one hidden layer, and with it into the output layer.
 //!
 //! ```text
-//! f32   the mean query, a weight for each place in each list, the hidden and the output biases,
-//!       and a scale for each row of the three matrices
+//! f32   the mean query, the mean source, a weight for each place in each list, the hidden and the
+//!       output biases, and a scale for each row of the three matrices
 //! i8    the words' rows, the hidden layer's, the output layer's
 //! text  the words, in order, with spaces between
 //! ```
@@ -14,6 +14,7 @@
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
+use winze_base::cpu;
 use winze_vector::dot;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -27,6 +28,8 @@ const POOLED: usize = LISTS * WIDTH;
 const PLACES: usize = 96;
 const MOST_PIECES: usize = 144;
 const LONGEST_WORD: usize = 24;
+/// How far a word that matters moves a card towards its query, on average.
+const USUAL_STRESS: f32 = 20.0;
 
 static BYTES: &[u8] = include_bytes!("table.bin");
 pub(super) static TABLE: LazyLock<Table> = LazyLock::new(Table::read);
@@ -34,13 +37,15 @@ pub(super) static TABLE: LazyLock<Table> = LazyLock::new(Table::read);
 pub(super) struct Table {
     /// What the code model's vectors of all queries have in common. Cards' vectors lack it.
     pub mean_query: Vec<f32>,
+    /// The same of its vectors of source.
+    pub mean_source: Vec<f32>,
     places: Vec<f32>,
     hidden_bias: Vec<f32>,
     output_bias: Vec<f32>,
     words: Matrix,
     hidden: Matrix,
     output: Matrix,
-    /// Only cards need it, so a search does not wait for it.
+    /// Most searches do without it.
     ids: LazyLock<Ids, Box<dyn Fn() -> Ids + Send + Sync>>,
 }
 
@@ -74,8 +79,8 @@ impl Table {
         let mut floats = |count: usize| -> Vec<f32> {
             take(4 * count).as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
         };
-        let [mean_query, places, hidden_bias, output_bias] =
-            [DIMENSION, LISTS * PLACES, HIDDEN, DIMENSION].map(&mut floats);
+        let [mean_query, mean_source, places, hidden_bias, output_bias] =
+            [DIMENSION, DIMENSION, LISTS * PLACES, HIDDEN, DIMENSION].map(&mut floats);
         let shapes = [(WORDS, WIDTH), (HIDDEN, POOLED), (DIMENSION, POOLED + HIDDEN)];
         let [words, hidden, output] =
             shapes.map(|(rows, width)| (floats(rows), width)).map(|(scales, width)| Matrix {
@@ -86,7 +91,17 @@ impl Table {
             LazyLock::new(
                 Box::new(move || rest.split(|&b| b == b' ').zip(0_usize..).collect()) as _
             );
-        Self { mean_query, places, hidden_bias, output_bias, words, hidden, output, ids }
+        Self {
+            mean_query,
+            mean_source,
+            places,
+            hidden_bias,
+            output_bias,
+            words,
+            hidden,
+            output,
+            ids,
+        }
     }
 
     /// A number that differs between tables: every training gives other scales.
@@ -97,6 +112,38 @@ impl Table {
     /// `card` has a line of lower-case words for each list.
     pub fn embed(&self, card: &str) -> Vec<f32> {
         self.through_layers(self.pool(card), Matrix::apply)
+    }
+
+    /// How far each word would move a card towards `query`, if it stood first in its name, its
+    /// comments and its code. The hidden layer is left out, which makes that one product for a word.
+    pub fn stresses(&self, query: &[f32], words: &[&str]) -> Vec<f32> {
+        let length = query.iter().map(|x| x * x).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+        let mut towards = [0.0; WIDTH];
+        cpu::widest(
+            #[inline(always)]
+            || {
+                for (row, (x, scale)) in query.iter().zip(&self.output.scales).enumerate() {
+                    for list in 1..LISTS {
+                        let weight =
+                            x / (length * USUAL_STRESS) * scale * self.places[list * PLACES];
+                        let codes = &self.output.row(row)[list * WIDTH..][..WIDTH];
+                        for (sum, &code) in towards.iter_mut().zip(codes) {
+                            *sum += weight * f32::from(code);
+                        }
+                    }
+                }
+            },
+        );
+        let of_piece = |piece: usize| {
+            let products =
+                self.words.row(piece).iter().zip(towards).map(|(&a, b)| f32::from(a) * b);
+            products.sum::<f32>() * self.words.scales[piece]
+        };
+        let of_word = |word: &&str| {
+            let pieces: Vec<_> = self.pieces(word.as_bytes()).map(of_piece).collect();
+            (pieces.iter().sum::<f32>() / (pieces.len().max(1) as f32).sqrt()).max(0.0)
+        };
+        words.iter().map(of_word).collect()
     }
 
     fn through_layers(
@@ -163,6 +210,15 @@ mod tests {
             );
         }
         assert_eq!(TABLE.ids.len(), WORDS);
+    }
+
+    #[test]
+    fn the_words_that_carry_a_meaning_are_stressed() {
+        let query = TABLE.embed("\nredis cache\nkeeps values in redis\nredis client get set");
+        let [redis, values, menu] = TABLE.stresses(&query, &["redis", "values", "menu"])[..] else {
+            panic!("there is one for each word")
+        };
+        assert!(redis > 2.0 * values && redis > 4.0 * menu, "{redis} {values} {menu}");
     }
 
     #[test]

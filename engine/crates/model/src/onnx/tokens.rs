@@ -1,16 +1,23 @@
 //! Text as a model reads it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use tokenizers::{EncodeOptions, Inputs, TruncationParams};
 use winze_base::Result;
 use winze_fetch::unusable;
 
+use super::merges::Merges;
+
 /// The most of one text that is tokenized: far more than any token limit lets through. It also
 /// keeps a pair under the 8 KiB at which `tokenizers` hands work to a thread pool.
 const MAX_BYTES: usize = 4000;
 
-pub(super) struct Tokenizer(tokenizers::Tokenizer);
+pub(super) struct Tokenizer {
+    path: PathBuf,
+    library: OnceLock<Result<tokenizers::Tokenizer, String>>,
+    merges: Option<Merges>,
+}
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Tokens {
@@ -20,14 +27,28 @@ pub(super) struct Tokens {
 }
 
 impl Tokenizer {
-    pub fn open(path: &Path) -> Result<Self> {
-        let tokenizer = tokenizers::from_file(path);
-        tokenizer.map(Self).map_err(|why| unusable(format_args!("{}: {why}", path.display())))
+    /// With `merges`, the file is read only once some text needs it.
+    pub fn open(path: &Path, merges: Option<Merges>) -> Result<Self> {
+        let tokenizer = Self { path: path.into(), library: OnceLock::new(), merges };
+        if tokenizer.merges.is_none() {
+            tokenizer.library()?;
+        }
+        Ok(tokenizer)
+    }
+
+    fn library(&self) -> Result<&tokenizers::Tokenizer> {
+        let read = || tokenizers::from_file(&self.path).map_err(|why| why.to_string());
+        let library = self.library.get_or_init(read).as_ref();
+        library.map_err(|why| unusable(format_args!("{}: {why}", self.path.display())))
     }
 
     /// At most `limit` tokens, the model's own markers included.
     pub fn single(&self, prefix: &str, text: &str, limit: usize) -> Result<Tokens> {
-        self.encode(opening(prefix, text, limit).into(), limit)
+        let text = opening(prefix, text, limit);
+        match self.merges.as_ref().and_then(|merges| merges.encode(&text, limit)) {
+            Some(ids) => Ok(Tokens { types: vec![0; ids.len()], ids }),
+            None => self.encode(text.into(), limit),
+        }
     }
 
     /// The same for two texts, of which the longer is cut first.
@@ -42,7 +63,7 @@ impl Tokenizer {
             .without_padding()
             .with_truncation(TruncationParams::new(limit))
             .with_encode_special_tokens(true);
-        let mut encodings = (self.0.encode(inputs, &options).wait())
+        let mut encodings = (self.library()?.encode(inputs, &options).wait())
             .map_err(|why| unusable(format_args!("its tokenizer failed: {why}")))?;
         let encoding = encodings.pop().ok_or_else(|| unusable("its tokenizer gave nothing"))?;
         let ids: Vec<_> = encoding.ids().iter().map(|&id| i64::from(id)).collect();

@@ -4,6 +4,7 @@
 //! ```text
 //! 0  index  the vectors and their graph, by file or unit id
 //! 1  keys   the CardKey of each vector, in the same order
+//! 2  deep   a byte, if a deeper embedder made them
 //! ```
 
 use bytemuck::{Pod, Zeroable};
@@ -15,7 +16,8 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::{FileId, Segment};
 
-pub const VECTORS_LAYOUT: Layout = Layout { name: "winzevec", sections: &["index", "keys"] };
+pub const VECTORS_LAYOUT: Layout =
+    Layout { name: "winzevec", sections: &["index", "keys", "deep"] };
 
 /// Which cards. File cards are few and say much, so they are embedded first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,10 +67,11 @@ pub struct VectorFile(Container);
 
 impl VectorFile {
     /// The bytes of a vector file.
-    pub fn write(index: &[u8], keys: &[CardKey]) -> Vec<u8> {
+    pub fn write(index: &[u8], keys: &[CardKey], is_deep: bool) -> Vec<u8> {
         let mut file = ContainerWriter::new(VECTORS_LAYOUT);
         file.section(index);
         file.section(keys);
+        file.section(&[1u8][..usize::from(is_deep)]);
         file.finish()
     }
 
@@ -82,6 +85,10 @@ impl VectorFile {
 
     pub fn index(&self) -> Result<VectorIndex<'_>> {
         VectorIndex::open(self.0.section(0)?)
+    }
+
+    pub fn is_deep(&self) -> bool {
+        self.0.section(2).is_ok_and(|mark| !mark.is_empty())
     }
 
     pub fn keys(&self) -> Result<&[CardKey]> {

@@ -54,13 +54,13 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    /// A graph in `folder`, whose inputs each hold one integer for each token of one text.
+    /// A graph in `folder`, whose inputs each hold one integer for each token of some texts.
     pub fn new(folder: &Path, inputs: &[&str]) -> Result<Self> {
         let weights = File::create(folder.join(WEIGHTS_FILE)).map_err(Error::io(folder))?;
         let mut graph = Message::default();
         graph.bytes(field::graph::NAME, "encoder");
         for input in inputs {
-            graph.bytes(field::graph::INPUT, value_info::<i64>(input, &[Some(1), None]));
+            graph.bytes(field::graph::INPUT, value_info::<i64>(input, &[None, None]));
         }
         Ok(Self { folder: folder.into(), graph, weights, weights_end: 0, names: 0 })
     }
@@ -125,7 +125,7 @@ impl Builder {
         outputs
     }
 
-    /// Ends the graph in `output`, whose shape has `None` for the number of tokens.
+    /// Ends the graph in `output`, whose shape has `None` for the numbers of texts and tokens.
     pub fn finish(mut self, output: &str, shape: &[Option<usize>]) -> Result<()> {
         use field::{model, opset};
         self.graph.bytes(field::graph::OUTPUT, value_info::<f32>(output, shape));
@@ -168,10 +168,9 @@ fn value_info<T: Element>(name: &str, sizes: &[Option<usize>]) -> Message {
     let [mut shape, mut tensor, mut kind, mut info] = <[Message; 4]>::default();
     for size in sizes {
         let mut dimension = Message::default();
-        match size {
-            Some(size) => dimension.int(DIM_VALUE, *size as i64),
-            None => dimension.bytes(DIM_PARAM, "tokens"),
-        };
+        if let Some(size) = size {
+            dimension.int(DIM_VALUE, *size as i64);
+        }
         shape.bytes(DIM, dimension);
     }
     kind.bytes(TENSOR_TYPE, tensor.int(ELEM_TYPE, T::CODE).bytes(SHAPE, shape));

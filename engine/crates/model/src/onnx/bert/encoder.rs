@@ -1,4 +1,4 @@
-//! The graph of a BERT-family encoder, for one unpadded text, with its products in 8-bit integers.
+//! The graph of a BERT-family encoder, for unpadded texts.
 //!
 //! The operators were chosen by profile. The runtime's `QAttention` and `SkipLayerNormalization`
 //! look like the ones to use, and are slower on a CPU than the steps that stand here instead.
@@ -8,18 +8,15 @@ use std::ops::Range;
 use std::path::Path;
 
 use winze_base::Result;
+use winze_kernels::{Isa, attention, pointwise};
 
 use super::builder::Attribute::{Float, Int};
 use super::builder::{Builder, Element};
 use super::config::{Architecture, Family};
-use super::weights::{Linear, Weights};
-use crate::onnx::session::Head;
-#[cfg(target_arch = "x86_64")]
-use winze_kernels::{attention, linear as packed, pointwise};
+use super::products::{Then, quantize};
+use super::weights::Weights;
+use crate::onnx::session::{Device, Head};
 
-/// Without VNNI, x86-64 adds pairs of u8 × i8 products in 16 bits, and saturates. Weights this
-/// small never get there (2 × 255 × 64 < 2¹⁵), so every CPU takes its fastest path and is right.
-const WEIGHT_RANGE: f32 = 64.0;
 /// Wider models put a few huge values into their narrowing layers, and one 8-bit scale then loses
 /// the rest: `all-mpnet-base-v2` would keep a cosine of only 0.9. They run those layers in `f32`.
 const WIDEST_ALL_INTEGER: usize = 384;
@@ -27,28 +24,58 @@ const WIDEST_ALL_INTEGER: usize = 384;
 const SMALLEST_SPREAD: f32 = 0.01;
 
 const IDS: &str = "input_ids";
-pub(super) const POSITIONS: &str = "position_ids";
+const POSITIONS: &str = "position_ids";
 const TYPES: &str = "token_type_ids";
+
+/// What a graph is written for.
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// One text, in integers, by winze's operators.
+    Own(Isa),
+    /// The same by the runtime's.
+    Runtime,
+    /// Many texts of one length, in floats.
+    Gpu,
+}
+
+impl Target {
+    pub fn of(device: Device) -> Self {
+        match device {
+            Device::Cpu => Isa::detect().map_or(Self::Runtime, Self::Own),
+            Device::Cuda => Self::Gpu,
+        }
+    }
+
+    /// It differs wherever the graphs do.
+    pub fn name(self) -> String {
+        match self {
+            Self::Own(isa) => format!("panels of {}", isa.panel()),
+            Self::Runtime => "integers".into(),
+            Self::Gpu => "floats".into(),
+        }
+    }
+}
 
 /// Writes the graph's files into `folder`.
 pub(super) fn write(
     weights: &Weights,
     architecture: &Architecture,
     head: Head,
+    target: Target,
     folder: &Path,
 ) -> Result<()> {
     let (_, width) = weights.shape(weights.words())?;
     let graph = Builder::new(folder, &[IDS, POSITIONS, TYPES])?;
-    let mut encoder = Encoder { graph, weights, architecture, width };
+    let mut encoder = Encoder { graph, weights, architecture, width, target };
     let states = match &architecture.rotary {
         Some(rotary) => encoder.modern(rotary)?,
         None => encoder.classic()?,
     };
     match head {
-        Head::States => encoder.graph.finish(&states, &[Some(1), None, Some(width)]),
+        Head::States => encoder.graph.finish(&states, &[None, None, Some(width)]),
         Head::Logits => {
             let (logits, labels) = encoder.classifier(&states)?;
-            encoder.graph.finish(&logits, &[Some(1), Some(labels)])
+            encoder.graph.finish(&logits, &[None, Some(labels)])
         }
     }
 }
@@ -58,12 +85,13 @@ pub(super) struct Encoder<'a> {
     pub weights: &'a Weights,
     pub architecture: &'a Architecture,
     pub width: usize,
+    pub target: Target,
 }
 
 /// The result of a layer norm, and how large its gain and bias make each channel.
 pub(super) struct Normed {
     pub name: String,
-    spread: Vec<f32>,
+    pub spread: Vec<f32>,
 }
 
 impl Normed {
@@ -162,17 +190,16 @@ impl Encoder<'_> {
         let name = |part| format!("{}.{index}.{part}", names.stack);
 
         let all = weights.linear(&names.query_key_value.map(name), width)?;
-        let all = self.project_normed(input, all, None)?;
+        let all = self.project_normed(input, all, Then::Nothing)?;
         let attended = self.attend(&all, bias)?;
-        let attended =
-            self.project(&attended, None, &weights.linear(&[name(names.attended)], width)?, None)?;
+        let attended = self.project(&attended, &weights.linear(&[name(names.attended)], width)?)?;
         let middle = self.add_and_norm(&attended, &input.name, &name(names.attended_norm))?;
 
         let up = weights.linear(&[name(names.up)], width)?;
         let down = weights.linear(&[name(names.down)], up.bias.len())?;
-        let wide = self.project_normed(&middle, up, Some(architecture.activation))?;
+        let wide = self.project_normed(&middle, up, Then::Activate)?;
         let narrow = if width <= WIDEST_ALL_INTEGER {
-            self.project(&wide, None, &down, None)?
+            self.project(&wide, &down)?
         } else {
             self.project_exactly(&wide, &down)?
         };
@@ -181,14 +208,21 @@ impl Encoder<'_> {
 
     /// `all` holds the queries, keys and values side by side.
     fn attend(&mut self, all: &str, bias: Option<&str>) -> Result<String> {
-        let graph = &mut self.graph;
-        #[cfg(target_arch = "x86_64")]
-        if bias.is_none() && attention::supports(self.width, self.architecture.heads) {
-            let heads = graph.constant(&[1], &[self.architecture.heads as i64])?;
-            return Ok(graph.op("winze:Attention", &[all, &heads], &[]));
+        if bias.is_none() && self.has_own_attention() {
+            let sizes = self.attention_sizes(self.architecture.max_tokens)?;
+            return Ok(self.graph.op("winze:Attention", &[all, &sizes], &[]));
         }
-        let [query, key, value] = graph.node("Split", &[all], &[Int("axis", 2)]);
+        let [query, key, value] = self.graph.node("Split", &[all], &[Int("axis", 2)]);
         Ok(self.attend_apart([&query, &key, &value], bias))
+    }
+
+    pub(super) fn has_own_attention(&self) -> bool {
+        matches!(self.target, Target::Own(_))
+            && attention::supports(self.width, self.architecture.heads)
+    }
+
+    pub(super) fn attention_sizes(&mut self, reach: usize) -> Result<String> {
+        self.graph.constant(&[2], &[self.architecture.heads as i64, reach as i64])
     }
 
     pub(super) fn attend_apart(
@@ -214,101 +248,21 @@ impl Encoder<'_> {
     }
 
     fn add_and_norm(&mut self, left: &str, right: &str, norm: &str) -> Result<Normed> {
-        #[cfg(target_arch = "x86_64")]
-        if pointwise::supports(self.width) {
-            let [gain, bias] = self.weights.norm(norm, self.width)?;
-            let factors = [&gain[..], &bias, &[self.architecture.epsilon]].concat();
-            let factors = self.graph.vector(&factors)?;
-            let name = self.graph.op("winze:AddAndNorm", &[left, right, &factors], &[]);
-            return Ok(Normed::new(name, &gain, &bias));
-        }
         let sum = self.graph.op("Add", &[left, right], &[]);
         self.norm(&sum, norm)
     }
 
     pub(super) fn norm(&mut self, input: &str, norm: &str) -> Result<Normed> {
         let ([gain, bias], graph) = (self.weights.norm(norm, self.width)?, &mut self.graph);
+        if matches!(self.target, Target::Own(_)) && pointwise::supports(self.width) {
+            let factors =
+                graph.vector(&[&gain[..], &bias, &[self.architecture.epsilon]].concat())?;
+            return Ok(Normed::new(graph.op("winze:Norm", &[input, &factors], &[]), &gain, &bias));
+        }
         let inputs = [input, &graph.vector(&gain)?, &graph.vector(&bias)?];
         let epsilon = Float("epsilon", self.architecture.epsilon);
         Ok(Normed::new(graph.op("LayerNormalization", &inputs, &[epsilon]), &gain, &bias))
     }
-
-    /// An input is quantized with one scale, and a norm makes a few channels so large that they
-    /// would leave the others few steps. So their size is moved from the input into the weights.
-    pub(super) fn project_normed(
-        &mut self,
-        input: &Normed,
-        mut linear: Linear,
-        activation: Option<&str>,
-    ) -> Result<String> {
-        for row in linear.weights.chunks_exact_mut(linear.inputs) {
-            row.iter_mut().zip(&input.spread).for_each(|(weight, spread)| *weight *= spread);
-        }
-        let shrink: Vec<_> = input.spread.iter().map(|spread| spread.recip()).collect();
-        self.project(&input.name, Some(&shrink), &linear, activation)
-    }
-
-    /// A linear layer in integers, with a scale for each output, of `input` times `shrink`.
-    pub(super) fn project(
-        &mut self,
-        input: &str,
-        shrink: Option<&[f32]>,
-        linear: &Linear,
-        activation: Option<&str>,
-    ) -> Result<String> {
-        let (graph, inputs, outputs) = (&mut self.graph, linear.inputs, linear.bias.len());
-        let mut rows = Vec::with_capacity(inputs * outputs);
-        let scales =
-            linear.weights.chunks_exact(inputs).map(|row| quantize(row, WEIGHT_RANGE, &mut rows));
-        let scales: Vec<_> = scales.collect();
-
-        #[cfg(target_arch = "x86_64")]
-        if packed::supports(inputs, outputs) {
-            let ones = vec![1.0; inputs];
-            let factors = packed::factors(&rows, &scales, &linear.bias, shrink.unwrap_or(&ones));
-            let factors = graph.vector(&factors)?;
-            let panels = graph.constant(&[outputs, inputs], &packed::pack(&rows, inputs))?;
-            let fused = activation == Some(super::config::GELU);
-            let operator = if fused { "winze:LinearGelu" } else { "winze:Linear" };
-            let output = graph.op(operator, &[input, &panels, &factors], &[]);
-            return Ok(self.activate(output, activation.filter(|_| !fused)));
-        }
-
-        let mut input = input.to_owned();
-        if let Some(shrink) = shrink {
-            let shrink = graph.vector(shrink)?;
-            input = graph.op("Mul", &[&input, &shrink], &[]);
-        }
-        let columns = graph.constant(&[inputs, outputs], &transpose(&rows, inputs))?;
-        let (scales, bias) = (graph.vector(&scales)?, graph.vector(&linear.bias)?);
-        let inputs = [&*input, &columns, &scales, "", &bias];
-        let output = graph.op("com.microsoft:DynamicQuantizeMatMul", &inputs, &[]);
-        Ok(self.activate(output, activation))
-    }
-
-    fn activate(&mut self, input: String, activation: Option<&str>) -> String {
-        activation.into_iter().fold(input, |input, name| self.graph.op(name, &[&input], &[]))
-    }
-
-    fn project_exactly(&mut self, input: &str, linear: &Linear) -> Result<String> {
-        let Linear { inputs, weights, bias } = linear;
-        let columns = self.graph.constant(&[*inputs, bias.len()], &transpose(weights, *inputs))?;
-        let bias = self.graph.vector(bias)?;
-        let product = self.graph.op("MatMul", &[input, &columns], &[]);
-        Ok(self.graph.op("Add", &[&product, &bias], &[]))
-    }
-}
-
-fn transpose<T: Copy>(rows: &[T], width: usize) -> Vec<T> {
-    (0..width).flat_map(|column| rows[column..].iter().step_by(width)).copied().collect()
-}
-
-/// Appends `values` as integers within ±`range`, and returns the scale that restores them.
-fn quantize(values: &[f32], range: f32, integers: &mut Vec<i8>) -> f32 {
-    let largest = values.iter().fold(0.0_f32, |largest, value| largest.max(value.abs()));
-    let scale = (largest / range).max(f32::MIN_POSITIVE);
-    integers.extend(values.iter().map(|value| (value / scale).round() as i8));
-    scale
 }
 
 /// MPNet's 32 buckets: 16 for each direction, exact below 8, then two for each doubling.

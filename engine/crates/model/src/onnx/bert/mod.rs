@@ -7,6 +7,7 @@ mod builder;
 mod config;
 mod encoder;
 mod modern;
+mod products;
 mod proto;
 mod weights;
 
@@ -17,6 +18,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use self::builder::{Attribute, Builder, Element, GRAPH_FILE, WEIGHTS_FILE};
 pub(super) use self::config::{Architecture, Config};
+pub(super) use self::encoder::Target;
 use self::weights::Weights;
 use super::session::Head;
 use winze_base::Result;
@@ -35,11 +37,12 @@ pub(super) fn convert(
     safetensors: &Path,
     architecture: &Architecture,
     head: Head,
+    target: Target,
 ) -> Result<(PathBuf, String)> {
     let (digest, shape) = (cache.digest(safetensors)?, architecture.fingerprint());
     let fingerprint = format!("{GRAPH_VERSION} {} {shape} {digest}", head as u8);
-    // Our operators and the runtime's differ only in rounding, so they share an identity but no graph.
-    let key = xxh3_128(format!("{fingerprint} {}", kernel()).as_bytes());
+    // The targets differ only in rounding, so they share an identity but no graph.
+    let key = xxh3_128(format!("{fingerprint} {}", target.name()).as_bytes());
     let folder = cache.path(&format!("graphs/{key:032x}"));
     let seal =
         || Ok(cache.digest(&folder.join(GRAPH_FILE))? + &cache.digest(&folder.join(WEIGHTS_FILE))?);
@@ -50,7 +53,13 @@ pub(super) fn convert(
     if !is_whole() {
         let staging = Staging::enter(cache, &folder)?;
         if !is_whole() {
-            encoder::write(&Weights::open(safetensors)?, architecture, head, staging.scratch())?;
+            encoder::write(
+                &Weights::open(safetensors)?,
+                architecture,
+                head,
+                target,
+                staging.scratch(),
+            )?;
             for file in [WEIGHTS_FILE, GRAPH_FILE] {
                 staging.publish(file, &folder.join(file))?;
             }
@@ -65,14 +74,6 @@ pub(super) fn convert(
 pub(super) fn write_trivial_graph(folder: &Path) -> Result<PathBuf> {
     let mut graph = Builder::new(folder, &["input_ids"])?;
     let output = graph.op("Cast", &["input_ids"], &[Attribute::Int("to", f32::CODE)]);
-    graph.finish(&output, &[Some(1), None])?;
+    graph.finish(&output, &[None, None])?;
     Ok(folder.join(GRAPH_FILE))
-}
-
-fn kernel() -> &'static str {
-    #[cfg(target_arch = "x86_64")]
-    if winze_kernels::available() {
-        return "avx512";
-    }
-    "runtime"
 }

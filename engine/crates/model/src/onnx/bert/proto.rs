@@ -100,6 +100,5 @@ pub(super) mod field {
         pub const SHAPE: u64 = 2;
         pub const DIM: u64 = 1;
         pub const DIM_VALUE: u64 = 1;
-        pub const DIM_PARAM: u64 = 2;
     }
 }

@@ -53,7 +53,7 @@ fn the_quantized_graph_agrees_with_plain_arithmetic() {
 #[test]
 fn cutting_the_text_first_changes_no_token() {
     let tiny = Tiny::new("bert", 1);
-    let tokenizer = Tokenizer::open(&tiny.folder().join("tokenizer.json")).unwrap();
+    let tokenizer = Tokenizer::open(&tiny.folder().join("tokenizer.json"), None).unwrap();
     proptest!(seeded(200), |(text in "[a-dA-Cé中.( \t\r\n]{0,300}", limit in 3..60_usize)| {
         let whole = tokenizer.encode(format!("q: {text}").into(), limit).unwrap();
         prop_assert!(whole.ids.len() <= limit);
@@ -67,7 +67,7 @@ fn cutting_the_text_first_changes_no_token() {
 #[test]
 fn a_marker_in_the_text_stays_text() {
     let tiny = Tiny::new("bert", 1);
-    let tokenizer = Tokenizer::open(&tiny.folder().join("tokenizer.json")).unwrap();
+    let tokenizer = Tokenizer::open(&tiny.folder().join("tokenizer.json"), None).unwrap();
     let tokens = tokenizer.pair("a [SEP] b", "c", 20).unwrap();
     assert_eq!(tokens.ids.iter().filter(|&&id| id == tiny::SEP).count(), 2);
     assert_eq!(tokens.types.iter().sum::<i64>(), 2);

@@ -2,10 +2,16 @@
 
 use std::sync::Arc;
 
-use winze_fetch::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, default_cache};
+use winze_fetch::cache::Cache;
+use winze_fetch::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, Hub, ModelFiles, default_cache};
 
 use super::cosine;
-use crate::{CardForm, Embedder, ModelSettings, Models};
+use crate::onnx::bert::{Config, Target, convert};
+use crate::onnx::environment::environment;
+use crate::onnx::merges::Merges;
+use crate::onnx::session::{GraphSource, Head, Rows, SharedSession};
+use crate::onnx::tokens::{Tokenizer, Tokens};
+use crate::{CardForm, Device, Embedder, ModelSettings, Models, QUERY_TOKENS};
 
 const MINI_LM: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const CARDS: [&str; 4] = [
@@ -23,7 +29,7 @@ fn embedder(name: &str) -> Arc<dyn Embedder> {
 /// Asks a question about each card in turn.
 fn assert_finds_cards(embedder: &dyn Embedder, questions: [&str; 4]) {
     let cards = CARDS.map(|card| match embedder.form() {
-        CardForm::Brief => card.to_owned(),
+        CardForm::Brief | CardForm::Source => card.to_owned(),
         CardForm::Lists => format!("\n{}\n", card.to_lowercase().replace(". ", "\n")),
     });
     let cards = cards.map(|card| embedder.embed_card(&card).unwrap());
@@ -68,6 +74,98 @@ fn the_code_model_agrees_with_its_published_weights() {
         reranker.score(&reference[query].0, &reference[passage].0).unwrap()
     };
     assert!(score(0, 2) > score(0, 3) + 0.1 && score(1, 3) > score(1, 2) + 0.1);
+}
+
+/// The graph for a GPU runs on a CPU too.
+#[test]
+fn the_graphs_for_other_processors_and_for_a_gpu_agree_with_the_published_weights() {
+    let reference: Vec<(String, Vec<f32>)> =
+        serde_json::from_str(include_str!("granite.json")).unwrap();
+    let cache = Cache::new(default_cache().unwrap(), |_| {});
+    let files = ModelFiles::open(DEFAULT_RERANKER, &cache, Hub::from_env()).unwrap();
+    let [config, tokenizer, weights] = ["config.json", "tokenizer.json", "model.safetensors"]
+        .map(|name| files.require(name).unwrap());
+    let architecture = ModelFiles::parse::<Config>(&config).unwrap().architecture().unwrap();
+    let (tokenizer, runtime) =
+        (Tokenizer::open(&tokenizer, None).unwrap(), environment(&cache).unwrap());
+    let elsewhere = tempfile::tempdir().unwrap();
+    let graphs = Cache::new(elsewhere.path().into(), |_| {});
+    for (target, texts, least) in [(Target::Runtime, 1, 0.99), (Target::Gpu, 3, 0.999)] {
+        let (graph, _) = convert(&graphs, &weights, &architecture, Head::States, target).unwrap();
+        let session = SharedSession::open(
+            &runtime,
+            &graph,
+            GraphSource::Converted,
+            Head::States,
+            Device::Cpu,
+        );
+        let session = session.unwrap();
+        for (text, expected) in &reference {
+            let own = tokenizer.single("", text, QUERY_TOKENS).unwrap();
+            let other = Tokens { ids: vec![7; own.ids.len()], types: own.types.clone() };
+            let first = |rows: Rows<'_>| {
+                Vec::from_iter(rows.values[..rows.width].iter().step_by(8).copied())
+            };
+            let vectors = session.run(&[&other, &other, &own][3 - texts..], first).unwrap();
+            let agreement = cosine(&vectors[texts - 1], expected);
+            assert!(agreement > least, "{}, {agreement}: {text}", target.name());
+        }
+    }
+}
+
+#[test]
+fn the_table_of_merges_gives_the_librarys_tokens() {
+    let cache = Cache::new(default_cache().unwrap(), |_| {});
+    let files = ModelFiles::open(DEFAULT_RERANKER, &cache, Hub::from_env()).unwrap();
+    let (path, elsewhere) =
+        (files.require("tokenizer.json").unwrap(), tempfile::tempdir().unwrap());
+    let library = Tokenizer::open(&path, None).unwrap();
+    let cache = Cache::new(elsewhere.path().into(), |_| {});
+    // The second is read from the cache.
+    let [_, merges] = [(); 2].map(|()| Merges::open(&cache, &path).unwrap());
+    let code = include_str!("published.rs").split_whitespace();
+    let odd =
+        ["it's", "'re", "''ll", "[SEP]", "|||IP_ADDRESS|||", "[unused3]", "é", "aaaaaaa", "\0"];
+    let (words, mut rng) = (Vec::from_iter(code.chain(odd.repeat(8))), fastrand::Rng::with_seed(1));
+    let mut taken = 0;
+    for _ in 0..3000 {
+        let mut text = String::new();
+        for _ in 0..rng.usize(..12) {
+            text += [" ", " ", ""][rng.usize(..3)];
+            text += words[rng.usize(..words.len())];
+            text.extend(rng.bool().then(|| rng.char(' '..='~')));
+        }
+        let limit = rng.usize(3..80);
+        if let Some(ids) = merges.encode(&text, limit) {
+            assert_eq!(ids, library.encode(text.clone().into(), limit).unwrap().ids, "{text:?}");
+            taken += 1;
+        }
+    }
+    assert!(taken > 2000, "{taken}");
+}
+
+#[test]
+fn deep_vectors_answer_the_same_queries_as_the_tables() {
+    let table = embedder(DEFAULT_EMBEDDER);
+    let deep = table.deeper().unwrap();
+    assert_eq!(
+        (deep.identity(), deep.embed_query("a").unwrap()),
+        (table.identity(), table.embed_query("a").unwrap())
+    );
+    assert_answers_english(deep);
+    let source = "open_connection\nOpens a connection to the database.\ndef open_connection(pool): return pool.connect()";
+    let lists =
+        "\nopen connection\nopens a connection to the database\nopen connection pool connect";
+    let agreement = cosine(&deep.embed_card(source).unwrap(), &table.embed_card(lists).unwrap());
+    assert!(agreement > 0.7, "{agreement}");
+}
+
+#[test]
+fn a_gpu_that_the_runtime_lacks_is_an_error_that_says_what_to_do() {
+    let settings = ModelSettings::new(default_cache().unwrap());
+    let settings = ModelSettings { embedder: MINI_LM.into(), device: Device::Cuda, ..settings };
+    let why = super::failure(Models::new(settings, |_| {}).embedder());
+    assert!(why.contains("onnxruntime-gpu"), "{why}");
 }
 
 #[test]

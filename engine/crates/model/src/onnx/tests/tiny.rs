@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use winze_fetch::cache::Cache;
 use winze_fetch::default_cache;
 
-use crate::{Embedder, ModelSettings, Models};
+use crate::{Device, Embedder, ModelSettings, Models};
 
 const HEADS: usize = 4;
 const LAYERS: usize = 2;
@@ -109,7 +109,8 @@ impl Tiny {
 
     pub fn models(&self) -> Models {
         let (cache, name) = (self.root.path().join("cache"), self.folder().display().to_string());
-        let settings = ModelSettings { cache, embedder: name.clone(), reranker: name };
+        let settings =
+            ModelSettings { cache, embedder: name.clone(), reranker: name, device: Device::Cpu };
         Models::new(settings, |download| panic!("{download:?}"))
     }
 
