@@ -71,7 +71,7 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
             before_asking(
                 shell,
                 arguments.repo.as_deref(),
-                Needs { vectors, revision, diffs: arguments.uses_diffs() },
+                Needs { vectors, revision, diffs: arguments.uses_diffs(), file: None },
             )?;
         }
         // An upgrade of the index is not to be taken from the deadline.
@@ -124,17 +124,20 @@ pub fn load_models(shell: &Shell, mode: ModeName, embed: bool, rerank: Option<bo
 }
 
 pub fn read(shell: &Shell, read: Read) -> Result<()> {
+    let here = Here::of(shell);
+    let path = here.typed_or_copied(&read.path);
     if !read.no_refresh {
         let needs = Needs {
             revision: read.revision.as_deref(),
             diffs: read.path.starts_with(COMMIT),
+            file: here.file(&path).filter(|_| read.revision.is_none()),
             ..Needs::default()
         };
         before_asking(shell, read.repo.as_deref(), needs)?;
     }
     let (start_line, end_line) = read.lines.unwrap_or_default();
     let arguments = ReadArguments {
-        path: Here::of(shell).typed_or_copied(&read.path),
+        path,
         repo: read.repo,
         revision: read.revision,
         start_line,

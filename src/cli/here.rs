@@ -63,6 +63,18 @@ impl Here {
         }
     }
 
+    /// `path` starts at the root and may have a range. This is the plain file that it names, if it is
+    /// spelled as the index would.
+    pub fn file<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let (root, whole) = (self.root.as_ref()?, path.trim_start_matches("./"));
+        let is_file = |path: &&str| {
+            let full = root.join(path);
+            let real = full.canonicalize().ok().filter(|real| real.is_file());
+            !path.starts_with('/') && real.is_some_and(|real| real.as_os_str() == full.as_os_str())
+        };
+        [whole].into_iter().chain(split_range(whole).map(|(file, _)| file)).find(is_file)
+    }
+
     /// The way from here to a path that starts at the root.
     pub fn printed(&self, path: &str) -> String {
         let (mut rest, mut steps) = (path, &self.steps[..]);

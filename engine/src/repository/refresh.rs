@@ -70,9 +70,28 @@ impl Repository {
         budget: &Budget,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Summary> {
+        self.refresh_within(&ScanScope::All, budget, progress)
+    }
+
+    /// Like [`Repository::refresh`] for one file, by its path from the root. An index that is not
+    /// complete takes in everything.
+    pub fn refresh_file(
+        &self,
+        path: &str,
+        budget: &Budget,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Summary> {
+        self.refresh_within(&ScanScope::Paths([path.to_owned()].into()), budget, progress)
+    }
+
+    fn refresh_within(
+        &self,
+        scope: &ScanScope,
+        budget: &Budget,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Summary> {
         let is_outdated = !self.store().salvage()?.0.manifest.outdated.is_empty();
-        let outcome =
-            self.update(Pass { scope: &ScanScope::All, postpones: &|_| false, budget, progress });
+        let outcome = self.update(Pass { scope, postpones: &|_| false, budget, progress });
         if is_outdated && !budget.is_spent() {
             self.reattach_vectors(budget, progress);
         }

@@ -107,8 +107,14 @@ pub fn parts(word: &str) -> impl Iterator<Item = &str> {
     let mut rest = word;
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches('_');
-        let mut chars = rest.char_indices();
-        let (_, mut previous) = chars.next()?;
+        let mut previous = rest.chars().next()?;
+        // Small letters never end a part, and most parts have nothing else.
+        let mut start = previous.len_utf8();
+        let plain = rest[start..].bytes().take_while(u8::is_ascii_lowercase).count();
+        if plain > 0 {
+            (previous, start) = ('a', start + plain);
+        }
+        let mut chars = rest[start..].char_indices().map(|(at, c)| (start + at, c));
         let mut seen_lower = previous.is_lowercase();
         let boundary = chars.find(|&(at, c)| {
             let starts_part = c.is_uppercase()

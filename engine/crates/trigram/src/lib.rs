@@ -16,6 +16,7 @@
 //! # Ok::<(), winze_base::Error>(())
 //! ```
 
+mod counter;
 mod extract;
 mod index;
 mod line;

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use regex_automata::meta::{Cache, Regex};
 use regex_automata::nfa::thompson::WhichCaptures;
@@ -12,6 +14,7 @@ use regex_syntax::hir::literal::Extractor;
 use regex_syntax::hir::{Hir, HirKind};
 use winze_base::{Error, Result};
 
+use super::counter::LineCounter;
 use super::line::line_around;
 
 const MAX_COMPILED_BYTES: usize = 10 << 20;
@@ -20,12 +23,19 @@ const DFA_CACHE_BYTES: usize = 16 << 20;
 /// How many places in a regex are tried for a needle, and how many parts one needle may span.
 const NEEDLE_PLACES: usize = 24;
 const NEEDLE_PARTS: usize = 5;
+/// A [`LineCounter`] is built after so many bytes, which take longer to search than it does to build.
+const COUNTER_AFTER: usize = if cfg!(test) { 0 } else { 8 << 20 };
 
 pub(crate) struct LineRegex {
     regex: Regex,
     /// Finds text that every match holds. Since a match stays in its line, that text may come from
     /// anywhere in the regex, which the regex library cannot assume.
     needle: Option<Prefilter>,
+    /// Whether the needle is all that there is to match.
+    is_literal: bool,
+    hir: Hir,
+    counted_bytes: AtomicUsize,
+    counter: OnceLock<Option<LineCounter>>,
     /// A thread takes a cache once for a block, not once for a line.
     caches: Pool<Cache, Box<dyn Fn() -> Cache + Send + Sync>>,
 }
@@ -47,7 +57,13 @@ impl LineRegex {
         })?;
         let shared = regex.clone();
         let caches = Pool::new(Box::new(move || shared.create_cache()) as Box<_>);
-        Ok(Self { regex, needle: best_needle(hir), caches })
+        let needle = best_needle(hir);
+        let is_literal = match (hir.kind(), &needle) {
+            (HirKind::Literal(literal), Some(needle)) => needle.max_needle_len() == literal.0.len(),
+            _ => false,
+        };
+        let (counted_bytes, counter) = Default::default();
+        Ok(Self { regex, needle, is_literal, hir: hir.clone(), counted_bytes, counter, caches })
     }
 
     pub fn for_each_line(
@@ -68,12 +84,34 @@ impl LineRegex {
 
     /// Quicker than visiting, because it need not find where a match starts.
     pub fn count_lines(&self, text: &[u8]) -> u64 {
-        let (mut cache, mut from, mut count) = (self.caches.get(), 0, 0);
+        let (mut from, mut count) = (0, 0);
+        if let Some(needle) = self.needle.as_ref().filter(|_| self.is_literal) {
+            while let Some(found) = needle.find(text, (from..text.len()).into()) {
+                let rest = memchr::memchr(b'\n', &text[found.end..]);
+                (from, count) = (rest.map_or(text.len(), |at| found.end + at), count + 1);
+            }
+            return count;
+        }
+        if let Some(count) = self.counter(text.len()).and_then(|counter| counter.count(text)) {
+            return count;
+        }
+        let mut cache = self.caches.get();
         while let Some((line, certain)) = self.next_candidate(&mut cache, text, &mut from) {
             let line = Input::new(&text[line]).earliest(true);
             count += u64::from(certain || self.regex.search_half_with(&mut cache, &line).is_some());
         }
         count
+    }
+
+    /// A needle of one byte is found too often to be of use.
+    fn counter(&self, bytes: usize) -> Option<&LineCounter> {
+        if let Some(counter) = self.counter.get() {
+            return counter.as_ref();
+        }
+        let is_slow = self.needle.as_ref().is_none_or(|needle| needle.max_needle_len() < 2);
+        let is_due =
+            is_slow && self.counted_bytes.fetch_add(bytes, Relaxed) + bytes > COUNTER_AFTER;
+        is_due.then(|| self.counter.get_or_init(|| LineCounter::new(&self.hir)))?.as_ref()
     }
 
     pub fn matches(&self, line: &[u8]) -> impl Iterator<Item = Range<usize>> {

@@ -265,3 +265,23 @@ fn damaged_bytes_never_panic() {
     }
     assert!(caught > 2000, "{caught}");
 }
+
+#[test]
+fn counting_several_stretches_at_once_equals_a_scan_of_each_line() {
+    let (mut rng, mut judged) = (Rng::with_seed(9), 0);
+    for _ in 0..300 {
+        let text = random_regex(&mut rng, 2);
+        let Ok(hir) = syntax::parse(&text, false) else { continue };
+        let Some(counter) = counter::LineCounter::new(&hir) else { continue };
+        let regex = RegexBuilder::new(&text).build().unwrap();
+        for _ in 0..5 {
+            let lines = Vec::from_iter((0..rng.usize(..60)).map(|_| word(&mut rng, 0..6)));
+            let block = lines.join("\n");
+            if let Some(count) = counter.count(block.as_bytes()) {
+                assert_eq!(count, scan(&regex, &block).len() as u64, "{text:?} in {block:?}");
+                judged += 1;
+            }
+        }
+    }
+    assert!(judged > 1000, "{judged}");
+}

@@ -1,18 +1,18 @@
 //! The allowed set: live ∧ granted ∧ the query's filters.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use roaring::RoaringBitmap;
-use winze_base::{Error, Result};
-use winze_document::{Kind, language_named};
+use winze_base::{Result, lock};
 use winze_lexical::Field;
 use winze_storage::Mask;
 
-use super::places::paths;
-use super::{Grant, PathPattern, labels};
+use super::narrowing::NarrowingKey;
+use super::{Grant, Narrowing};
 use crate::segment::{FileId, Segment};
 
-const MAX_PATH_FILTERS: usize = 256;
+/// How many filters a set remembers the outcome of. An agent keeps to a few for a whole task.
+const NARROWINGS: usize = 8;
 
 /// The files of one segment that a request may touch, and their units.
 #[derive(Debug)]
@@ -21,6 +21,8 @@ pub struct Allowed {
     files: Mask,
     units: Mask,
     skipped: RoaringBitmap,
+    /// The most recently used comes last. `None` stands for this very set.
+    narrowed: Mutex<Vec<(NarrowingKey, Option<Arc<Self>>)>>,
 }
 
 impl Allowed {
@@ -40,40 +42,22 @@ impl Allowed {
         if by.is_empty() {
             return Ok(self.clone());
         }
-        let mut set = self.set.clone();
-        if !by.include.is_empty() || !by.exclude.is_empty() {
-            let mut places = RoaringBitmap::new();
-            if by.include.is_empty() {
-                places.insert_range(0..segment.place_count()?);
-            }
-            for pattern in &by.include {
-                places |= pattern.select(segment)?;
-            }
-            for pattern in &by.exclude {
-                places -= pattern.select(segment)?;
-            }
-            set &= segment.owners(places & paths(segment)?)?;
+        let narrow = || {
+            let set = by.apply(segment, &self.set)?;
+            (set.len() < self.set.len())
+                .then(|| Self::flatten(segment, set).map(Arc::new))
+                .transpose()
+        };
+        let Some(key) = by.key() else { return Ok(narrow()?.unwrap_or_else(|| self.clone())) };
+        let known = lock(&self.narrowed).iter().find(|it| it.0 == key).map(|it| it.1.clone());
+        let narrowed = known.map_or_else(narrow, Ok)?;
+        let mut recent = lock(&self.narrowed);
+        recent.retain(|(held, _)| *held != key);
+        if recent.len() == NARROWINGS {
+            recent.remove(0);
         }
-        for tag in &by.tags {
-            set &= segment.labelled(&labels::tag(tag))?;
-        }
-        if by.language.is_some() || by.kind.is_some() {
-            let mut kept = RoaringBitmap::new();
-            for id in set {
-                let file = segment.file(FileId(id))?;
-                let language = segment.language(file)?;
-                if by.kind.is_none_or(|kind| kind == file.kind())
-                    && by.language.as_ref().is_none_or(|wanted| wanted == language)
-                {
-                    kept.insert(id);
-                }
-            }
-            set = kept;
-        }
-        match set.len() == self.set.len() {
-            true => Ok(self.clone()),
-            false => Self::flatten(segment, set).map(Arc::new),
-        }
+        recent.push((key, narrowed.clone()));
+        Ok(narrowed.unwrap_or_else(|| self.clone()))
     }
 
     /// Those of these files that have one of `names`.
@@ -92,7 +76,7 @@ impl Allowed {
         }
         let files = Mask::from_bitmap(segment.file_count(), &set);
         let units = Mask::from_ranges(segment.unit_count(), runs);
-        Ok(Self { files, units, set, skipped: RoaringBitmap::new() })
+        Ok(Self { files, units, set, skipped: RoaringBitmap::new(), narrowed: Mutex::default() })
     }
 
     /// The entries that would be allowed if they had text. A narrowed set has none.
@@ -119,75 +103,5 @@ impl Allowed {
     #[inline]
     pub fn documents(&self, field: Field) -> &Mask {
         if field.lists_files() { &self.files } else { &self.units }
-    }
-}
-
-/// A query's filters, compiled.
-#[derive(Debug)]
-pub struct Narrowing {
-    include: Vec<PathPattern>,
-    exclude: Vec<PathPattern>,
-    language: Option<String>,
-    kind: Option<Kind>,
-    tags: Vec<String>,
-}
-
-impl Narrowing {
-    /// In `paths`, a leading `!` excludes.
-    pub fn new(paths: &[String], language: Option<&str>, kind: Option<Kind>) -> Result<Self> {
-        if paths.len() > MAX_PATH_FILTERS {
-            let why =
-                format!("{} path filters are over the limit of {MAX_PATH_FILTERS}", paths.len());
-            return Err(Error::Invalid(why));
-        }
-        let (mut include, mut exclude) = (Vec::new(), Vec::new());
-        for path in paths {
-            match path.strip_prefix('!') {
-                Some(path) => exclude.push(PathPattern::new(path)?),
-                None => include.push(PathPattern::new(path)?),
-            }
-        }
-        Ok(Self {
-            include,
-            exclude,
-            language: language.map(language_named),
-            kind,
-            tags: Vec::new(),
-        })
-    }
-
-    /// Lets through only the documents that have all of `tags`.
-    pub fn with_tags(self, tags: &[String]) -> Self {
-        Self { tags: tags.to_vec(), ..self }
-    }
-
-    /// Whether the filters on paths let `path` through.
-    pub fn admits_path(&self, path: &str) -> bool {
-        (self.include.is_empty() || self.include.iter().any(|pattern| pattern.matches(path)))
-            && !self.exclude.iter().any(|pattern| pattern.matches(path))
-    }
-
-    /// Whether a file passes, for one that has no text in a segment.
-    pub fn admits(&self, path: &str, language: &str, kind: Kind) -> bool {
-        self.admits_path(path)
-            && self.language.as_ref().is_none_or(|wanted| wanted == language)
-            && self.kind.is_none_or(|wanted| wanted == kind)
-            && self.tags.is_empty()
-    }
-
-    /// Whether any file in a folder of unknown content could pass. The root is `.`.
-    pub fn reaches_into(&self, folder: &str) -> bool {
-        let at = if folder == "." { String::new() } else { format!("{folder}/") };
-        (self.include.is_empty() || self.include.iter().any(|pattern| pattern.may_match_in(&at)))
-            && !self.exclude.iter().any(|pattern| pattern.matches(&at))
-    }
-
-    /// Whether it takes nothing away.
-    pub fn is_empty(&self) -> bool {
-        self.include.is_empty()
-            && self.exclude.is_empty()
-            && self.language.is_none()
-            && self.kind.is_none()
-            && self.tags.is_empty()
     }
 }

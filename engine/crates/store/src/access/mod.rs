@@ -6,6 +6,7 @@ mod compiled;
 #[deny(missing_docs)]
 mod grant;
 pub mod labels;
+mod narrowing;
 mod near;
 mod pattern;
 pub mod places;
@@ -15,12 +16,14 @@ mod policy;
 mod principal;
 #[deny(missing_docs)]
 mod rule;
+mod sweep;
 #[deny(missing_docs)]
 mod verdict;
 
-pub use allowed::{Allowed, Narrowing};
+pub use allowed::Allowed;
 pub use grant::Grant;
 pub(crate) use grant::GrantKey;
+pub use narrowing::Narrowing;
 pub use pattern::PathPattern;
 pub use policy::Policy;
 pub use principal::Principal;

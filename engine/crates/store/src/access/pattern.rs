@@ -1,15 +1,20 @@
 //! Folders, files and globs, as access rules, filters and `forget` all name them.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
-use globset::{GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder, GlobSet};
+use regex_automata::hybrid::dfa::DFA;
 use roaring::RoaringBitmap;
 use winze_base::{Error, Result};
 
 use super::places::path_in;
-use crate::segment::Segment;
+use super::sweep::{Sweep, automaton};
+use crate::segment::{Collection, Segment};
 
 const MAX_PATTERN_BYTES: usize = 4096;
+/// From so many paths on, an automaton is worth building.
+const SWEEP_FROM: usize = 256;
 const GLOB_SYNTAX: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 /// A set of paths. What matches a folder matches everything below it.
@@ -19,9 +24,16 @@ const GLOB_SYNTAX: [char; 5] = ['*', '?', '[', '{', '\\'];
 #[derive(Debug)]
 pub struct PathPattern {
     literal: String,
-    glob: Option<GlobSet>,
+    glob: Option<Box<Globs>>,
     /// Every match starts with this much of `literal`.
     prefix: usize,
+}
+
+#[derive(Debug)]
+struct Globs {
+    each: Vec<Glob>,
+    set: GlobSet,
+    automaton: OnceLock<Option<DFA>>,
 }
 
 impl PathPattern {
@@ -47,14 +59,15 @@ impl PathPattern {
             .iter()
             .map(|&step| if is_glob(step) { step.to_owned() } else { globset::escape(step) });
         let escaped = escaped.collect::<Vec<_>>().join("/");
-        let mut globs = GlobSet::builder();
+        let mut each = Vec::new();
         for below in &["", "/**"][usize::from(is_folder)..] {
             let glob = GlobBuilder::new(&format!("{depth}{escaped}{below}"))
                 .literal_separator(true)
                 .build();
-            globs.add(glob.map_err(|error| invalid(error.kind()))?);
+            each.push(glob.map_err(|error| invalid(error.kind()))?);
         }
-        let glob = Some(globs.build().map_err(|error| invalid(error.kind()))?);
+        let set = GlobSet::new(&each).map_err(|error| invalid(error.kind()))?;
+        let glob = Some(Box::new(Globs { each, set, automaton: OnceLock::new() }));
         Ok(Self { prefix: steps[..first_glob].join("/").len(), literal, glob })
     }
 
@@ -63,11 +76,27 @@ impl PathPattern {
         &self.literal[..self.prefix]
     }
 
+    /// Whether it takes a look at each path to say which match.
+    pub(super) fn is_glob(&self) -> bool {
+        self.glob.is_some()
+    }
+
     pub fn matches(&self, path: &str) -> bool {
         let below = path.strip_prefix(&self.literal);
         self.literal.is_empty()
             || below.is_some_and(|below| below.is_empty() || below.starts_with('/'))
-            || self.glob.as_ref().is_some_and(|glob| glob.is_match(path))
+            || self.glob.as_ref().is_some_and(|glob| glob.set.is_match(path))
+    }
+
+    fn sweep(&self) -> Option<Sweep<'_>> {
+        let glob = self.glob.as_ref()?;
+        Sweep::new(glob.automaton.get_or_init(|| automaton(&glob.each)).as_ref()?)
+    }
+
+    /// The same as [`Self::matches`] for a path that is not below the literal.
+    fn matches_in_turn<'a>(&self, sweep: &mut Sweep<'a>, path: &'a [u8]) -> bool {
+        path == self.literal.as_bytes()
+            || sweep.matches(path).unwrap_or_else(|| self.matches(&String::from_utf8_lossy(path)))
     }
 
     /// Whether it could match a path that starts with `at`, which is empty or has a last slash.
@@ -86,9 +115,19 @@ impl PathPattern {
         }
         // A folder is one run, whose paths need no looking at.
         let folder = segment.places_starting_with(&format!("{}/", self.literal))?;
-        for number in (candidates.start..folder.start).chain(folder.end..candidates.end) {
-            if self.matches(path_in(segment, segment.place(number)?.0)) {
-                selected.insert(number);
+        let others = (candidates.start..folder.start).chain(folder.end..candidates.end);
+        let is_many = segment.collection() == Collection::Files && candidates.len() >= SWEEP_FROM;
+        if let Some(mut sweep) = is_many.then(|| self.sweep()).flatten() {
+            let (mut numbers, mut found) = (others.clone(), Vec::new());
+            segment.for_each_path(others, |_, path| {
+                found.extend(numbers.next().filter(|_| self.matches_in_turn(&mut sweep, path)));
+            })?;
+            selected.extend(found);
+        } else {
+            for number in others {
+                if self.matches(path_in(segment, segment.place(number)?.0)) {
+                    selected.insert(number);
+                }
             }
         }
         selected.insert_range(folder);
@@ -121,6 +160,31 @@ pub(super) fn is_glob(step: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_sweep_matches_what_each_path_does_by_itself() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut join = |pieces: &[&str], most| -> String {
+            (0..rng.usize(1..most)).map(|_| pieces[rng.usize(..pieces.len())]).collect()
+        };
+        let steps = ["a", "b", "/", "/", ".h", "é", "\n", "include/", "[id]"];
+        let mut paths: Vec<_> = (0..400).map(|_| join(&steps, 12)).collect();
+        paths.sort();
+        let (mut swept, mut matched) = (0, 0);
+        for _ in 0..300 {
+            let text =
+                join(&["a", "/", "*", "**/", ".h", "?", "{a,é}", "[!a]", "include/", "[id]"], 6);
+            let Ok(pattern) = PathPattern::new(&text) else { continue };
+            let Some(mut sweep) = pattern.sweep() else { continue };
+            let below = format!("{}/", pattern.literal);
+            for path in paths.iter().filter(|path| !path.starts_with(&below)) {
+                let is_match = pattern.matches_in_turn(&mut sweep, path.as_bytes());
+                assert_eq!(is_match, pattern.matches(path), "{text:?} and {path:?}");
+                (swept, matched) = (swept + 1, matched + u32::from(is_match));
+            }
+        }
+        assert!(swept > 50_000 && matched > 2000, "{swept} and {matched}");
+    }
 
     #[test]
     fn patterns_match_what_people_mean() {

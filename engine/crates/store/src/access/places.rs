@@ -36,6 +36,8 @@ pub(super) fn path_in<'p>(segment: &Segment, place: &'p str) -> &'p str {
 pub(super) fn paths(segment: &Segment) -> Result<RoaringBitmap> {
     let mut places = RoaringBitmap::new();
     places.insert_range(0..segment.place_count()?);
-    places.remove_range(segment.places_starting_with(NOTE)?);
+    if segment.collection() == Collection::Commits {
+        places.remove_range(segment.places_starting_with(NOTE)?);
+    }
     Ok(places)
 }

@@ -20,7 +20,7 @@ pub use layout::{FileId, FileRecord, SEGMENT_LAYOUT, UnitId, UnitRecord};
 pub use metadata::{Collection, ContentId, Metadata, Version};
 pub use names::Names;
 pub use reader::Segment;
-pub use text::Block;
+pub use text::{Block, TextReader};
 pub use totals::Totals;
 pub use vectors::{CardKey, Tier, VECTORS_LAYOUT, VectorFile};
 pub use writer::{Prepared, SegmentWriter};

@@ -117,6 +117,28 @@ impl Segment {
         self.string(file.language)
     }
 
+    /// Those of `files` that are in a language and of a kind, where either is given.
+    pub(crate) fn files_of(
+        &self,
+        files: &RoaringBitmap,
+        language: Option<&str>,
+        kind: Option<Kind>,
+    ) -> Result<RoaringBitmap> {
+        let (records, mut kept) = (self.files()?, Vec::new());
+        // Files of one language share its name, and are mostly neighbours.
+        let mut last = None;
+        for (id, file) in files.iter().filter_map(|id| Some((id, records.get(id as usize)?))) {
+            let is_in_language = match (language, last) {
+                (None, _) => true,
+                (_, Some((span, is_in))) if span == file.language => is_in,
+                (Some(language), _) => self.language(file)? == language,
+            };
+            last = Some((file.language, is_in_language));
+            kept.extend((is_in_language && kind.is_none_or(|it| it == file.kind())).then_some(id));
+        }
+        Ok(RoaringBitmap::from_iter(kept))
+    }
+
     pub fn metadata(&self, file: &FileRecord) -> Result<Metadata> {
         let list = |span| -> Result<_> {
             Ok(self.string(span)?.split_terminator(SEPARATOR).map(Into::into).collect())
@@ -184,9 +206,20 @@ impl Segment {
 
     /// The places whose paths start with `prefix`.
     pub fn places_starting_with(&self, prefix: &str) -> Result<Range<u32>> {
-        let count = self.place_count()?;
-        let start = partition_point(count, |number| Ok(self.place(number)?.0 < prefix))?;
-        let within = |number| Ok(self.place(start + number)?.0.starts_with(prefix));
+        let (count, prefix) = (self.place_count()?, prefix.as_bytes());
+        let (files, paths) = (self.file.section(FILES)?, self.file.section(PATHS)?);
+        // Only as much of each as decides the order.
+        let start_of = |number: u32| -> Result<&[u8]> {
+            let place = match self.collection {
+                Collection::Files => {
+                    paths.get(files.item::<FileRecord>(number as usize)?.path.range())?
+                }
+                Collection::Commits => self.listed(PLACES, number)?.0.as_bytes(),
+            };
+            Ok(&place[..place.len().min(prefix.len())])
+        };
+        let start = partition_point(count, |number| Ok(start_of(number)? < prefix))?;
+        let within = |number| Ok(start_of(start + number)? == prefix);
         Ok(start..start + partition_point(count - start, within)?)
     }
 

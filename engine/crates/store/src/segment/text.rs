@@ -32,6 +32,43 @@ pub(super) fn decompress<'b>(
     }
 }
 
+/// Reads the text of units, and keeps the last block for the next of them.
+pub struct TextReader<'a> {
+    segment: &'a Segment,
+    /// The number and length of the block in `buffer`.
+    held: Option<(u32, usize)>,
+    buffer: Vec<u8>,
+}
+
+impl<'a> TextReader<'a> {
+    pub fn new(segment: &'a Segment) -> Self {
+        Self { segment, held: None, buffer: Vec::new() }
+    }
+
+    pub fn unit_text(&mut self, unit: &UnitRecord) -> Result<String> {
+        self.readable(self.segment.file(unit.file())?, unit.bytes)
+    }
+
+    fn readable(&mut self, file: &FileRecord, bytes: Span) -> Result<String> {
+        let blocks = if file.has_view() { file.view } else { file.text };
+        let records = self.segment.block_records(blocks)?;
+        let first = records.partition_point(|block| block.bytes.end <= bytes.start);
+        let records = records.iter().zip(blocks.start..blocks.end).skip(first);
+        let mut text = String::new();
+        for (record, number) in records.take_while(|(record, _)| record.bytes.start < bytes.end) {
+            let length = match self.held.take().filter(|&(held, _)| held == number) {
+                Some((_, length)) => length,
+                None => self.segment.block(number, &mut self.buffer)?.text.len(),
+            };
+            self.held = Some((number, length));
+            let within = |at: u32| length.min(at.saturating_sub(record.bytes.start) as usize);
+            let own = self.buffer.get(within(bytes.start)..within(bytes.end));
+            text.push_str(utf8(own.unwrap_or_default())?);
+        }
+        Ok(text)
+    }
+}
+
 impl Segment {
     /// The file whose text a block holds, or `None` for a block of a readable view.
     #[inline]
@@ -103,19 +140,7 @@ impl Segment {
     }
 
     fn readable(&self, file: &FileRecord, bytes: Span) -> Result<String> {
-        let blocks = if file.has_view() { file.view } else { file.text };
-        let records = self.block_records(blocks)?;
-        let first = records.partition_point(|block| block.bytes.end <= bytes.start);
-        let records = records.iter().zip(blocks.start..blocks.end).skip(first);
-        let (mut text, mut buffer) = (String::new(), Vec::new());
-        for (record, number) in records.take_while(|(record, _)| record.bytes.start < bytes.end) {
-            let block = self.block(number, &mut buffer)?.text;
-            let within = |at: u32| block.len().min(at.saturating_sub(record.bytes.start) as usize);
-            text.push_str(utf8(
-                block.get(within(bytes.start)..within(bytes.end)).unwrap_or_default(),
-            )?);
-        }
-        Ok(text)
+        TextReader::new(self).readable(file, bytes)
     }
 
     /// Calls `visit` with the number and text of each of `lines`, until it returns false.
