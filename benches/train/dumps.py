@@ -26,8 +26,8 @@ def repository(path: Path) -> str:
     return re.sub(r"-(bare|[\d.]+)$", "", path.stem)
 
 
-def read(paths: list[Path]) -> tuple[list[str], list[Asked]]:
-    """The names of the signals, and every query. All of a repository's are in one fold."""
+def read(paths: list[Path]) -> tuple[dict[str, list[str]], list[Asked]]:
+    """The names of the signals and clues, and every query. A repository's are in one fold."""
     lines = {path: path.read_bytes().splitlines() for path in paths}
     sizes: dict[str, int] = {}
     for path in paths:
@@ -42,3 +42,11 @@ def read(paths: list[Path]) -> tuple[list[str], list[Asked]]:
         for line in lines[path][1:]
     ]
     return json.loads(lines[paths[0]][0]), asked
+
+
+def written(weights: Any, names: list[str]) -> str:
+    """A table for the engine, with a column for each row of `weights`."""
+    rows = zip(names, weights.T + 0.0, strict=True)
+    return "".join(
+        f"{name:16}" + "".join(f"{weight:7.2f}" for weight in row) + "\n" for name, row in rows
+    )

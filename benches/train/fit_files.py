@@ -49,7 +49,8 @@ class Case:
 def load(paths: list[Path]) -> tuple[list[str], list[Case]]:
     names, cases = [], []
     for number, path in enumerate(paths):
-        names, *lines = map(json.loads, path.read_text().splitlines())
+        header, *lines = map(json.loads, path.read_text().splitlines())
+        names = header["signals"]
         names = names[: names.index("OwnText")]
         is_large = len(lines) >= LARGE_SET
         for place, (line, found) in enumerate(lines):

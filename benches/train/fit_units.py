@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from dumps import FOLDS, Asked, Json, read
+from dumps import FOLDS, Asked, Json, read, written
 
 Array = Any
 SHAPES = ["Question", "Line", "Report"]
@@ -181,18 +181,11 @@ def standings(rerank: Array) -> Array:
     return ((known - known.min(1, keepdims=True)) / (known.std(1, keepdims=True) + 1e-6)).filled(0)
 
 
-def written(weights: Array, names: list[str]) -> str:
-    rows = zip(names, weights.T + 0.0, strict=True)
-    return "".join(
-        f"{name:16}" + "".join(f"{weight:7.2f}" for weight in row) + "\n" for name, row in rows
-    )
-
-
 def main() -> None:
     if len(sys.argv) < 3:
         raise SystemExit(__doc__)
-    names, asked = read([Path(name) for name in sys.argv[2:]])
-    asked = [one for one in asked if one.label["relevant"]]
+    header, asked = read([Path(name) for name in sys.argv[2:]])
+    names, asked = header["signals"], [one for one in asked if one.label["relevant"]]
     queries = Queries(names, [one for one in asked if one.found["units"]])
     others = [one for one in asked if not one.found["units"]]
     Path(sys.argv[1]).write_text(written(fit(queries, queries.fold >= 0), names))

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use winze_engine::access::Grant;
 use winze_engine::model::{ModelSettings, Models, default_cache};
-use winze_engine::search::{Mode, Query, diagnose, signal_names};
+use winze_engine::search::{Mode, Query, clue_names, diagnose, signal_names};
 use winze_engine::{Budget, Repository, Settings};
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -36,7 +36,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let views = [repo.view(&Grant::everything())?];
 
     let mut out = stdout().lock();
-    writeln!(out, "{}", json!(signal_names()))?;
+    writeln!(out, "{}", json!({ "signals": signal_names(), "clues": clue_names() }))?;
     for line in stdin().lines() {
         let case: Value = serde_json::from_str(&line?)?;
         let query = Query {

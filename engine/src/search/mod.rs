@@ -22,7 +22,7 @@ use corpus::Corpus;
 pub use cursor::Cursor;
 pub use rank::Scale;
 #[doc(hidden)]
-pub use rank::{Diagnosed, Diagnosis, Shape, signal_names};
+pub use rank::{Diagnosed, Diagnosis, Shape, clue_names, signal_names};
 pub use references::place;
 pub use request::{Filter, MAX_DEPTH, MAX_QUERY_BYTES, Mode, Query};
 pub use response::{Defined, Hit, Ran, Response, Scores, Strength, Total};

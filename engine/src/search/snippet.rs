@@ -34,23 +34,43 @@ pub(super) fn clip(line: Line) -> Line {
     }
 }
 
+/// A bit for the second byte of a word, or all of them if it has none. The stem of `lying` is `lie`.
+fn second(word: &[u8]) -> u32 {
+    match word.get(1).map(u8::to_ascii_lowercase) {
+        Some(b'y') => 1 << (b'i' % 32),
+        Some(byte) => 1 << (byte % 32),
+        None => u32::MAX,
+    }
+}
+
 /// Finds a query's terms in lines of text.
 pub(super) struct Highlighter<'q> {
     /// Each term's number and worth.
     terms: HashMap<&'q str, (usize, f32)>,
-    /// Which ASCII characters a term starts with. Stemming keeps the first letter, so most words
-    /// can be passed over without it.
-    initials: [bool; 128],
+    /// By first byte, the [`second`] bytes that terms have. Stemming keeps both, so most words can be
+    /// passed over without it.
+    starts: [u32; 128],
 }
 
 impl<'q> Highlighter<'q> {
     pub fn new(terms: impl Iterator<Item = (&'q str, f32)>) -> Self {
         let terms: HashMap<_, _> =
             terms.enumerate().map(|(number, (term, worth))| (term, (number, worth))).collect();
-        let initials = std::array::from_fn(|byte| {
-            terms.keys().any(|term| term.starts_with(byte as u8 as char))
-        });
-        Self { terms, initials }
+        let mut starts = [0; 128];
+        for term in terms.keys().map(|term| term.as_bytes()) {
+            if let Some(seconds) =
+                term.first().and_then(|&first| starts.get_mut(usize::from(first)))
+            {
+                *seconds |= second(term);
+            }
+        }
+        Self { terms, starts }
+    }
+
+    fn could_match(&self, piece: &str) -> bool {
+        let first = piece.bytes().next().unwrap_or_default().to_ascii_lowercase();
+        let seconds = self.starts.get(usize::from(first));
+        seconds.is_none_or(|seconds| seconds & second(piece.as_bytes()) != 0)
     }
 
     /// The unit's heading, and the `extra` lines that add most of the query to it. `defined` is a
@@ -112,13 +132,14 @@ impl<'q> Highlighter<'q> {
     fn mark(&self, number: u32, text: &str) -> (Line, Vec<(usize, f32)>) {
         let (mut matches, mut terms) = (Vec::new(), Vec::new());
         for word in tokens::word_ranges(text) {
-            let mut is_match = false;
-            tokens::pieces(&text[word.clone()], |piece, _| {
-                let could_match = piece
-                    .bytes()
-                    .next()
-                    .is_some_and(|byte| *self.initials.get(usize::from(byte)).unwrap_or(&true));
-                if could_match && let Some(term) = self.terms.get(&*tokens::stem(piece)) {
+            let (own, mut is_match) = (&text[word.clone()], false);
+            if own.is_ascii() && !tokens::parts(own).any(|part| self.could_match(part)) {
+                continue;
+            }
+            tokens::pieces(own, |piece, _| {
+                if self.could_match(piece)
+                    && let Some(term) = self.terms.get(&*tokens::stem(piece))
+                {
                     is_match = true;
                     terms.extend(Some(*term).filter(|term| !terms.contains(term)));
                 }

@@ -3,6 +3,7 @@
 use winze_base::Result;
 use winze_document::Role;
 use winze_document::path::{file_name, stem};
+use winze_store::segment::TextReader;
 use winze_tokens as tokens;
 
 use super::evidence::{Evidence, UnitEvidence};
@@ -51,9 +52,19 @@ impl Ranking<'_, '_> {
         let (wording, mut candidates) = (Wording::new(self.parsed), Vec::new());
         let mut shortlist = Vec::new();
         for (place, unit) in self.shortlist(&best) {
-            let Evidence { file, units, .. } = &self.pool[self.order[place].at];
-            let text = file.segment.unit_text(&file.segment.units_of(file.record)?[unit])?;
-            shortlist.push((place, unit, text, units.len()));
+            let size = self.pool[self.order[place].at].units.len();
+            shortlist.push((place, unit, String::new(), size));
+        }
+        // Neighbours share a block, which is then decompressed once.
+        let mut in_order = Vec::from_iter(&mut shortlist);
+        in_order.sort_unstable_by_key(|(place, unit, ..)| (*place, *unit));
+        for of_file in in_order.chunk_by_mut(|a, b| a.0 == b.0) {
+            let file = &self.pool[self.order[of_file[0].0].at].file;
+            let (mut reader, units) =
+                (TextReader::new(file.segment), file.segment.units_of(file.record)?);
+            for (_, unit, text, _) in of_file {
+                *text = reader.unit_text(&units[*unit])?;
+            }
         }
         let mut is_bundle = foldhash::HashMap::default();
         for &(place, unit, ref text, size) in &shortlist {
@@ -83,8 +94,14 @@ impl Ranking<'_, '_> {
             let units = self.pool[*at].units.iter().map(worth).zip(0..);
             let mut units: Vec<_> =
                 units.filter(|&(worth, unit)| worth > 0.0 || unit == 0).collect();
-            units.sort_by(|a, b| b.0.total_cmp(&a.0));
-            for (rank, &(worth, unit)) in units.iter().take(MOST_OF_A_FILE).enumerate() {
+            let best_first =
+                |a: &(f32, usize), b: &(f32, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+            if units.len() > MOST_OF_A_FILE {
+                units.select_nth_unstable_by(MOST_OF_A_FILE, best_first);
+                units.truncate(MOST_OF_A_FILE);
+            }
+            units.sort_unstable_by(best_first);
+            for (rank, &(worth, unit)) in units.iter().enumerate() {
                 let is_sure = rank == 0 && place < SURE_FILES;
                 all.push((is_sure, worth + FILE_WORTH * score, place, unit));
             }

@@ -4,21 +4,16 @@
 //! literals and names, and a logistic model over absolute measures settles the rest.
 
 use winze_base::{Budget, Result};
-use winze_lexical::Field;
 use winze_tokens as tokens;
 
+use super::learned::{self, Clues, Way};
 use super::parse::{Shape, ids};
-use super::ranking::{Ranking, Scored, mean};
+use super::ranking::{Ranking, Scored};
 use super::verbatim::is_absent;
-use super::weights::{self, Measures};
 use crate::Note;
 use crate::search::Strength;
 
-/// How many of the best results are looked at.
-const BEST: usize = 3;
 const MAX_NAMES: usize = 8;
-/// The model was fitted on corpora of at least this many units.
-const LEAST_UNITS: u32 = 150;
 
 /// How a ranking is to be judged.
 pub(super) enum Case<'q> {
@@ -27,7 +22,7 @@ pub(super) enum Case<'q> {
     Certain,
     /// The query hinges on a name that the text does not hold.
     Absent(&'q str),
-    Open(Measures),
+    Open(Clues),
 }
 
 impl<'q> Case<'q> {
@@ -54,19 +49,21 @@ impl<'q> Case<'q> {
         let is_defined = ranking.pool[best.at].units.iter().any(|unit| unit.defines.title > 0.0);
         match parsed.shape == Shape::Symbol && holds_all && (is_one_word || is_defined) {
             true => Ok(Self::Certain),
-            false => Ok(Self::Open(measures(ranking))),
+            false => Ok(Self::Open(ranking.clues())),
         }
     }
 
     /// The strength and, unless that is strong, what to try next.
     pub fn verdict(&self, ranking: &Ranking<'_, '_>) -> (Strength, Option<Note>) {
         let has_cards = ranking.pool.iter().any(|file| file.has_unit_vectors);
-        let weights = weights::confidence(ranking.terms.is_some(), has_cards);
+        let way = match (ranking.terms.is_some(), has_cards) {
+            (true, true) => Way::Hybrid,
+            (true, false) => Way::Keyword,
+            (false, _) => Way::Semantic,
+        };
         let (strength, advice) = match self {
             Self::Certain => return (Strength::Strong, None),
-            Self::Open(measures)
-                if measures.iter().zip(weights).map(|(a, b)| a * b).sum::<f32>() > 0.0 =>
-            {
+            Self::Open(clues) if learned::has_answer(clues, way, ranking.parsed.shape) => {
                 return (Strength::Strong, None);
             }
             Self::Open(_) => (Strength::Weak, Note::WeakMatch),
@@ -113,40 +110,4 @@ fn is_outside_the_text(ranking: &Ranking<'_, '_>, name: &str) -> bool {
         _ => false,
     };
     is_indexed || ranking.order.iter().take(10).any(in_path)
-}
-
-fn measures(ranking: &Ranking<'_, '_>) -> Measures {
-    fn max(values: impl Iterator<Item = f32>) -> f32 {
-        values.fold(0.0, f32::max)
-    }
-    let (best, shape) = (&ranking.order[..ranking.order.len().min(BEST)], ranking.parsed.shape);
-    let files = || best.iter().map(|scored| &ranking.pool[scored.at]);
-    let units = || files().flat_map(|file| &file.units);
-    let searched: u32 =
-        ranking.corpus.searched().map(|(_, target)| target.allowed.units().count()).sum();
-    let size = (searched.max(LEAST_UNITS) as f32).ln();
-    let terms = ranking.terms.iter().flat_map(|terms| &terms.terms);
-    let words: Vec<_> = terms.filter(|it| it.term.is_word && it.term.weight.title > 0.0).collect();
-    let count = words.len().max(1) as f32;
-    let absent = words.iter().filter(|word| !word.occurs()).count() as f32 / count;
-    let rarity = words.iter().map(|word| word.idf[Field::Unit as usize]).sum::<f32>() / count;
-    [
-        max(units().filter_map(|unit| ranking.related(unit.cosine))),
-        max(files().filter_map(|file| ranking.related(file.cosine))),
-        max(units().map(|unit| unit.coverage)),
-        max(files().map(|file| file.coverage)),
-        // High only where the signals agree on one file.
-        max(best.iter().map(|scored| mean(&ranking.signals[scored.at], shape, |_| true))),
-        max(files().map(|file| file.path.title)).ln_1p(),
-        max(units().map(|unit| unit.defines.body)).ln_1p(),
-        // The more there is to choose from, the better the best coincidence.
-        size / 10.0,
-        // And the more it means that a word occurs nowhere.
-        absent * size / 10.0,
-        rarity / size,
-        count.ln(),
-        f32::from(shape == Shape::Report),
-        f32::from(shape == Shape::Line),
-        1.0,
-    ]
 }

@@ -17,7 +17,7 @@ pub struct Diagnosis {
     pub gist: String,
     pub is_strong: bool,
     /// What that was judged by, unless a rule settled it.
-    pub measures: Option<Vec<f32>>,
+    pub clues: Option<Vec<f32>>,
     /// By their own signals, best first.
     pub files: Vec<Diagnosed>,
     /// Those that the learned ranker looked at, if it took part.
@@ -73,13 +73,6 @@ pub fn diagnose(
     }
     let case = Case::of(&ranking, budget)?;
     let is_strong = case.verdict(&ranking).0 == Strength::Strong;
-    let measures = if let Case::Open(measures) = case { Some(measures.to_vec()) } else { None };
-    Ok(Diagnosis {
-        shape: parsed.shape,
-        gist: parsed.gist.clone(),
-        is_strong,
-        measures,
-        files,
-        units,
-    })
+    let clues = if let Case::Open(clues) = case { Some(clues.to_vec()) } else { None };
+    Ok(Diagnosis { shape: parsed.shape, gist: parsed.gist.clone(), is_strong, clues, files, units })
 }

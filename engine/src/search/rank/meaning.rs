@@ -1,7 +1,9 @@
 //! The query as a vector, and the vectors that it can be compared with.
 
+use std::sync::Arc;
+
 use winze_base::{Error, Result};
-use winze_model::Models;
+use winze_model::{Embedder, Models};
 use winze_store::ModelStamp;
 use winze_store::segment::Tier;
 use winze_vector::{Probe, VectorIndex};
@@ -13,6 +15,8 @@ use crate::search::corpus::{Corpus, Target};
 pub(super) struct Meaning {
     pub probe: Probe,
     model: u64,
+    /// The embedder and its vector, unless the caller brought one.
+    embedded: Option<(Arc<dyn Embedder>, Vec<f32>)>,
     /// The cosine of unrelated texts.
     pub floor: f32,
     /// The share of the caller's cards that have a vector.
@@ -73,9 +77,17 @@ impl Meaning {
             _ => embedded > 0,
         };
         let floor = floor.filter(|_| has_any).ok_or(Note::NoVectors)?;
-        let embedded_query = || embedder()?.embed_query(&parsed.gist).map_err(failed);
+        let (probe, own) = match vector {
+            Some(vector) => (Probe::new(vector), None),
+            None => {
+                let embedder = embedder()?;
+                let vector = embedder.embed_query(&parsed.gist).map_err(failed)?;
+                (Probe::new(&vector), Some((embedder, vector)))
+            }
+        };
         Ok(Self {
-            probe: Probe::new(&vector.map_or_else(embedded_query, |vector| Ok(vector.to_vec()))?),
+            probe,
+            embedded: own,
             model,
             floor,
             // Nothing will add to the vectors that a caller brought.
@@ -87,16 +99,26 @@ impl Meaning {
         })
     }
 
+    /// How much of the query's meaning each of `words` carries, if the embedder can tell.
+    pub fn stresses(&self, words: &[&str]) -> Option<Vec<f32>> {
+        let (embedder, query) = self.embedded.as_ref().filter(|_| !words.is_empty())?;
+        embedder.stresses(query, words)
+    }
+
     /// A target's vectors, if it has them from the same model.
     pub fn index<'a>(&self, target: &Target<'a>, tier: Tier) -> Result<Option<VectorIndex<'a>>> {
         let is_ours = target.view.model().is_some_and(|stamp| stamp.identity == self.model);
         target.visible.vectors(tier).filter(|_| is_ours).map(|file| file.index()).transpose()
     }
 
-    /// A cosine on a scale that means the same for every model: 0 for unrelated, 1 for equal.
     pub fn relatedness(&self, cosine: f32) -> f32 {
-        ((cosine - self.floor) / (1.0 - self.floor)).max(0.0)
+        relatedness(cosine, self.floor)
     }
+}
+
+/// A cosine on a scale that means the same for every model: 0 for unrelated, 1 for equal.
+pub(super) fn relatedness(cosine: f32, floor: f32) -> f32 {
+    ((cosine - floor) / (1.0 - floor)).max(0.0)
 }
 
 /// Only some documents may have been given vectors, and those may all be hidden.

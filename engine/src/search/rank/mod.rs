@@ -4,6 +4,7 @@
 
 mod arrange;
 mod candidates;
+mod clues;
 mod confidence;
 #[allow(missing_docs, reason = "it is for the script that fits the weights")]
 mod diagnosis;
@@ -33,7 +34,7 @@ use parse::ParsedQuery;
 pub use parse::Shape;
 use ranking::Ranking;
 pub use scale::Scale;
-pub use signal::signal_names;
+pub use signal::{clue_names, signal_names};
 use winze_base::{Budget, Result};
 use winze_model::Models;
 

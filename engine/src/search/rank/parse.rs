@@ -1,6 +1,8 @@
 //! Reads a query: its shape, its terms, and the names and paths that it mentions.
 
-use foldhash::HashMap;
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
 use winze_document::Kind;
 use winze_tokens as tokens;
 use winze_tokens::Piece;
@@ -25,7 +27,7 @@ const HOW_TO: [&str; 6] =
 pub enum Shape {
     /// One name, perhaps qualified.
     Symbol,
-    /// A few words of prose.
+    /// A few words of prose, or a sentence.
     Question,
     /// One line that holds identifiers or punctuation: a commit subject, an error, some code.
     Line,
@@ -230,11 +232,18 @@ impl Tally {
 fn shape_of(text: &str) -> Shape {
     let is_name_char = |c: char| c.is_alphanumeric() || r"_.:#$->\".contains(c);
     let is_prose_char = |c: char| c.is_alphanumeric() || c.is_whitespace() || ",-'’/?".contains(c);
+    // A sentence may quote a name or two. Code and commit subjects have few of its small words.
+    let is_sentence = || {
+        let (words, fillers) =
+            (tokens::words(text), tokens::words(text).filter(|it| is_filler(it)));
+        fillers.count() * 4 >= words.count().max(8)
+            && text.chars().all(|c| is_prose_char(c) || ".;!\"_=".contains(c))
+    };
     if text.contains('\n') || tokens::words(text).nth(MAX_QUESTION_WORDS).is_some() {
         Shape::Report
     } else if text.trim_end_matches("()").chars().all(is_name_char) && text.is_ascii() {
         Shape::Symbol
-    } else if text.chars().all(is_prose_char) {
+    } else if text.chars().all(is_prose_char) || is_sentence() {
         Shape::Question
     } else {
         Shape::Line
@@ -288,74 +297,13 @@ fn kind_asked_for(word: &str) -> Option<Kind> {
 
 /// Words that hold a question together and say nothing of its subject.
 pub(super) fn is_filler(word: &str) -> bool {
-    matches!(
-        word.to_ascii_lowercase().as_str(),
-        "a" | "about"
-            | "an"
-            | "and"
-            | "are"
-            | "as"
-            | "at"
-            | "be"
-            | "been"
-            | "but"
-            | "by"
-            | "can"
-            | "could"
-            | "did"
-            | "do"
-            | "does"
-            | "doesn"
-            | "don"
-            | "for"
-            | "from"
-            | "has"
-            | "have"
-            | "how"
-            | "i"
-            | "if"
-            | "in"
-            | "into"
-            | "is"
-            | "isn"
-            | "it"
-            | "its"
-            | "me"
-            | "my"
-            | "of"
-            | "on"
-            | "or"
-            | "our"
-            | "s"
-            | "should"
-            | "so"
-            | "t"
-            | "than"
-            | "that"
-            | "the"
-            | "their"
-            | "them"
-            | "then"
-            | "there"
-            | "these"
-            | "they"
-            | "this"
-            | "those"
-            | "to"
-            | "via"
-            | "was"
-            | "we"
-            | "were"
-            | "what"
-            | "when"
-            | "where"
-            | "which"
-            | "who"
-            | "why"
-            | "will"
-            | "with"
-            | "would"
-            | "you"
-            | "your"
-    )
+    const FILLERS: &str = "a about an and are as at be been but by can could did do does doesn don for from has \
+        have how i if in into is isn it its me my of on or our s should so t than that the their \
+        them then there these they this those to via was we were what when where which who why \
+        will with would you your";
+    static CODES: LazyLock<HashSet<u64>> = LazyLock::new(|| FILLERS.split(' ').map(code).collect());
+    fn code(word: &str) -> u64 {
+        word.bytes().fold(0, |code, letter| code << 8 | u64::from(letter.to_ascii_lowercase()))
+    }
+    word.len() < size_of::<u64>() && CODES.contains(&code(word))
 }

@@ -11,6 +11,7 @@ use winze_store::segment::{FileId, Tier, UnitId};
 use super::meaning::Meaning;
 use super::parse::{ParsedQuery, Shape, Weight};
 use super::terms::Terms;
+use super::verbatim::Sought;
 use super::weights;
 use crate::Note;
 use crate::search::corpus::{Corpus, FileKey, Target};
@@ -26,6 +27,7 @@ const UNITS_A_THREAD: usize = 150_000;
 /// What the channels of a mode made of a query.
 pub(super) struct Channels<'a> {
     pub terms: Option<Terms<'a>>,
+    pub sought: Option<Sought>,
     pub meaning: Option<Meaning>,
     /// The files that they named, in order and without repeats.
     pub pool: Vec<FileKey>,
@@ -43,7 +45,9 @@ impl<'a> Channels<'a> {
         let (mode, mut notes) = (query.mode, Vec::new());
         let lexical = || {
             let terms = Terms::look_up(corpus, parsed)?;
-            by_terms(corpus, parsed, &terms, query.limit).map(|files| (Some(terms), files))
+            let sought =
+                if mode == Mode::Auto { Sought::new(corpus, parsed, &terms)? } else { None };
+            by_terms(corpus, parsed, &terms, query.limit).map(|files| (Some(terms), sought, files))
         };
         let mut semantic =
             || match Meaning::of(corpus, parsed, query.vector.as_deref(), models, &mut notes) {
@@ -51,7 +55,7 @@ impl<'a> Channels<'a> {
                     .map(|files| (Some(meaning), files)),
                 None => Ok((None, Vec::new())),
             };
-        let ((terms, by_terms), (meaning, by_meaning)) = match mode {
+        let ((terms, sought, by_terms), (meaning, by_meaning)) = match mode {
             _ if corpus.emptiness().is_some() => (lexical()?, Default::default()),
             Mode::Keyword => (lexical()?, Default::default()),
             Mode::Semantic => match semantic()? {
@@ -68,7 +72,7 @@ impl<'a> Channels<'a> {
         pool.dedup();
         // Only damage could make a unit point outside the allowed set, but nothing is left to chance.
         pool.retain(|file| corpus.targets[file.target].allowed.contains(file.id));
-        Ok(Self { terms, meaning, pool, notes })
+        Ok(Self { terms, sought, meaning, pool, notes })
     }
 }
 

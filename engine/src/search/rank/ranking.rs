@@ -17,8 +17,8 @@ use super::terms::Terms;
 use super::verbatim::Verbatim;
 use super::weights;
 use crate::Note;
+use crate::search::Query;
 use crate::search::corpus::Corpus;
-use crate::search::{Mode, Query};
 
 /// A file's or a unit's place in a ranking.
 #[derive(Clone, Copy, Default)]
@@ -51,6 +51,8 @@ pub(super) struct Ranking<'a, 'c> {
     pub order: Vec<Scored>,
     /// While `order` is of units, the files that have none among those.
     pub other_files: Option<Vec<Scored>>,
+    /// The reranker's best cosine, from 0 for unrelated texts to 1.
+    pub reranked_likeness: Option<f32>,
     pub notes: Vec<Note>,
 }
 
@@ -62,12 +64,9 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
         models: &Models,
         budget: &Budget,
     ) -> Result<Self> {
-        let Channels { terms, meaning, mut pool, notes } =
+        let Channels { terms, sought, meaning, mut pool, notes } =
             Channels::run(corpus, parsed, query, models)?;
-        let verbatim = match terms.as_ref().filter(|_| query.mode == Mode::Auto) {
-            Some(terms) => Verbatim::find(corpus, parsed, terms, &mut pool, budget)?,
-            None => None,
-        };
+        let verbatim = sought.map(|it| it.verify(corpus, parsed, &mut pool, budget)).transpose()?;
         let mut pool = evidence::weigh(corpus, &pool, terms.as_ref(), meaning.as_ref())?;
         if parsed.shape == Shape::Symbol {
             evidence::mind_case(&mut pool, parsed.text)?;
@@ -112,6 +111,7 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
             order,
             notes,
             other_files: None,
+            reranked_likeness: None,
         };
         ranking.sort(usize::MAX);
         Ok(ranking)

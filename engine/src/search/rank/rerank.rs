@@ -9,6 +9,7 @@ use winze_model::{Models, Reranker};
 use winze_store::segment::CardKey;
 use winze_vector::{Quantized, dot};
 
+use super::meaning::relatedness;
 use super::parse::Shape;
 use super::ranking::{Ranking, Scored};
 use super::{present, weights};
@@ -79,6 +80,9 @@ impl Ranking<'_, '_> {
             }
             Err(error) => return Err(error),
         };
+        let best = scores.iter().copied().fold(f32::MIN, f32::max);
+        let floor = reranker.embedder().and_then(|embedder| embedder.floor());
+        self.reranked_likeness = floor.map(|floor| relatedness(best, floor));
         // Models differ in scale, so each score counts by how it stands among the others. It is
         // counted up from the lowest, so that none loses by having been read.
         let mean = scores.iter().sum::<f32>() / depth as f32;

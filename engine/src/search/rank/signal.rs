@@ -22,6 +22,11 @@ pub fn signal_names() -> Vec<String> {
     Signal::ALL.iter().map(|signal| format!("{signal:?}")).chain(of_units).collect()
 }
 
+/// The names of the clues to whether a query has an answer.
+pub fn clue_names() -> Vec<String> {
+    Clue::ALL.iter().map(|clue| format!("{clue:?}")).collect()
+}
+
 signals! {
     /// One kind of evidence that a file answers a query.
     Signal:
@@ -138,6 +143,50 @@ signals! {
     FileScore,
     /// It falls with its file's place by that mean.
     FilePlace,
+}
+
+signals! {
+    /// One kind of evidence that a query has an answer at all. Unlike a signal, none is relative to
+    /// the pool. Those of results are the highest among the first three.
+    Clue:
+    /// The cosine of a unit's card, from 0 for unrelated to 1.
+    UnitLikeness,
+    /// The same of a file's card.
+    FileLikeness,
+    /// The reranker has read the results, and its cosines have a known scale.
+    IsReranked,
+    /// Its best cosine, on that scale.
+    RerankedLikeness,
+    /// The share of the title's words, by rarity, that one unit holds.
+    UnitCoverage,
+    /// The same of a file.
+    FileCoverage,
+    /// The weighted mean of a file's signals, which is high only where they agree.
+    Agreement,
+    /// The log of BM25 of a path.
+    Path,
+    /// The log of BM25 of the names that a unit defines.
+    Defines,
+    /// The rarity of the rarest word that the best file lacks.
+    MissingWord,
+    /// The same, of the words that are written with a capital, as a product or a protocol is.
+    MissingName,
+    /// The same, with each word counted by how much of the query's meaning it carries.
+    MissingMeaning,
+    /// The share of the words that occur nowhere, which means the more in a larger corpus.
+    Absent,
+    /// The mean rarity of the words.
+    Rarity,
+    /// The log of their number.
+    Words,
+    /// The log of the corpus's size. The more there is to choose from, the better the best coincidence.
+    Size,
+    /// The query is a report.
+    IsReport,
+    /// It is a line.
+    IsLine,
+    /// It is 1.
+    Always,
 }
 
 impl UnitSignal {

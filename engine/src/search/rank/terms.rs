@@ -31,6 +31,8 @@ pub(super) struct Terms<'a> {
     pub names: Vec<Known<'a>>,
     indexes: Vec<LexicalIndex<'a>>,
     saturations: [Saturation; FIELDS],
+    /// By field, how many the caller may read.
+    documents: [u64; FIELDS],
 }
 
 impl<'a> Terms<'a> {
@@ -71,7 +73,12 @@ impl<'a> Terms<'a> {
         let worth = |known: &Known<'_>| known.term.weight.body * known.idf[Field::File as usize];
         terms[in_title..].sort_by(|a, b| worth(b).total_cmp(&worth(a)));
         terms.truncate(in_title + MAX_BODY_TERMS);
-        Ok(Self { terms, names, indexes, saturations })
+        Ok(Self { terms, names, indexes, saturations, documents })
+    }
+
+    /// That of a term which occurs nowhere.
+    pub fn highest_idf(&self, field: Field) -> f32 {
+        idf(0, self.documents[field as usize])
     }
 
     /// One term's clause in one field of one target.

@@ -30,14 +30,18 @@ pub(super) struct Verbatim {
     found: Found,
 }
 
-impl Verbatim {
-    /// Searches, and adds the files that it finds to `pool`.
-    pub fn find(
+/// The blocks that may hold it.
+pub(super) struct Sought {
+    pattern: Pattern,
+    suspects: Vec<Suspect>,
+    is_common: bool,
+}
+
+impl Sought {
+    pub fn new(
         corpus: &Corpus<'_>,
         parsed: &ParsedQuery<'_>,
         terms: &Terms<'_>,
-        pool: &mut Vec<FileKey>,
-        budget: &Budget,
     ) -> Result<Option<Self>> {
         // The postings already know where one whole word is.
         let is_one_word =
@@ -47,10 +51,23 @@ impl Verbatim {
             is_one_word && has_terms && terms.terms.iter().all(|known| known.occurs());
         let Some(text) = parsed.verbatim().filter(|_| !is_known_word) else { return Ok(None) };
         let pattern = Pattern::literal(text, ids(text).eq([text]))?;
-        let mut suspects = scan::suspects(corpus, &pattern)?;
+        let suspects = scan::suspects(corpus, &pattern)?;
         let words = terms.terms.iter().filter(|known| known.term.is_word);
         let rarest = words.map(|known| known.holders[Field::File as usize]).min().unwrap_or(0);
-        if rarest > MAX_HOLDERS[usize::from(parsed.is_literal())] {
+        let is_common = rarest > MAX_HOLDERS[usize::from(parsed.is_literal())];
+        Ok(Some(Self { pattern, suspects, is_common }))
+    }
+
+    /// Searches, and adds the files that it finds to `pool`.
+    pub fn verify(
+        self,
+        corpus: &Corpus<'_>,
+        parsed: &ParsedQuery<'_>,
+        pool: &mut Vec<FileKey>,
+        budget: &Budget,
+    ) -> Result<Verbatim> {
+        let Self { pattern, mut suspects, is_common } = self;
+        if is_common {
             suspects.retain(|suspect| pool.binary_search(&suspect.file).is_ok());
         }
         let found = scan::verify(corpus, &pattern, &suspects, budget)?;
@@ -62,11 +79,13 @@ impl Verbatim {
         pool.extend(joining.iter().take(MAX_JOINING).map(|file| file.key));
         pool.sort_unstable();
         pool.dedup();
-        let mut verbatim = Self { pattern, is_literal: parsed.is_literal(), found };
+        let mut verbatim = Verbatim { pattern, is_literal: parsed.is_literal(), found };
         verbatim.is_literal = verbatim.is_literal || verbatim.opens_a_string(corpus)?;
-        Ok(Some(verbatim))
+        Ok(verbatim)
     }
+}
 
+impl Verbatim {
     /// The matching blocks of a file.
     pub fn in_file(&self, file: FileKey) -> &[(Suspect, u64)] {
         let rest =

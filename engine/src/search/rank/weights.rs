@@ -1,5 +1,5 @@
-//! The weights of ranking, besides the learned ranker's. `benches/train/` fits those of a file's signals and
-//! of confidence. The others are set by hand.
+//! The weights of ranking, besides the [learned](super::learned) ones. `benches/train/` fits those of a
+//! file's signals. The others are set by hand.
 
 use winze_document::Kind;
 use winze_lexical::FIELDS;
@@ -96,19 +96,3 @@ pub(super) const SHARPNESS: f32 = 12.0;
 pub(super) const RERANK: f32 = 0.6;
 /// The same where it is seldom right: for a cross-encoder, and for any query but a question.
 pub(super) const DOUBTFUL_RERANK: f32 = 0.2;
-
-/// What the model of confidence reads, in the order of its weights.
-pub(super) type Measures = [f32; 14];
-
-/// The log-odds that a query has an answer, for each measure, by the channels that took part.
-#[rustfmt::skip]
-pub(super) fn confidence(has_terms: bool, has_cards: bool) -> Measures {
-    match (has_terms, has_cards) {
-        (true, true) =>
-            [8.98, 3.41, 3.18, 1.05, 1.52, 0.06, 0.56, -4.00, -2.51, 0.60, 0.77, 0.86, 2.03, -5.94],
-        (true, false) =>
-            [0.00, 0.00, 5.33, 0.19, 0.00, 0.46, 0.77, -3.76, -3.12, -1.74, 0.78, -0.18, 0.94, 0.51],
-        (false, _) =>
-            [13.37, 2.54, 0.00, 0.00, 0.00, 0.00, 0.00, -2.52, 0.00, 0.00, 0.00, 1.38, 2.26, -4.40],
-    }
-}
