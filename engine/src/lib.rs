@@ -118,7 +118,7 @@ pub mod source {
 
 /// Indexes in an object store: [`Repository::publish`], [`Repository::pull`] and replicas.
 pub mod remote {
-    pub use crate::repository::{Bucket, Object, Published, Replica};
+    pub use crate::repository::{Bucket, Draft, Object, Published, Replica, Sealed};
 }
 
 /// Where an index is kept: on disk, in memory, or in a storage of your own.

@@ -15,6 +15,8 @@ use crate::reply::count;
 /// The longest wait for another process to let go of a clone, whatever the budget.
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 const LONGEST_LOOK: Duration = Duration::from_secs(60);
+/// The pause before asking again for a clone that someone else holds.
+const RETRY_LOCK: Duration = Duration::from_millis(250);
 /// A clone is called old after this many polls were missed, and after a minute at the least.
 const MISSED_POLLS: u32 = 5;
 
@@ -137,7 +139,7 @@ impl Job for Follower {
                 if self.mirror.is_whole() {
                     self.keeping.start(&self.repository);
                 }
-                return Duration::from_secs(1);
+                return poll.min(RETRY_LOCK);
             }
         };
         if self.polling.is_cancelled() {
@@ -154,7 +156,10 @@ impl Job for Follower {
         }
         self.conclude(fetched.as_ref().err().map(|why| format!("{why:#}")));
         // A failure that was long in coming, such as a whole clone onto a full disk, is not hurried back to.
-        if fetched.is_ok() { poll } else { poll.max(LONGEST_WAIT.min(4 * start.elapsed())) }
+        match fetched {
+            Ok(_) => poll.saturating_sub(start.elapsed()).max(poll / 4),
+            Err(_) => poll.max(LONGEST_WAIT.min(4 * start.elapsed())),
+        }
     }
 
     fn broke(&self, why: &str) -> Duration {

@@ -87,9 +87,7 @@ impl OpenRepo {
             }
         }
         let mut publishing = None;
-        if let Some(store) =
-            store.filter(|_| setup.upkeep == Upkeep::Background && setup.role == Role::Writer)
-        {
+        if let Some(store) = store.filter(|_| setup.role == Role::Writer) {
             let publisher = Arc::new(Publisher::new(
                 repository.clone(),
                 follower.clone(),

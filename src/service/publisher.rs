@@ -13,7 +13,7 @@ use super::poller::Job;
 use crate::objects::Place;
 
 /// How often the index is looked at. That asks nothing of the store.
-const LOOK: Duration = Duration::from_millis(500);
+const LOOK: Duration = Duration::from_millis(250);
 /// How often the store is told that an unchanged index is still true.
 const VOUCH: Duration = Duration::from_secs(30);
 /// The longest wait for a fetch to end.
@@ -54,23 +54,23 @@ impl Publisher {
             return Ok(());
         }
         // This comes first, so that a store which is down does not hold up the clone.
-        let is_superseded = self.repository.is_superseded_in(&self.place)?;
-        // A keeper may commit half of a checkout. So the clone is held still, and taken in whole.
-        let mut _clone = None;
-        if let Some(follower) = self.follower.as_ref().filter(|_| !is_known) {
-            _clone = follower.mirror.lock(&self.budget, FETCHING)?;
-            if _clone.is_none() || !follower.mirror.is_whole() {
-                return Ok(());
-            }
-            self.repository.refresh(&self.budget, &|_| {})?;
-            fingerprint = self.repository.fingerprint()?;
-        }
+        let draft = self.repository.draft(&self.place)?;
         // Two idle writers must not keep replacing each other's editions.
-        if !is_known || !is_superseded {
-            let name = &self.repository.settings().name;
-            if self.repository.publish(&self.place, self.grace, &self.budget, &|_| {})?
-                == Published::Lost
-            {
+        if !is_known || !draft.is_superseded()? {
+            // A keeper may commit half of a checkout. So the clone is held still, and taken in whole.
+            let mut clone = None;
+            if let Some(follower) = self.follower.as_ref().filter(|_| !is_known) {
+                clone = follower.mirror.lock(&self.budget, FETCHING)?;
+                if clone.is_none() || !follower.mirror.is_whole() {
+                    return Ok(());
+                }
+                self.repository.refresh(&self.budget, &|_| {})?;
+                fingerprint = self.repository.fingerprint()?;
+            }
+            let sealed = draft.seal(&self.budget)?;
+            drop(clone);
+            if sealed.send(self.grace, &self.budget, &|_| {})? == Published::Lost {
+                let name = &self.repository.settings().name;
                 tracing::warn!(
                     "{name}: another writer published first; a repository needs only one"
                 );

@@ -110,7 +110,7 @@ impl Following {
         repository.report_failure(failure);
         *lock(&self.looked.0) = Some(began);
         self.looked.1.notify_all();
-        self.store.poll
+        self.store.poll.saturating_sub(began.elapsed()).max(self.store.poll / 4)
     }
 }
 

@@ -17,7 +17,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
-pub use publish::Published;
+pub use publish::{Draft, Published, Sealed};
 pub use replica::Replica;
 use winze_base::{Budget, Error, Result, threads};
 use winze_store::{Edition, Folder, Part};
@@ -81,12 +81,6 @@ struct Shelf {
     checked: Option<SystemTime>,
 }
 
-impl Shelf {
-    fn newest(&self) -> Option<u64> {
-        self.editions.last().map(|&(number, _)| number)
-    }
-}
-
 impl dyn Bucket + '_ {
     fn failure(&self, folder: &str, name: &str, why: impl std::fmt::Display) -> Error {
         Error::Source(format!("{}/{folder}/{name}: {why}", self.url()))
@@ -117,6 +111,10 @@ impl dyn Bucket + '_ {
         let mut editions: Vec<_> = numbered.collect();
         editions.sort_unstable();
         Ok(Shelf { editions, checked: objects.iter().map(|it| it.modified).max() })
+    }
+
+    fn newest_on(&self, shelf: &Shelf) -> Result<Option<Edition>> {
+        shelf.editions.last().map(|&(number, _)| self.edition(number)).transpose()
     }
 
     fn edition(&self, number: u64) -> Result<Edition> {

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 use winze_base::{Budget, Error, Result, threads};
-use winze_store::{Edition, Folder, Manifest, Part};
+use winze_storage::Container;
+use winze_store::{Edition, Folder, Manifest};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Bucket, CHECKED, EDITIONS, FILES, Object, TRANSFERS, name_of};
+use super::{Bucket, CHECKED, EDITIONS, FILES, Object, Shelf, TRANSFERS, name_of};
 use crate::index::{Progress, Stage};
 use crate::repository::Repository;
 
@@ -36,6 +37,139 @@ fn seconds(time: SystemTime) -> u64 {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs()
 }
 
+/// An edition in the making, which knows the one before it.
+pub struct Draft<'a> {
+    repository: &'a Repository,
+    bucket: &'a dyn Bucket,
+    shelf: Shelf,
+    last: Option<Edition>,
+    forgotten: BTreeSet<String>,
+}
+
+/// An edition with its files, which later commits do not touch.
+pub struct Sealed<'a> {
+    draft: Draft<'a>,
+    edition: Edition,
+    /// `None` if the index is not complete, so that only the forgotten paths are new.
+    files: Option<BTreeMap<String, Container>>,
+}
+
+impl<'a> Draft<'a> {
+    /// Whether the newest edition is of another index than this one.
+    pub fn is_superseded(&self) -> Result<bool> {
+        let ours = self.repository.whole_manifests()?;
+        let ours = ours.iter().map(|(manifest, _)| manifest);
+        Ok(self.last.as_ref().is_some_and(|last| !ours.eq(&last.manifests)))
+    }
+
+    /// Takes the index as it is now. It asks no store.
+    pub fn seal(self, budget: &Budget) -> Result<Sealed<'a>> {
+        let (own, last) = (self.repository, self.last.clone().unwrap_or_default());
+        if !self.forgotten.is_subset(&last.purged) {
+            own.purge()?;
+        }
+        own.rewrite_forgotten(budget)?;
+        own.drop_tainted(budget)?;
+
+        let (of, forgotten) = (self.bucket.place().into(), self.forgotten.clone());
+        let mut edition = Edition { of, forgotten, ..last };
+        // Without a source to ask, the last list is the best that there is.
+        if let Ok(files) = own.forgotten_files() {
+            edition.forgotten_files = files;
+        }
+        let (manifests, folders): (Vec<_>, Vec<_>) = own.whole_manifests()?.into_iter().unzip();
+        let Some((_, of_branches)) = manifests.split_first() else {
+            return Ok(Sealed { draft: self, edition, files: None });
+        };
+        edition.branches = own.branches()?;
+        edition.branches.retain(|_, commit| {
+            of_branches.iter().any(|manifest| manifest.revision.as_ref() == Some(commit))
+        });
+        edition.purged.clone_from(&edition.forgotten);
+        let mut files = BTreeMap::new();
+        for (manifest, folder) in manifests.iter().zip(&folders) {
+            for part in manifest.parts() {
+                match part.open(folder) {
+                    // A commit has removed it.
+                    Err(Error::Corrupt { .. }) if !folder.has(&part.name()) => {
+                        budget.check()?;
+                        return self.seal(budget);
+                    }
+                    file => files.insert(part.name(), file.map_err(|it| own.store().noting(it))?),
+                };
+            }
+        }
+        edition.sizes =
+            files.iter().map(|(name, it)| (name.clone(), it.bytes().len() as u64)).collect();
+        edition.manifests = manifests;
+        Ok(Sealed { draft: self, edition, files: Some(files) })
+    }
+}
+
+impl Sealed<'_> {
+    /// The rest of [`Repository::publish`].
+    pub fn send(
+        mut self,
+        grace: Duration,
+        budget: &Budget,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Published> {
+        let Draft { repository, bucket, ref shelf, ref last, .. } = self.draft;
+        if last.is_none() && self.files.is_none() {
+            return Ok(Published::Incomplete);
+        }
+        let stored = bucket.objects(FILES, "")?;
+        let mut uploaded = self.upload(&stored, budget, progress)?;
+        let outcome = if last.as_ref() != Some(&self.edition) {
+            succeed(&mut self.edition, last.as_ref(), &stored, grace);
+            if !put_first(bucket, &self.edition)? {
+                return Ok(Published::Lost);
+            }
+            // A file that an earlier try had left may have been collected since it was listed.
+            uploaded += self.upload(&bucket.objects(FILES, "")?, budget, &|_| {})?;
+            Published::Edition { number: self.edition.number, uploaded }
+        } else if self.files.is_some() {
+            if !repository.has_failed() {
+                let vouched = bucket.put(EDITIONS, CHECKED, &[]);
+                vouched.map_err(|why| bucket.failure(EDITIONS, CHECKED, why))?;
+            }
+            Published::Unchanged
+        } else {
+            Published::Incomplete
+        };
+        repository.note_agreed(bucket, &self.edition.forgotten)?;
+        collect(bucket, &self.edition, &shelf.editions, &stored, grace)?;
+        Ok(outcome)
+    }
+
+    /// Sends the files that are not among the `stored`, and returns their size.
+    fn upload(
+        &self,
+        stored: &[Object],
+        budget: &Budget,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<u64> {
+        let Draft { repository, bucket, .. } = self.draft;
+        let stored: BTreeMap<_, _> = stored.iter().map(|it| (&it.name, &it.size)).collect();
+        let is_missing = |name: &String| stored.get(name).copied() != self.edition.sizes.get(name);
+        let missing = Vec::from_iter(self.files.iter().flatten().filter(|it| is_missing(it.0)));
+        let (done, total) =
+            (AtomicU64::new(0), missing.iter().map(|&(name, _)| self.edition.sizes[name]).sum());
+        let sent = threads::map(&missing, TRANSFERS, |&(name, file)| {
+            budget.check()?;
+            file.verify().map_err(|error| repository.store().noting(error))?;
+            bucket
+                .put(FILES, name, file.bytes())
+                .map_err(|why| bucket.failure(FILES, name, why))?;
+            let size = self.edition.sizes[name];
+            let done = done.fetch_add(size, Relaxed) + size;
+            progress(Progress { stage: Stage::Upload, done, total });
+            Ok(())
+        });
+        sent.into_iter().collect::<Result<()>>().map(|()| total)
+    }
+}
+
 impl Repository {
     /// A hash of all that [`Repository::publish`] would publish. It asks no store.
     pub fn fingerprint(&self) -> Result<u64> {
@@ -43,15 +177,6 @@ impl Repository {
             .expect("plain data");
         self.whole_manifests()?.iter().for_each(|(manifest, _)| bytes.extend(manifest.encode()));
         Ok(xxh3_64(&bytes))
-    }
-
-    /// Whether the newest edition in `bucket` is of another index than this one. What its writer has
-    /// forgotten is forgotten here too.
-    pub fn is_superseded_in(&self, bucket: &dyn Bucket) -> Result<bool> {
-        let newest = bucket.shelf(0)?.newest().map(|number| bucket.edition(number)).transpose()?;
-        self.agree_on_forgotten(bucket, newest.as_ref())?;
-        let ours = self.whole_manifests()?.into_iter().map(|(manifest, _)| manifest);
-        Ok(newest.is_some_and(|newest| !ours.eq(newest.manifests)))
     }
 
     /// Makes the index, with its branches and its forgotten paths, the newest edition in `bucket`.
@@ -64,71 +189,16 @@ impl Repository {
         budget: &Budget,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Published> {
+        self.draft(bucket)?.seal(budget)?.send(grace, budget, progress)
+    }
+
+    /// The first step of [`Repository::publish`], for a caller who holds the source still during the
+    /// second alone. It reads the newest edition, and forgets here what that one's writer has.
+    pub fn draft<'a>(&'a self, bucket: &'a dyn Bucket) -> Result<Draft<'a>> {
         let shelf = bucket.shelf(0)?;
-        let last = shelf.newest().map(|number| bucket.edition(number)).transpose()?;
+        let last = bucket.newest_on(&shelf)?;
         let forgotten = self.agree_on_forgotten(bucket, last.as_ref())?;
-        if !forgotten.is_subset(last.as_ref().map_or(&BTreeSet::new(), |last| &last.purged)) {
-            self.purge()?;
-        }
-        self.rewrite_forgotten(budget)?;
-        self.drop_tainted(budget)?;
-
-        let (manifests, folders): (Vec<_>, Vec<_>) = self.whole_manifests()?.into_iter().unzip();
-        let is_whole = !manifests.is_empty();
-        let mut edition = match last.clone() {
-            None if !is_whole => return Ok(Published::Incomplete),
-            last => Edition { of: bucket.place().into(), forgotten, ..last.unwrap_or_default() },
-        };
-        // Without a source to ask, the last list is the best that there is.
-        if let Ok(files) = self.forgotten_files() {
-            edition.forgotten_files = files;
-        }
-        let mut homes = BTreeMap::new();
-        if is_whole {
-            edition.branches = self.branches()?;
-            edition.branches.retain(|_, commit| {
-                manifests[1..].iter().any(|it| it.revision.as_ref() == Some(commit))
-            });
-            edition.purged.clone_from(&edition.forgotten);
-            for (manifest, folder) in manifests.iter().zip(&folders) {
-                homes.extend(manifest.parts().map(|part| (part.name(), (part, folder))));
-            }
-            let size = |(name, (_, folder)): (&String, &(Part, &Folder))| {
-                let path = folder.path.join(name);
-                Ok((name.clone(), folder.storage.state(&path).map_err(Error::io(&path))?.len))
-            };
-            edition.sizes = homes.iter().map(size).collect::<Result<_>>()?;
-            edition.manifests = manifests;
-        }
-
-        let stored = bucket.objects(FILES, "")?;
-        let mut uploaded = self.upload(bucket, &edition, &homes, &stored, budget, progress)?;
-        let outcome = if last.as_ref() == Some(&edition) {
-            if is_whole && !self.has_failed() {
-                bucket
-                    .put(EDITIONS, CHECKED, &[])
-                    .map_err(|why| bucket.failure(EDITIONS, CHECKED, why))?;
-            }
-            if is_whole { Published::Unchanged } else { Published::Incomplete }
-        } else {
-            succeed(&mut edition, last.as_ref(), &stored, grace);
-            if !put_first(bucket, &edition)? {
-                return Ok(Published::Lost);
-            }
-            // A file that an earlier try had left may have been collected since it was listed.
-            uploaded += self.upload(
-                bucket,
-                &edition,
-                &homes,
-                &bucket.objects(FILES, "")?,
-                budget,
-                &|_| {},
-            )?;
-            Published::Edition { number: edition.number, uploaded }
-        };
-        self.note_agreed(bucket, &edition.forgotten)?;
-        collect(bucket, &edition, &shelf.editions, &stored, grace)?;
-        Ok(outcome)
+        Ok(Draft { repository: self, bucket, shelf, last, forgotten })
     }
 
     /// The manifest and folder of this index, and of each branch that is ready. There are none unless
@@ -153,43 +223,6 @@ impl Repository {
             all.extend(ready(&self.revision_of(&commit)?.own)?);
         }
         Ok(all)
-    }
-
-    /// Sends the files of `edition` that are not among the `stored`, and returns their size.
-    fn upload(
-        &self,
-        bucket: &dyn Bucket,
-        edition: &Edition,
-        homes: &BTreeMap<String, (Part, &Folder)>,
-        stored: &[Object],
-        budget: &Budget,
-        progress: &(dyn Fn(Progress) + Sync),
-    ) -> Result<u64> {
-        let stored: BTreeMap<_, _> = stored.iter().map(|it| (&it.name, &it.size)).collect();
-        let mut missing = Vec::new();
-        // All are opened first, since a commit may remove them meanwhile.
-        for (name, (part, folder)) in
-            homes.iter().filter(|(name, _)| stored.get(name).copied() != edition.sizes.get(*name))
-        {
-            let path = folder.path.join(name);
-            let (blob, _) = folder.storage.open(&path).map_err(Error::io(&path))?;
-            part.verify(folder).map_err(|error| self.store().noting(error))?;
-            missing.push((name, blob));
-        }
-        let (done, total) =
-            (AtomicU64::new(0), missing.iter().map(|(_, blob)| blob.len() as u64).sum());
-        let sent = threads::map(&missing, TRANSFERS, |(name, blob)| {
-            budget.check()?;
-            bucket.put(FILES, name, blob).map_err(|why| bucket.failure(FILES, name, why))?;
-            let size = blob.len() as u64;
-            progress(Progress {
-                stage: Stage::Upload,
-                done: done.fetch_add(size, Relaxed) + size,
-                total,
-            });
-            Ok(())
-        });
-        sent.into_iter().collect::<Result<()>>().map(|()| total)
     }
 
     /// Beside the list of forgotten paths: those that this machine and `bucket` last agreed on. By it, a
@@ -263,11 +296,7 @@ fn put_first(bucket: &dyn Bucket, edition: &Edition) -> Result<bool> {
         return Ok(false);
     }
     // The number was also free if it had been used, and collected, while the files were sent.
-    let later = bucket
-        .shelf(edition.number + 1)?
-        .newest()
-        .map(|number| bucket.edition(number))
-        .transpose()?;
+    let later = bucket.newest_on(&bucket.shelf(edition.number + 1)?)?;
     let is_stale = later.is_some_and(|later| later.keeps_from > edition.number);
     if is_stale {
         bucket.delete(EDITIONS, &name).map_err(failed)?;

@@ -63,7 +63,7 @@ impl Repository {
     fn nearest(&self, bucket: &dyn Bucket) -> Result<(Edition, Manifest)> {
         let shelf = bucket.shelf(0)?;
         let empty = || Error::Source(format!("nothing is published in {}", bucket.url()));
-        let newest = bucket.usable_edition(shelf.newest().ok_or_else(empty)?)?;
+        let newest = bucket.usable_edition(shelf.editions.last().ok_or_else(empty)?.0)?;
         self.agree_on_forgotten(bucket, Some(&newest))?;
         let history = self.source.history().map(|history| history.links(MOST_COMMITS));
         let commits: Vec<_> = history.into_iter().flatten().flatten().map(|link| link.id).collect();
