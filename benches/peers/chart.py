@@ -4,7 +4,7 @@ import math
 
 WIDTH, HEIGHT, MARGIN = 640, 380, 56
 LEAST_RECALL = 0.85
-COLOURS = ["#c0392b", "#2471a3", "#1e8449", "#7d3c98"]
+COLOURS = ["#c0392b", "#b9770e", "#2471a3", "#1e8449", "#7d3c98"]
 
 
 def draw(lines: dict[str, list[tuple[float, float]]]) -> str:

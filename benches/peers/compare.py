@@ -7,6 +7,7 @@ import json
 import sys
 from pathlib import Path
 
+import interfaces
 import limits
 import product
 import text
@@ -18,10 +19,13 @@ PARTS = {
     "recall": vectors.recall_in_index,
     "embed": vectors.embed,
     "bm25": text.bm25,
+    "bm25_best": text.bm25_best,
     "regex": text.regex,
+    "common": text.common,
     "grep": text.grep,
     "limits": limits.limits,
     "latency": product.latency,
+    "interfaces": interfaces.interfaces,
     "layout": product.layout,
     "references": product.references,
     "access": product.access,

@@ -4,9 +4,9 @@ from statistics import geometric_mean
 
 from harness import Bench, started
 from text import PATTERNS
-from vectors import card_tokenizer
+from vectors import MINI_LM, card_tokenizer
 
-# The default embedder: six layers, each with four square matrices and two four times as wide.
+# MiniLM: six layers, each with four square matrices and two four times as wide.
 MULTIPLY_ADDS_A_TOKEN = 6 * 12 * 384 * 384
 # A bit for each dimension, and two floats.
 SKETCH_BYTES = 384 // 8 + 8
@@ -37,6 +37,7 @@ def limits(bench: Bench) -> None:
         if found["multiply_add"]:
             cards, tokenizer = worker.ask(do="cards")[:1000], card_tokenizer(bench)
             tokens = sum(len(tokenizer.encode(card).ids) for card in cards)
-            ours = min(worker.ask(do="embed", texts=cards)["seconds"] for _ in range(3))
+            runs = [worker.ask(do="embed", model=MINI_LM, texts=cards) for _ in range(3)]
+            ours = min(run["seconds"] for run in runs)
             limit = tokens * MULTIPLY_ADDS_A_TOKEN * found["multiply_add"]
             record("embed", ours, limit, "ms a card", 1e3 / len(cards))

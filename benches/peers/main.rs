@@ -4,6 +4,7 @@
 //! worker: a JSON request on each line of stdin, and a JSON reply to each on stdout.
 
 mod keywords;
+mod library;
 mod limits;
 mod vectors;
 
@@ -60,7 +61,9 @@ fn work(index: &Path, scratch: &Path) -> Result<()> {
         .iter()
         .map(|segment| segment.view(&Grant::everything()))
         .collect::<Result<Vec<_>, _>>()?;
-    let embedder = Models::new(ModelSettings::new(default_cache()?), |_| {}).embedder()?;
+    let models = Arc::new(Models::new(ModelSettings::new(default_cache()?), |_| {}));
+    let embedder = models.embedder()?;
+    let mut library = library::Library { index: &index.path, models, repository: None };
     let mut bench = vectors::Bench::default();
     for line in stdin().lines() {
         let request: Value = serde_json::from_str(&line?)?;
@@ -85,10 +88,11 @@ fn work(index: &Path, scratch: &Path) -> Result<()> {
                 limits::measure(&segments, &query, &texts()?)?
             }
             "bm25" => keywords::search(&segments, &request)?,
+            "search_code" | "read_code" => library.call(&request)?,
             "cards" => vectors::cards(&segments)?,
             "embed" => {
                 // The peer runs this model too.
-                let embedder = "sentence-transformers/all-MiniLM-L6-v2".into();
+                let embedder = from_value(request["model"].clone())?;
                 let settings = ModelSettings { embedder, ..ModelSettings::new(default_cache()?) };
                 let (embedder, cards) = (Models::new(settings, |_| {}).embedder()?, texts()?);
                 timed(|| {

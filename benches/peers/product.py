@@ -12,9 +12,15 @@ from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
 
-from harness import Bench, Command, Mcp, interleaved, mcp, run, seconds
+from harness import Bench, Command, Json, Mcp, interleaved, mcp, run, seconds
 
 LITERAL = "btrfs_commit_transaction"
+LINE = "ext4: fix use-after-free in ext4_orphan_cleanup"
+FILTERS: list[Json] = [
+    {"language": "c"},
+    {"paths": ["**/*.h"]},
+    {"paths": ["drivers/**/*.{c,h}", "!**/test*"]},
+]
 FUNCTION = re.compile(r"\w[\w *]*[ *]\w+\(.*\)$")
 
 
@@ -36,7 +42,8 @@ def size_of(tree: Path) -> int:
     return sum(path.stat().st_size for path in files_of(tree))
 
 
-def hybrid_times(bench: Bench, server: Mcp, **arguments: str) -> list[float]:
+def hybrid_times(bench: Bench, server: Mcp, **arguments: Json) -> list[float]:
+    arguments = {"rerank": False, **arguments}
     while server.search("warm up", **arguments)["mode"] != "hybrid":
         time.sleep(0.1)
     # Other queries first, since a page is mapped and checked when it is first read.
@@ -47,15 +54,21 @@ def hybrid_times(bench: Bench, server: Mcp, **arguments: str) -> list[float]:
 
 def latency(bench: Bench) -> None:
     command = [*bench.winze(), "search", "--mode", "exact", LITERAL]
+    as_it_is = [*bench.winze(), "search", "--no-refresh"]
     rivals = {
         "ripgrep": partial(seconds, bench.ripgrep, "--count", "-F", LITERAL),
         "search": partial(seconds, run, command),
+        "name": partial(seconds, run, [*as_it_is, LITERAL]),
+        "line": partial(seconds, run, [*as_it_is, LINE]),
+        "read": partial(seconds, run, [*bench.winze(), "read", "mm/slab.c"]),
         "open": partial(seconds, run, [*bench.winze(), "status"]),
     }
     shell = interleaved(rivals)
     scan = shell["ripgrep"]
     detail = f"winze {shell['search'] * 1e3:.0f} ms, ripgrep {scan * 1e3:.0f} ms"
     bench.record("shell_search", scan / shell["search"], detail)
+    for key in ("name", "line", "read"):
+        bench.record(f"shell_{key}", scan / shell[key], f"{shell[key] * 1e3:.0f} ms")
     bench.record("open_ms", shell["open"] * 1e3, "`winze status`, the whole process")
 
     with mcp(bench.winze()) as server:
@@ -63,6 +76,12 @@ def latency(bench: Bench) -> None:
         p50, p99 = median(times), quantiles(times, n=100)[98]
         bench.record("hybrid_p50", scan / p50, f"{p50 * 1e3:.1f} ms")
         bench.record("hybrid_p99", scan / p99, f"{p99 * 1e3:.1f} ms")
+        first = max(seconds(server.search, "first use", rerank=False, **it) for it in FILTERS)
+        p50 = max(median(hybrid_times(bench, server, **it)) for it in FILTERS)
+        detail = f"{p50 * 1e3:.1f} ms for the slowest filter, and {first * 1e3:.1f} ms at first use"
+        bench.record("hybrid_filtered", scan / p50, detail)
+        took = median(seconds(server.search, query, rerank=True) for query in bench.queries[:30])
+        bench.record("reranked", scan / took, f"{took * 1e3:.0f} ms with nothing cached")
         process = server.lines.process.pid
         before = cpu_ticks(process)
         time.sleep(3)

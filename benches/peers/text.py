@@ -1,13 +1,19 @@
-"""BM25 beside tantivy, and regex search beside csearch and ripgrep."""
+"""BM25 beside tantivy, PISA and Lucene, and regex search beside csearch and ripgrep."""
 
 import os
 import subprocess
+import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from statistics import geometric_mean
 
+import pisa
 from harness import Bench, Command, Json, Lines, interleaved, mcp, run, seconds, started
 
+HERE = Path(__file__).parent
 FOLDERS = ["drivers", "arch", "fs", "net", "mm"]
 PATTERNS = [
     "btrfs_commit_transaction",
@@ -23,20 +29,53 @@ PATTERNS = [
     r"devm_clk_get_(optional|enabled)",
     r"TODO.*locking",
 ]
+# They match millions of lines, or have no trigram.
+COMMON_PATTERNS = ["return", "->", r"^\s*$", "[A-Z]{20}", r"\d+x\d+", r"\b[a-f0-9]{8}\b", ";$"]
 
 
-def bm25(bench: Bench) -> None:
+@contextmanager
+def exported(bench: Bench) -> Iterator[tuple[Lines, str, Json, Json]]:
+    """winze's worker, a folder with its units, the units of each top folder, and the queries."""
     with (
         tempfile.TemporaryDirectory(dir=bench.scratch) as folder,
         started([bench.worker, "worker", bench.index, folder]) as ours,
     ):
         folders, queries = ours.ask(do="export_units"), ours.ask(do="terms", texts=bench.queries)
+        yield ours, folder, folders, queries
 
-        def time(worker: Lines, **request: Json) -> float:
-            reply = worker.ask(do="bm25", queries=queries, **request)
-            assert reply["found"] > 5 * len(queries), "too few results to compare"
-            return float(reply["seconds"]) / len(queries)
 
+def time_of(queries: Json, worker: Lines, **request: Json) -> float:
+    reply = worker.ask(do="bm25", queries=queries, **request)
+    assert reply["found"] > 5 * len(queries), "too few results to compare"
+    return float(reply["seconds"]) / len(queries)
+
+
+def bm25_best(bench: Bench) -> None:
+    jar = next(bench.scratch.glob("lucene/usr/share/java/lucene-core-*.jar"))
+    with exported(bench) as (ours, folder, _, queries):
+        time = partial(time_of, queries)
+        Path(folder, "queries.txt").write_text("".join(" ".join(it) + "\n" for it in queries))
+        java = ["java", "-Xmx4g", "-XX:+UseParallelGC", "-cp", str(jar)]
+        with (
+            started([*java, HERE / "Lucene.java", folder]) as lucene,
+            started([sys.executable, "-B", HERE / "pisa.py", folder]) as theirs,
+        ):
+            time(lucene)
+            best = min(pisa.SETTINGS * 2, key=lambda it: time(theirs, setting=it))
+            rivals = {
+                "winze": partial(time, ours),
+                "Lucene": partial(time, lucene),
+                f"PISA {best}": partial(time, theirs, setting=best),
+            }
+            times = interleaved(rivals)
+    detail = ", ".join(f"{name} {took * 1e6:.0f} µs" for name, took in times.items())
+    own = times.pop("winze")
+    bench.record("bm25_best", min(times.values()) / own, detail)
+
+
+def bm25(bench: Bench) -> None:
+    with exported(bench) as (ours, folder, folders, queries):
+        time = partial(time_of, queries)
         peer = [f"{bench.scratch}/tantivy/release/tantivy-peer", f"{folder}/units.tsv", folder]
         with started(peer) as theirs:
             times = interleaved(
@@ -81,6 +120,21 @@ def regex(bench: Bench) -> None:
     detail = ", ".join(f"{name} {time * 1e3:.1f} ms" for name, time in mean.items())
     bench.record("regex", mean["csearch"] / mean["process"], detail)
     bench.record("regex_server", mean["csearch"] / mean["server"], "winze through MCP")
+
+
+def common(bench: Bench) -> None:
+    """Through MCP, with a count and the first page. ripgrep only counts."""
+    shares = {}
+    with mcp(bench.winze()) as server:
+        for pattern in COMMON_PATTERNS:
+            rivals = {
+                "winze": partial(seconds, server.search, pattern, mode="regex"),
+                "ripgrep": partial(seconds, bench.ripgrep, "--count", "-e", pattern),
+            }
+            times = interleaved(rivals, 3)
+            shares[pattern] = times["ripgrep"] / times["winze"]
+    detail = ", ".join(f"{pattern} {ratio:.1f}" for pattern, ratio in shares.items())
+    bench.record("regex_common_worst", min(shares.values()), detail)
 
 
 def grep(bench: Bench) -> None:

@@ -1,4 +1,4 @@
-"""Vector search beside faiss, hnswlib and usearch, and embedding beside onnxruntime from Python."""
+"""Vector search beside SymphonyQG, faiss, hnswlib and usearch, and embedding beside onnxruntime."""
 
 import json
 import os
@@ -16,15 +16,17 @@ import faiss
 import hnswlib
 import numpy as np
 import onnxruntime
+import rabitqlib
 import tokenizers
 import usearch.index
 
 import chart
 from harness import Bench, Json, Lines, interleaved, seconds, started
 
+MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 VECTORS = 200_000
 RECALL = 0.95
-EFFORTS = [20, 28, 40, 48, 56, 68, 80, 96, 112, 136, 160, 192, 240, 320, 480, 800]
+EFFORTS = [round(20 * 1.07**step) for step in range(56)]
 SHARES = [0.001, 0.01, 0.1, 0.5]
 
 Array = Any
@@ -66,8 +68,11 @@ def recall(found: Array, truth: Array) -> float:
 
 def sweep(search: Search, truth: Array, until: float) -> list[tuple[int, float, float]]:
     """Effort, recall and seconds, for growing effort until recall reaches `until`."""
-    points = []
-    for effort in EFFORTS:
+    points: list[tuple[int, float, float]] = []
+    for step, effort in enumerate(EFFORTS):
+        # Only close to the recall that is compared does every step count.
+        if step % 4 and not (points and RECALL - 0.025 < points[-1][1] < RECALL):
+            continue
         took, found = search(effort)
         points.append((effort, recall(found, truth), took))
         if points[-1][1] >= until:
@@ -93,8 +98,11 @@ def hnsw(bench: Bench) -> None:
         unum = usearch.index.Index(
             ndim=dimension, metric="ip", dtype="f16", connectivity=16, expansion_add=100
         )
+        symphony = rabitqlib.SymqgIndex(dimension, nbits=8, metric="ip", seed=1)
+        built = ours.ask(do="build")
         builds = {
-            "winze": ours.ask(do="build")["seconds"],
+            "winze": built["seconds"],
+            "SymphonyQG": seconds(symphony.add, cards, num_threads=2),
             "faiss": seconds(graph.train, cards) + seconds(graph.add, cards),
             "hnswlib": seconds(lib.add_items, cards, num_threads=2),
             "usearch": seconds(unum.add, np.arange(VECTORS), cards, threads=2),
@@ -113,8 +121,12 @@ def hnsw(bench: Bench) -> None:
             unum.expansion_search = effort
             return timed(lambda: unum.search(queries, 10, threads=1).keys)
 
+        def by_symphony(effort: int) -> tuple[float, Array]:
+            return timed(lambda: symphony.search(queries, 10, effort, num_threads=1)[0])
+
         searches: dict[str, Search] = {
             "winze": partial(ours_nearest, ours, every),
+            "SymphonyQG": by_symphony,
             "faiss": by_faiss,
             "hnswlib": by_hnswlib,
             "usearch": by_usearch,
@@ -122,11 +134,15 @@ def hnsw(bench: Bench) -> None:
         truth = exact(cards, queries, every)
         curves = {name: sweep(search, truth, 0.985) for name, search in searches.items()}
         times = interleaved({name: at_recall(searches[name], curves[name]) for name in curves})
-        peers = [name for name in times if name != "winze" and times[name] < float("inf")]
+        peers = [name for name in ("faiss", "hnswlib", "usearch") if times[name] < float("inf")]
         each = ", ".join(
             f"{name} {took / len(queries) * 1e6:.0f} µs" for name, took in times.items()
         )
         bench.record("hnsw_query", min(times[name] for name in peers) / times["winze"], each)
+        with tempfile.NamedTemporaryFile(dir=bench.scratch) as saved:
+            symphony.save(saved.name)
+            sizes = f"{built['found'] / 1e6:.0f} MB and {os.path.getsize(saved.name) / 1e6:.0f} MB"
+        bench.record("hnsw_symphony", times["SymphonyQG"] / times["winze"], f"in {sizes}")
         each = ", ".join(f"{name} {took:.0f} s" for name, took in builds.items())
         bench.record("hnsw_build", min(builds[name] for name in peers) / builds["winze"], each)
         lines = {
@@ -213,7 +229,7 @@ def embed(bench: Bench) -> None:
     with started([bench.worker, "worker", bench.index, bench.scratch]) as ours:
         cards = ours.ask(do="cards")[:1000]
         rivals: dict[str, Callable[[], float]] = {
-            "winze": lambda: ours.ask(do="embed", texts=cards)["seconds"],
+            "winze": lambda: ours.ask(do="embed", model=MINI_LM, texts=cards)["seconds"],
             "onnxruntime": partial(seconds, batched, cards),
         }
         times = interleaved(rivals, 3)

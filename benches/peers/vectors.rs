@@ -75,6 +75,7 @@ impl Bench {
         Ok(json!({"dimension": embedder.dimension()}))
     }
 
+    /// Returns its size.
     pub fn build(&mut self) -> Result<Value> {
         let mut writer = VectorWriter::new(self.queries[0].len());
         for (id, vector) in (0..).zip(&self.vectors) {
@@ -83,8 +84,9 @@ impl Bench {
         }
         let mut file = ContainerWriter::new(LAYOUT);
         file.section(&writer.finish(None, &|| false)?);
-        self.index = Some(Container::from_bytes(&file.finish(), LAYOUT)?);
-        Ok(Value::Null)
+        let bytes = file.finish();
+        self.index = Some(Container::from_bytes(&bytes, LAYOUT)?);
+        Ok(bytes.len().into())
     }
 
     /// The ten nearest to each query among `rows`, by the graph with a `beam` or by the planner's choice.
