@@ -15,6 +15,9 @@ use super::{LIBRARY_FOLDER, OVERRIDE};
 use crate::cache::{Cache, Staging, sha256_of};
 use crate::pins::{WHEEL_PYTHON, Wheel};
 
+/// The exit status of a launcher, such as pyenv's, that lacks the program.
+const NO_SUCH_COMMAND: i32 = 127;
+
 /// A program that can fetch a wheel, with the words that start it.
 #[derive(Clone, Copy)]
 pub(crate) enum Installer<'a> {
@@ -90,12 +93,13 @@ fn download<'a>(
                 drop(child.kill());
             }
         }
-        if child.wait().map_err(Error::io(scratch))?.success() {
+        let status = child.wait().map_err(Error::io(scratch))?;
+        if status.success() {
             return Ok(installer);
         }
         let said = fs::read(&log).map_err(Error::io(&log))?;
         let said = String::from_utf8_lossy(&said);
-        if !said.contains("No module named pip") {
+        if status.code() != Some(NO_SUCH_COMMAND) && !said.contains("No module named pip") {
             return Err(installer.failed(wheel, &installer.reason(&said)));
         }
     }

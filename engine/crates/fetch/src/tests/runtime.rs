@@ -52,7 +52,7 @@ fn the_runtime_is_fetched_once_from_an_empty_folder_and_again_if_damaged() {
 #[test]
 fn uv_fetches_the_runtime_where_there_is_no_pip() {
     let (folder, cache) = cache();
-    let installers = [Pip(&["/no/such/pip"]), Uv(&["sh", "-c", UNPACK])];
+    let installers = [Pip(&["sh", "-c", "exit 127"]), Uv(&["sh", "-c", UNPACK])];
     let found = library(&cache, &fake_wheel(folder.path()).0, &installers).unwrap();
     assert_eq!(fs::read(found).unwrap(), b"code");
 }
