@@ -1,12 +1,11 @@
 //! Repositories given by URL.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use base64::Engine;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 use sha2::Sha256;
@@ -310,6 +309,10 @@ fn a_search_gives_up_on_a_held_clone_or_a_silent_remote_and_says_which() {
 #[test]
 #[cfg(target_os = "linux")]
 fn credentials_in_a_url_reach_the_host_but_not_the_process_list() {
+    use std::io::{BufRead, BufReader};
+
+    use base64::Engine;
+
     let secret = token("listed");
     for (given, sent) in [
         (format!("bot:{secret}%2F%20%24"), format!("bot:{secret}/ $")),
