@@ -47,7 +47,7 @@ pub(crate) struct Peak {
     /// The largest.
     pub frequency: u8,
     /// The least, rounded down to a float with four bits of exponent and four of mantissa.
-    spacing: u8,
+    pub spacing: u8,
 }
 
 impl Peak {
@@ -66,11 +66,10 @@ impl Peak {
         Self { frequency, spacing }
     }
 
-    fn spacing(code: u8) -> f32 {
-        match code {
-            0 => 0.0,
-            _ => f32::from_bits((u32::from(code) + Self::ZERO) << Self::DROPPED),
-        }
+    #[inline(always)]
+    fn spacing(self) -> f32 {
+        let bits = (u32::from(self.spacing) + Self::ZERO) << Self::DROPPED;
+        f32::from_bits(if self.spacing == 0 { 0 } else { bits })
     }
 }
 
@@ -80,29 +79,20 @@ pub fn idf(holding: u64, total: u64) -> f32 {
     ((total - holding + 0.5) / (holding + 0.5)).ln_1p()
 }
 
-/// BM25's parameters for one field, as tables.
+/// BM25's parameters for one field.
 pub struct Saturation {
     k1: f32,
     /// By norm: the frequency at which a term earns half of its weight.
     half: [f32; 256],
-    /// The two parts of `1 + x`, by a [`Peak`]'s frequency and by its spacing.
-    by_frequency: [f32; 256],
-    by_spacing: [f32; 256],
+    /// The two factors of a [`Peak`]'s `x`.
+    fixed: f32,
+    by_length: f32,
 }
 
 impl Saturation {
     pub fn new(k1: f32, b: f32, mean_length: f32) -> Self {
         let (fixed, by_length) = (k1 * (1.0 - b), k1 * b / mean_length.max(1.0));
-        Self {
-            k1,
-            half: LENGTHS.map(|length| fixed + by_length * length),
-            by_frequency: std::array::from_fn(|most| {
-                NEARLY_ONE * (1.0 + fixed / most.max(1) as f32)
-            }),
-            by_spacing: std::array::from_fn(|code| {
-                NEARLY_ONE * by_length * Peak::spacing(code as u8)
-            }),
-        }
+        Self { k1, half: LENGTHS.map(|length| fixed + by_length * length), fixed, by_length }
     }
 }
 
@@ -141,13 +131,16 @@ impl<'a> Clause<'a> {
         whole(self.ceiling / NEARLY_ONE)
     }
 
-    /// No document under `peak` gains more from this term.
+    /// Gives what no document under a peak gains more than. It has no branch or table, so that a loop
+    /// over peaks is vectorized.
     #[inline(always)]
-    pub(crate) fn bound(&self, peak: Peak) -> u32 {
-        let Saturation { by_frequency, by_spacing, .. } = self.saturation;
-        let divisor =
-            by_frequency[usize::from(peak.frequency)] + by_spacing[usize::from(peak.spacing)];
-        whole(self.ceiling / divisor)
+    pub(crate) fn bound(&self) -> impl Fn(Peak) -> u32 + use<> {
+        let (&Saturation { fixed, by_length, .. }, top) =
+            (self.saturation, self.ceiling / NEARLY_ONE);
+        move |peak| {
+            let frequency = f32::from(peak.frequency.max(1));
+            whole(top * (frequency / (fixed + frequency * (1.0 + by_length * peak.spacing()))))
+        }
     }
 }
 

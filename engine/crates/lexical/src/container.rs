@@ -37,7 +37,7 @@ static SINGLES: [Bits; BLOCK] = {
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(crate) struct Header {
     /// How many blocks on from the container before, or from block 0.
-    step: u8,
+    pub step: u8,
     /// The number of documents, less one.
     last: u8,
     /// A frequency of 0 marks a header with no container, which only helps to make a long step.
@@ -45,6 +45,14 @@ pub(crate) struct Header {
 }
 
 impl Header {
+    /// The same, taken apart by shifts, which a loop over headers can do for many at once.
+    #[inline(always)]
+    pub fn by_shifts(&self) -> Self {
+        let word = u32::from_le_bytes(bytemuck::cast(*self));
+        let peak = Peak { frequency: (word >> 16) as u8, spacing: (word >> 24) as u8 };
+        Self { step: word as u8, last: (word >> 8) as u8, peak }
+    }
+
     #[inline(always)]
     pub fn count(self) -> usize {
         usize::from(self.last) + 1
@@ -52,16 +60,9 @@ impl Header {
 
     /// The bits of a stored frequency.
     #[inline(always)]
-    fn width(self) -> usize {
-        const WIDTHS: [u8; 256] = {
-            let (mut widths, mut most) = ([0; 256], 2usize);
-            while most < 256 {
-                widths[most] = ((most - 1).ilog2() + 1).next_power_of_two() as u8;
-                most += 1;
-            }
-            widths
-        };
-        WIDTHS[usize::from(self.peak.frequency)].into()
+    fn width(self) -> u32 {
+        let over = |most| u32::from(self.peak.frequency > most);
+        over(1) + over(2) + 2 * over(4) + 4 * over(16)
     }
 
     #[inline(always)]
@@ -69,44 +70,54 @@ impl Header {
         self.count().min(BITMAP_BYTES)
     }
 
+    /// The bytes of its container.
     #[inline(always)]
-    fn size(self) -> usize {
-        self.ids_size() + (self.count() * self.width()).div_ceil(8)
+    pub fn size(self) -> u32 {
+        let count = if self.peak.frequency == 0 { 0 } else { u32::from(self.last) + 1 };
+        count.min(BITMAP_BYTES as u32) + (count * self.width()).div_ceil(8)
     }
 }
 
 /// Appends the list of `docs`, which ascend. `norms` is indexed by document.
 pub(crate) fn write(out: &mut Vec<u8>, docs: &[u32], mut frequencies: &[u8], norms: &[u8]) {
-    let (mut headers, mut body) = (Vec::new(), Vec::with_capacity(2 * docs.len()));
-    let mut block = 0;
-    for docs in docs.chunk_by(|a, b| a / BLOCK as u32 == b / BLOCK as u32) {
+    let blocks = || {
+        let mut block = 0;
+        docs.chunk_by(|a, b| a / BLOCK as u32 == b / BLOCK as u32).map(move |docs| {
+            let before = std::mem::replace(&mut block, docs[0] / BLOCK as u32);
+            (block - before, docs)
+        })
+    };
+    let headers: usize = blocks().map(|(step, _)| 1 + step as usize / 255).sum();
+    varint::write(out, docs.len() as u64);
+    varint::write(out, headers as u64);
+    let mut next = out.len();
+    out.resize(next + headers * size_of::<Header>(), 0);
+    for (step, docs) in blocks() {
         let own;
         (own, frequencies) = frequencies.split_at(docs.len());
-        let step = docs[0] / BLOCK as u32 - block;
-        block += step;
-        headers.extend((0..step / 255).map(|_| Header { step: 255, ..Header::zeroed() }));
         let peak = Peak::of(own.iter().zip(docs).map(|(&own, &doc)| (own, norms[doc as usize])));
         let header = Header { step: (step % 255) as u8, last: (docs.len() - 1) as u8, peak };
-        headers.push(header);
+        for _ in 0..step / 255 {
+            out[next] = 255;
+            next += size_of::<Header>();
+        }
+        out[next..][..size_of::<Header>()].copy_from_slice(bytemuck::bytes_of(&header));
+        next += size_of::<Header>();
 
-        let start = body.len();
-        body.resize(start + header.size(), 0);
-        let (ids, packed) = body[start..].split_at_mut(header.ids_size());
+        let start = out.len();
+        out.resize(start + header.size() as usize, 0);
+        let (ids, packed) = out[start..].split_at_mut(header.ids_size());
         for (rank, (&doc, &frequency)) in docs.iter().zip(own).enumerate() {
             match docs.len() < BITMAP_BYTES {
                 true => ids[rank] = doc as u8,
                 false => ids[usize::from(doc as u8 / 8)] |= 1 << (doc % 8),
             }
             if frequency > 1 {
-                let bit = rank * header.width();
+                let bit = rank * header.width() as usize;
                 packed[bit / 8] |= (frequency - 1) << (bit % 8);
             }
         }
     }
-    varint::write(out, docs.len() as u64);
-    varint::write(out, headers.len() as u64);
-    out.extend_from_slice(bytemuck::cast_slice(&headers));
-    out.extend(body);
 }
 
 /// How many documents a list holds.
@@ -118,8 +129,8 @@ pub(crate) fn documents(mut list: &[u8]) -> u32 {
 /// The containers of a list, each with its block. A malformed list gives wrong ones, or none.
 #[derive(Clone, Default)]
 pub(crate) struct Containers<'a> {
-    headers: &'a [Header],
-    body: &'a [u8],
+    pub headers: &'a [Header],
+    pub body: &'a [u8],
     block: usize,
 }
 
@@ -134,11 +145,6 @@ impl<'a> Containers<'a> {
         };
         parse().unwrap_or_default()
     }
-
-    /// At least the number of containers that are left.
-    pub fn most(&self) -> usize {
-        self.headers.len()
-    }
 }
 
 impl<'a> Iterator for Containers<'a> {
@@ -150,7 +156,7 @@ impl<'a> Iterator for Containers<'a> {
             let header = *self.headers.split_off_first()?;
             self.block += usize::from(header.step);
             if header.peak.frequency != 0 {
-                let bytes = self.body.split_off(..header.size())?;
+                let bytes = self.body.split_off(..header.size() as usize)?;
                 return Some((self.block, Container { header, bytes }));
             }
         }
@@ -161,7 +167,7 @@ impl<'a> Iterator for Containers<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Container<'a> {
     pub header: Header,
-    /// Exactly as many as the header says.
+    /// At least as many as the header says.
     pub bytes: &'a [u8],
 }
 
@@ -181,7 +187,7 @@ impl Container<'_> {
     #[inline(always)]
     pub fn visit(&self, wanted: &Bits, mut visit: impl FnMut(u8, u8)) {
         let (ids, packed) = self.bytes.split_at(self.header.ids_size());
-        let width = self.header.width();
+        let width = self.header.width() as usize;
         let frequency = |rank: usize| {
             let byte = packed.get(rank * width / 8).map_or(0, |&byte| u32::from(byte));
             ((byte >> (rank * width % 8) & !(u32::MAX << width)) as u8).saturating_add(1)

@@ -109,28 +109,38 @@ impl<'a> Postings<'a> {
         self.cursor().visit(0..u32::MAX, visit);
     }
 
-    /// The documents and their frequencies, if they ascend and each has a norm.
-    pub(crate) fn decode(&self, norms: &[u8]) -> Result<(Vec<u32>, Vec<u8>)> {
-        let (mut docs, mut frequencies) = (Vec::new(), Vec::new());
+    /// Puts the documents and their frequencies in `into`, if they ascend and each has a norm.
+    pub(crate) fn decode(&self, norms: &[u8], into: &mut Decoded) -> Result<()> {
+        let Decoded { docs, frequencies } = into;
+        docs.clear();
+        frequencies.clear();
         self.for_each(|doc, frequency| {
             docs.push(doc);
             frequencies.push(frequency);
         });
         let is_known = docs.last().is_none_or(|&last| (last as usize) < norms.len());
         match is_known && docs.is_sorted_by(|a, b| a < b) {
-            true => Ok((docs, frequencies)),
+            true => Ok(()),
             false => Err(Error::corrupt("a postings list is out of order")),
         }
     }
 
     /// Checks what searching relies on but does not look at: order, counts and score bounds.
     pub(crate) fn check(&self, norms: &[u8]) -> Result<()> {
-        let (docs, frequencies) = self.decode(norms)?;
+        let mut decoded = Decoded::default();
+        self.decode(norms, &mut decoded)?;
+        let Decoded { docs, frequencies } = decoded;
         match Postings::write(&mut Vec::new(), &docs, &frequencies, norms) == *self {
             true => Ok(()),
             false => Err(Error::corrupt("a postings list has wrong counts or bounds")),
         }
     }
+}
+
+#[derive(Default)]
+pub(crate) struct Decoded {
+    pub docs: Vec<u32>,
+    pub frequencies: Vec<u8>,
 }
 
 /// The documents and frequencies of a short list.

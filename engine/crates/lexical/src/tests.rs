@@ -173,7 +173,7 @@ fn a_score_is_bm25_and_never_passes_its_bounds() {
             (1..=255).flat_map(|own| norms.iter().map(move |norm| (own, norm)))
         {
             let score = clause.score(norm.into(), frequency);
-            let bound = clause.bound(bm25::Peak::of([(frequency, norm)].into_iter()));
+            let bound = clause.bound()(bm25::Peak::of([(frequency, norm)].into_iter()));
             assert!(0 < score && score <= bound && bound <= clause.reach(), "{frequency} {norm}");
         }
         let textbook = 9.0 * 3.0 * (k1 + 1.0) / (3.0 + k1 * (1.0 - b + b * 20.0 / mean));

@@ -8,10 +8,13 @@ use winze_base::{Result, cpu};
 use winze_storage::Mask;
 
 use super::Clause;
+use super::postings::Decoded;
 use super::survey::Survey;
 
 /// Blocks are not sorted but taken in this many bands of bounds, each found by a vector scan.
 const BANDS: u32 = 16;
+/// How many blocks are being fetched from memory while an earlier one is scored.
+const AHEAD: usize = 4;
 
 /// What is asked of one segment.
 pub struct SegmentQuery<'a> {
@@ -52,23 +55,26 @@ fn collect_by_bands(scopes: &[SegmentQuery<'_>], collector: &mut impl Collector)
     waiting.sort_unstable_by_key(|&(key, _)| key);
     let mut high = waiting.last().map_or(0, |&((reach, _), _)| reach);
     let (width, mut surveys, mut band) = (high / BANDS, Vec::new(), Vec::new());
+    let mut scratch = Decoded::default();
     while high >= collector.threshold().max(1) {
         let low = high.saturating_sub(width).max(collector.threshold()).max(1);
         while let Some(((_, number), buffer)) = waiting.pop_if(|((reach, _), _)| *reach >= low) {
             let SegmentQuery { clauses, allowed }: &SegmentQuery<'_> = &scopes[number];
-            surveys.push((number, Survey::new(clauses, allowed, buffer)?));
+            surveys.push((number, Survey::new(clauses, allowed, buffer, &mut scratch)?));
         }
-        for (number, survey) in &surveys {
-            band.clear();
-            survey.select(low, high, &mut band);
-            band.iter().for_each(|&block| survey.prefetch(block));
-            for &block in &band {
-                let least = collector.threshold().max(1);
-                survey.score(block, least, |doc, score| match score >= collector.threshold() {
-                    true => collector.offer(*number, doc, score),
-                    false => Ok(()),
-                })?;
-            }
+        band.clear();
+        for (at, (_, survey)) in surveys.iter().enumerate() {
+            survey.select(low, high, |block| band.push((at, block)));
+        }
+        let prefetch = |&(at, block): &(usize, usize)| surveys[at].1.prefetch(block);
+        band.iter().take(AHEAD).for_each(prefetch);
+        for (place, &(at, block)) in band.iter().enumerate() {
+            band.get(place + AHEAD).into_iter().for_each(prefetch);
+            let ((number, survey), least) = (&surveys[at], collector.threshold().max(1));
+            survey.score(block, least, |doc, score| match score >= collector.threshold() {
+                true => collector.offer(*number, doc, score),
+                false => Ok(()),
+            })?;
         }
         high = low - 1;
     }

@@ -218,6 +218,12 @@ impl Segment {
             };
             Ok(&place[..place.len().min(prefix.len())])
         };
+        // Segments are filled in path order, so most lie wholly to one side.
+        if count == 0 || start_of(count - 1)? < prefix {
+            return Ok(count..count);
+        } else if start_of(0)? > prefix {
+            return Ok(0..0);
+        }
         let start = partition_point(count, |number| Ok(start_of(number)? < prefix))?;
         let within = |number| Ok(start_of(start + number)? == prefix);
         Ok(start..start + partition_point(count - start, within)?)
