@@ -87,7 +87,7 @@ def latency(bench: Bench) -> None:
         time.sleep(3)
         detail = f"{cpu_ticks(process) - before} ticks of CPU in 3 s"
         bench.record("idle_megabytes", own_memory(process), detail)
-    idle, busy = p50_beside(bench, {}), p50_beside(bench, {"new": bench.corpus / "fs"})
+    idle, busy = p50_beside(bench, {}), p50_beside(bench, {"new": bench.corpus / "drivers"})
     bench.record("slowdown_embedding", busy / idle, f"p50 {idle * 1e3:.1f} and {busy * 1e3:.1f} ms")
 
 
