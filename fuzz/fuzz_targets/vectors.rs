@@ -10,18 +10,24 @@ use winze_store::segment::{CardKey, VECTORS_LAYOUT, VectorFile};
 use winze_vector::{Probe, Quantized, Strategy, VectorWriter};
 
 const ROWS: u32 = 80;
+/// Enough for the graph to have coarse codes.
+const DIMENSION: usize = 136;
 
 fn vector(seed: u32) -> Vec<f32> {
-    (1..=24).map(|axis| ((seed % 70 + 1) as f32 * axis as f32 * 1.7).sin()).collect()
+    (1..=DIMENSION).map(|axis| ((seed % 70 + 1) as f32 * axis as f32 * 1.7).sin()).collect()
 }
 
 static GOOD: LazyLock<Vec<u8>> = LazyLock::new(|| {
-    let mut writer = VectorWriter::new(24).graph_from(1);
+    let mut writer = VectorWriter::new(DIMENSION).graph_from(1);
     for row in 0..ROWS {
         let Quantized { codes, scale } = Quantized::new(&vector(row));
         writer.push(2 * row, &codes, scale);
     }
-    VectorFile::write(&writer.finish(None, &|| false).unwrap(), &[CardKey::of(""); ROWS as usize], false)
+    VectorFile::write(
+        &writer.finish(None, &|| false).unwrap(),
+        &[CardKey::of(""); ROWS as usize],
+        false,
+    )
 });
 
 fn exercise(bytes: &[u8]) -> Result<()> {
