@@ -63,14 +63,17 @@ def serving(winze: Path, folder: Path, config: str, *, vectors: bool) -> Iterato
         server.wait()
 
 
-def search(server: HTTPConnection, arguments: dict[str, Any]) -> tuple[dict[str, Any], float]:
+def search(servers: list[HTTPConnection], arguments: dict[str, Any]) -> tuple[Any, float]:
+    """Asks all at once. Returns the first one's reply, and the milliseconds until all have come."""
     body, start = json.dumps(arguments).encode(), time.perf_counter()
-    server.request("POST", "/search", body, {"Authorization": f"Bearer {TOKEN}"})
-    text = server.getresponse().read()
+    for server in servers:
+        server.request("POST", "/search", body, {"Authorization": f"Bearer {TOKEN}"})
+    texts = [server.getresponse().read() for server in servers]
     milliseconds = (time.perf_counter() - start) * 1000
-    if b'"results"' not in text or b"This answer is partial" in text:
-        raise SystemExit(text.decode())
-    return json.loads(text), milliseconds
+    for text in texts:
+        if b'"results"' not in text or b"This answer is partial" in text:
+            raise SystemExit(text.decode())
+    return json.loads(texts[0]), milliseconds
 
 
 def ndcg(reply: dict[str, Any], repo: str, relevant: list[str]) -> float:
@@ -112,20 +115,21 @@ def main() -> None:
         rows = []
         for repo, case in cases[:20] + cases:
             arguments = {"query": case["query"], "limit": 10, "rerank": False}
-            (whole, own), (merged, relayed) = search(single, arguments), search(router, arguments)
-            longest = max(search(it, arguments)[1] for it in upstreams)
+            whole, own = search([single], arguments)
+            merged, relayed = search([router], arguments)
+            direct = search(upstreams, arguments)[1]
             scores = (ndcg(reply, repo, case["relevant"]) for reply in (whole, merged))
-            rows.append((*scores, own, relayed, longest))
+            rows.append((*scores, own, relayed, direct))
         # A search that costs next to nothing leaves only the cost of routing.
         nothing = {"query": secrets.token_hex(8), "mode": "exact"}
-        idle = [[search(it, nothing)[1] for it in (single, router)] for _ in range(200)]
-    before, after, alone, routed, slowest = zip(*rows[-len(cases) :], strict=True)
+        idle = [[search([it], nothing)[1] for it in (single, router)] for _ in range(200)]
+    before, after, alone, routed, unrouted = zip(*rows[-len(cases) :], strict=True)
     changes = [b - a for a, b in zip(before, after, strict=True)]
     print(f"{len(cases)} queries over {len(sets)} repositories")
     print(f"NDCG@10: one server {mean(before):.3f}, routed {mean(after):.3f}", end="")
     print(f", change {mean(changes):+.3f} ± {stdev(changes) / math.sqrt(len(changes)):.3f}")
     print(f"median ms: one server {median(alone):.2f}, routed {median(routed):.2f}", end="")
-    print(f", slowest upstream by itself {median(slowest):.2f}")
+    print(f", the upstreams asked at once with no router {median(unrouted):.2f}")
     alone, routed = zip(*idle, strict=True)
     print(f"the same with no match: one server {median(alone):.2f}, routed {median(routed):.2f}")
 
