@@ -196,7 +196,7 @@ pub struct Depth {
     /// Build no vectors, and fetch no model
     #[arg(long)]
     pub text_only: bool,
-    /// Have the code model read every definition. It is slow without a GPU, and can be interrupted
+    /// Have the code model read every definition. It is slow, and can be interrupted
     #[arg(long, conflicts_with = "text_only")]
     pub deep: bool,
 }

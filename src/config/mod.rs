@@ -16,7 +16,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use winze_engine::DEFAULT_HISTORY;
 use winze_engine::access::Principal;
-use winze_engine::model::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, Device};
+use winze_engine::model::{DEFAULT_EMBEDDER, DEFAULT_RERANKER};
 
 pub use file::{is_private_channel, parse};
 pub use remote::{Address, Remote, without_credentials};
@@ -143,7 +143,6 @@ pub struct Models {
     pub embedder: String,
     pub reranker: String,
     pub rerank_depth: usize,
-    pub device: Device,
 }
 
 impl Default for Models {
@@ -152,7 +151,6 @@ impl Default for Models {
             embedder: DEFAULT_EMBEDDER.into(),
             reranker: DEFAULT_RERANKER.into(),
             rerank_depth: 16,
-            device: Device::Cpu,
         }
     }
 }

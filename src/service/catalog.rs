@@ -92,7 +92,7 @@ impl Catalog {
 
         let same_models = last.filter(|last| {
             let (old, new) = (&last.config.models, &config.models);
-            (&old.embedder, &old.reranker, old.device) == (&new.embedder, &new.reranker, new.device)
+            old.embedder == new.embedder && old.reranker == new.reranker
         });
         let models = same_models.map_or_else(|| models(&config, setup), |last| last.models.clone());
         let repos = config.repos.iter().zip(policies).map(|(repo, policy)| {
@@ -196,7 +196,6 @@ fn models(config: &Config, setup: &Setup) -> Arc<Models> {
     let mut settings = ModelSettings::new(setup.folders.models.clone());
     settings.embedder.clone_from(&config.models.embedder);
     settings.reranker.clone_from(&config.models.reranker);
-    settings.device = config.models.device;
     let on_download = setup.on_download.clone();
     Arc::new(Models::new(settings, move |download| on_download(download)))
 }

@@ -80,10 +80,6 @@ impl Job {
                 job.missing.push((key, card));
             }
         }
-        if embedder.batch() > 1 {
-            // A batch is quickest if its cards are of one length.
-            job.missing.sort_unstable_by_key(|(_, card)| card.len());
-        }
         Ok(job)
     }
 
@@ -96,22 +92,20 @@ impl Job {
         let rest =
             self.missing.len().saturating_sub(each.saturating_mul(rayon::current_num_threads()));
         let cards = self.missing.split_off(rest);
-        let batches = cards.par_chunks(embedder.batch().max(1)).with_max_len(1);
-        let vectors = batches.map(|cards| vectors_of(cards, embedder));
-        let vectors = background::run(budget, || vectors.collect::<Result<Vec<_>>>())?;
-        Ok(cards.iter().map(|&(key, _)| key).zip(vectors.into_iter().flatten()).collect())
+        let vectors = cards
+            .par_iter()
+            .with_max_len(1)
+            .map(|(key, card)| Ok((*key, vector_of(card, embedder)?)));
+        background::run(budget, || vectors.collect())
     }
 }
 
 /// A card with no word is near to nothing.
-fn vectors_of(cards: &[(CardKey, String)], embedder: &dyn Embedder) -> Result<Vec<Quantized>> {
-    let texts = || cards.iter().map(|(_, card)| Some(&**card).filter(|it| !it.trim().is_empty()));
-    let mut vectors = embedder.embed_cards(&Vec::from_iter(texts().flatten()))?.into_iter();
-    let vector = |text| match text {
-        Some(_) => vectors.next().unwrap_or_default(),
-        None => vec![0.0; embedder.dimension()],
-    };
-    texts().map(vector).map(|vector| checked(vector, embedder)).collect()
+fn vector_of(card: &str, embedder: &dyn Embedder) -> Result<Quantized> {
+    match card.trim() {
+        "" => Ok(Quantized::new(&vec![0.0; embedder.dimension()])),
+        _ => checked(embedder.embed_card(card)?, embedder),
+    }
 }
 
 /// A caller's embedder may give anything.

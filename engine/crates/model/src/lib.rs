@@ -12,7 +12,7 @@ mod slot;
 pub use models::Models;
 #[cfg(feature = "onnx")]
 pub use onnx::{
-    CARD_TOKENS, Device, ModelSettings, PAIR_TOKENS, PASSAGE_TOKENS, QUERY_TOKENS, guard_runtime,
+    CARD_TOKENS, ModelSettings, PAIR_TOKENS, PASSAGE_TOKENS, QUERY_TOKENS, guard_runtime,
 };
 use winze_base::Result;
 #[cfg(feature = "onnx")]
@@ -45,16 +45,6 @@ pub trait Embedder: Send + Sync {
 
     /// The vector of a card: a passage of a few dozen words, or a description of a function or a file.
     fn embed_card(&self, card: &str) -> Result<Vec<f32>>;
-
-    /// The vectors of up to [`Embedder::batch`] cards, in their order. None may depend on the others.
-    fn embed_cards(&self, cards: &[&str]) -> Result<Vec<Vec<f32>>> {
-        cards.iter().map(|card| self.embed_card(card)).collect()
-    }
-
-    /// How many cards it would rather have at once.
-    fn batch(&self) -> usize {
-        1
-    }
 
     /// The vector of a query, for a model that treats those otherwise.
     fn embed_query(&self, query: &str) -> Result<Vec<f32>> {

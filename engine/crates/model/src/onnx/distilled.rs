@@ -88,16 +88,7 @@ impl Embedder for Deep {
     }
 
     fn embed_card(&self, card: &str) -> Result<Vec<f32>> {
-        Ok(self.embed_cards(&[card])?.concat())
-    }
-
-    fn embed_cards(&self, cards: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let vectors = self.0.embed_cut(cards, SOURCE_TOKENS)?;
-        Ok(vectors.iter().map(|vector| less(vector, &TABLE.mean_source)).collect())
-    }
-
-    fn batch(&self) -> usize {
-        self.0.batch()
+        Ok(less(&self.0.embed_cut(card, SOURCE_TOKENS)?, &TABLE.mean_source))
     }
 
     fn embed_query(&self, query: &str) -> Result<Vec<f32>> {

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::network::Network;
 use super::recipe::Recipe;
-use super::session::{Device, Head};
+use super::session::Head;
 use crate::Embedder;
 
 /// A card is cut at this many tokens, the model's markers and prefix included.
@@ -16,14 +16,11 @@ pub const CARD_TOKENS: usize = 48;
 /// A query is cut at this many.
 pub const QUERY_TOKENS: usize = 128;
 
-/// How many cards a GPU is given, and how many tokens it takes in one run.
-const GPU_BATCH: usize = 1024;
-const GPU_TOKENS: usize = 16_384;
-
 /// A loaded embedding model.
 ///
 /// Each call runs on the calling thread alone and waits for no other, so use as many threads as
-/// there are cores to spare. Only a GPU is given several texts at once.
+/// there are cores to spare. There is no batch call: a batch is quantized as a whole, which would
+/// make a card's vector depend on its neighbours.
 pub(super) struct OnnxEmbedder {
     card_tokens: usize,
     name: String,
@@ -36,8 +33,8 @@ pub(super) struct OnnxEmbedder {
 }
 
 impl OnnxEmbedder {
-    pub(super) fn load(files: &ModelFiles<'_>, card_tokens: usize, device: Device) -> Result<Self> {
-        let network = Network::load(files, Head::States, device)?;
+    pub(super) fn load(files: &ModelFiles<'_>, card_tokens: usize) -> Result<Self> {
+        let network = Network::load(files, Head::States)?;
         let recipe = Recipe::read(files, network.config.origin())?;
         let Recipe { pooling, query_prefix, card_prefix, lower_case } = &recipe;
         let identity = format!(
@@ -56,42 +53,24 @@ impl OnnxEmbedder {
         Ok(embedder)
     }
 
-    /// The unit vectors of the first `limit` tokens of `cards`.
-    pub(super) fn embed_cut(&self, cards: &[&str], limit: usize) -> Result<Vec<Vec<f32>>> {
-        self.embed(&self.recipe.card_prefix, cards, limit)
+    /// The unit vector of the first `limit` tokens of `card`.
+    pub(super) fn embed_cut(&self, card: &str, limit: usize) -> Result<Vec<f32>> {
+        self.embed(&self.recipe.card_prefix, card, limit)
     }
 
-    /// Texts that are run together have the same length, so nothing is padded.
-    fn embed(&self, prefix: &str, texts: &[&str], limit: usize) -> Result<Vec<Vec<f32>>> {
+    fn embed(&self, prefix: &str, text: &str, limit: usize) -> Result<Vec<f32>> {
         let Network { tokenizer, session, config, .. } = &self.network;
-        let tokenize = |(at, &text): (usize, &&str)| {
-            let text =
-                if self.recipe.lower_case { text.to_lowercase().into() } else { Cow::from(text) };
-            Ok((at, tokenizer.single(prefix, &text, limit.min(config.max_tokens()))?))
-        };
-        let mut texts = texts.iter().enumerate().map(tokenize).collect::<Result<Vec<_>>>()?;
-        texts.sort_by_key(|(_, tokens)| tokens.ids.len());
-        let mut vectors = vec![Vec::new(); texts.len()];
-        for alike in texts.chunk_by(|a, b| a.1.ids.len() == b.1.ids.len()) {
-            for run in alike.chunks(self.batch().min(GPU_TOKENS / alike[0].1.ids.len().max(1))) {
-                let tokens: Vec<_> = run.iter().map(|(_, tokens)| tokens).collect();
-                let pooled = session.run(&tokens, |rows| self.recipe.pooling.pool(&rows))?;
-                for ((at, _), vector) in run.iter().zip(pooled) {
-                    vectors[*at] = unit(vector)?;
-                }
-            }
+        let text =
+            if self.recipe.lower_case { text.to_lowercase().into() } else { Cow::from(text) };
+        let tokens = tokenizer.single(prefix, &text, limit.min(config.max_tokens()))?;
+        let mut vector = self.recipe.pooling.pool(&session.run(&tokens)?);
+        let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+        if !length.is_normal() {
+            return Err(unusable("it gives a vector with no direction"));
         }
-        Ok(vectors)
+        vector.iter_mut().for_each(|value| *value /= length);
+        Ok(vector)
     }
-}
-
-fn unit(mut vector: Vec<f32>) -> Result<Vec<f32>> {
-    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
-    if !length.is_normal() {
-        return Err(unusable("it gives a vector with no direction"));
-    }
-    vector.iter_mut().for_each(|value| *value /= length);
-    Ok(vector)
 }
 
 impl Embedder for OnnxEmbedder {
@@ -109,24 +88,12 @@ impl Embedder for OnnxEmbedder {
 
     /// The unit vector of a query's first [`QUERY_TOKENS`] tokens.
     fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
-        Ok(self.embed(&self.recipe.query_prefix, &[query], QUERY_TOKENS)?.concat())
+        self.embed(&self.recipe.query_prefix, query, QUERY_TOKENS)
     }
 
     /// The unit vector of a card's first tokens.
     fn embed_card(&self, card: &str) -> Result<Vec<f32>> {
-        Ok(self.embed_cards(&[card])?.concat())
-    }
-
-    fn embed_cards(&self, cards: &[&str]) -> Result<Vec<Vec<f32>>> {
-        self.embed_cut(cards, self.card_tokens)
-    }
-
-    fn batch(&self) -> usize {
-        if self.network.device == Device::Cpu { 1 } else { GPU_BATCH }
-    }
-
-    fn cards_a_second(&self) -> f32 {
-        if self.network.device == Device::Cpu { 200.0 } else { 10_000.0 }
+        self.embed_cut(card, self.card_tokens)
     }
 
     fn floor(&self) -> Option<f32> {

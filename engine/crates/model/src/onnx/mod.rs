@@ -27,7 +27,6 @@ use embedder::OnnxEmbedder;
 pub use embedder::{CARD_TOKENS, QUERY_TOKENS};
 use reranker::{ByCosine, OnnxReranker};
 pub use reranker::{PAIR_TOKENS, PASSAGE_TOKENS};
-pub use session::Device;
 pub use trial::guard_runtime;
 use winze_base::{Error, Result, lock};
 use winze_fetch::cache::Cache;
@@ -53,15 +52,12 @@ pub struct ModelSettings {
     pub embedder: String,
     /// A folder or a name.
     pub reranker: String,
-    /// What runs them.
-    pub device: Device,
 }
 
 impl ModelSettings {
     /// The default models.
     pub fn new(cache: PathBuf) -> Self {
-        let (embedder, reranker) = (DEFAULT_EMBEDDER.into(), DEFAULT_RERANKER.into());
-        Self { cache, embedder, reranker, device: Device::Cpu }
+        Self { cache, embedder: DEFAULT_EMBEDDER.into(), reranker: DEFAULT_RERANKER.into() }
     }
 }
 
@@ -90,29 +86,27 @@ impl Models {
         settings: ModelSettings,
         on_download: impl Fn(Download<'_>) + Send + Sync + 'static,
     ) -> Self {
-        let ModelSettings { cache, embedder, reranker, device } = settings;
+        let ModelSettings { cache, embedder, reranker } = settings;
         let cache = Arc::new(Cache::new(cache, on_download));
         let code_model = Arc::new(CodeModel::default());
         let embedder = if embedder == DEFAULT_EMBEDDER {
             let code_model = code_model.clone();
             slot(&cache, "embedder", DEFAULT_RERANKER.into(), move |files| {
-                Ok(Arc::new(Distilled::new(code_model.load(files, device)?)) as Arc<dyn Embedder>)
+                Ok(Arc::new(Distilled::new(code_model.load(files)?)) as Arc<dyn Embedder>)
             })
         } else {
-            slot(&cache, "embedder", embedder, move |files| {
-                Ok(Arc::new(OnnxEmbedder::load(files, CARD_TOKENS, device)?) as _)
+            slot(&cache, "embedder", embedder, |files| {
+                Ok(Arc::new(OnnxEmbedder::load(files, CARD_TOKENS)?) as _)
             })
         };
         let reranker = slot(&cache, "reranker", reranker, move |files| {
             let config: bert::Config = ModelFiles::parse(&files.require("config.json")?)?;
             Ok(match files.name {
                 DEFAULT_RERANKER => {
-                    Arc::new(ByCosine(code_model.load(files, device)?)) as Arc<dyn Reranker>
+                    Arc::new(ByCosine(code_model.load(files)?)) as Arc<dyn Reranker>
                 }
-                _ if config.classifies() => Arc::new(OnnxReranker::load(files, device)?),
-                _ => {
-                    Arc::new(ByCosine(Arc::new(OnnxEmbedder::load(files, PASSAGE_TOKENS, device)?)))
-                }
+                _ if config.classifies() => Arc::new(OnnxReranker::load(files)?),
+                _ => Arc::new(ByCosine(Arc::new(OnnxEmbedder::load(files, PASSAGE_TOKENS)?))),
             })
         });
         Self {
@@ -131,12 +125,12 @@ impl CodeModel {
     /// The cosine that it gives to a question and a passage that have nothing to do with each other.
     const FLOOR: f32 = 0.7;
 
-    fn load(&self, files: &ModelFiles<'_>, device: Device) -> Result<Arc<OnnxEmbedder>> {
+    fn load(&self, files: &ModelFiles<'_>) -> Result<Arc<OnnxEmbedder>> {
         let mut loaded = lock(&self.0);
         if let Some(model) = &*loaded {
             return Ok(model.clone());
         }
-        let mut model = OnnxEmbedder::load(files, PASSAGE_TOKENS, device)?;
+        let mut model = OnnxEmbedder::load(files, PASSAGE_TOKENS)?;
         model.floor = Some(Self::FLOOR);
         Ok(loaded.insert(Arc::new(model)).clone())
     }

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use winze_base::Result;
 use winze_fetch::{DEFAULT_RERANKER, ModelFiles, unusable};
+use winze_kernels::Isa;
 
-use super::bert::{self, Config, Target};
+use super::bert::{self, Config};
 use super::environment::environment;
 use super::merges::Merges;
-use super::session::{Device, GraphSource, Head, SharedSession};
+use super::session::{GraphSource, Head, SharedSession};
 use super::tokens::Tokenizer;
 
 /// Where exporters put their graphs, the fastest first.
@@ -19,8 +20,6 @@ pub(super) struct Network {
     pub tokenizer: Tokenizer,
     pub session: SharedSession,
     pub config: Config,
-    /// Where it runs.
-    pub device: Device,
     /// Names the bytes of the tokenizer and the weights, and the way the graph is built from them.
     pub fingerprint: String,
 }
@@ -32,7 +31,7 @@ struct Graph {
 }
 
 impl Network {
-    pub fn load(files: &ModelFiles<'_>, head: Head, device: Device) -> Result<Self> {
+    pub fn load(files: &ModelFiles<'_>, head: Head) -> Result<Self> {
         let config: Config = ModelFiles::parse(&files.require("config.json")?)?;
         let tokenizer_path = files.require("tokenizer.json")?;
         let (cache, is_known) = (files.cache, files.name == DEFAULT_RERANKER);
@@ -42,11 +41,11 @@ impl Network {
                 let merges = is_known.then(|| Merges::open(cache, &tokenizer_path));
                 Tokenizer::open(&tokenizer_path, merges.transpose()?)
             });
-            let session = open_session(files, &config, head, device);
+            let session = open_session(files, &config, head);
             let tokenizer = tokenizer.join().map_err(|_| unusable("its tokenizer is malformed"));
             let (session, weights) = session?;
             let fingerprint = format!("{weights} {}", files.cache.digest(&tokenizer_path)?);
-            Ok(Self { tokenizer: tokenizer??, session, config, device, fingerprint })
+            Ok(Self { tokenizer: tokenizer??, session, config, fingerprint })
         })
     }
 }
@@ -55,31 +54,22 @@ fn open_session(
     files: &ModelFiles<'_>,
     config: &Config,
     head: Head,
-    device: Device,
 ) -> Result<(SharedSession, String)> {
     // The runtime comes first: without it, the far larger weights would be fetched for nothing.
     let environment = environment(files.cache)?;
-    let graph = find_graph(files, config, head, device)?;
-    let session = SharedSession::open(&environment, &graph.path, graph.origin, head, device)?;
+    let graph = find_graph(files, config, head)?;
+    let session = SharedSession::open(&environment, &graph.path, graph.origin, head)?;
     Ok((session, graph.fingerprint))
 }
 
-fn find_graph(
-    files: &ModelFiles<'_>,
-    config: &Config,
-    head: Head,
-    device: Device,
-) -> Result<Graph> {
+fn find_graph(files: &ModelFiles<'_>, config: &Config, head: Head) -> Result<Graph> {
     let architecture = config.architecture();
     if let Ok(architecture) = &architecture
         && let Some(weights) = files.find("model.safetensors")?
     {
         let (path, fingerprint) =
-            bert::convert(files.cache, &weights, architecture, head, Target::of(device))?;
+            bert::convert(files.cache, &weights, architecture, head, Isa::detect())?;
         return Ok(Graph { path, origin: GraphSource::Converted, fingerprint });
-    }
-    if device != Device::Cpu {
-        return Err(unusable("on a GPU, winze runs only the safetensors of the BERT family"));
     }
     for name in ONNX_FILES {
         if let Some(path) = files.find(name)? {

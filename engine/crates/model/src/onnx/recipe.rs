@@ -123,7 +123,7 @@ impl Pooling {
     }
 
     /// One row from many, up to a positive factor.
-    pub fn pool(self, Rows { values, width }: &Rows<'_>) -> Vec<f32> {
+    pub fn pool(self, Rows { values, width }: &Rows) -> Vec<f32> {
         let (first, rest) = values.split_at(*width);
         let mut pooled = first.to_vec();
         for row in rest.chunks_exact(*width) {

@@ -8,7 +8,7 @@ use winze_fetch::{ModelFiles, unusable};
 
 use super::embedder::OnnxEmbedder;
 use super::network::Network;
-use super::session::{Device, Head};
+use super::session::Head;
 use crate::{Embedder, Reranker};
 
 /// A query and a passage are cut to this many tokens together, the longer of the two first.
@@ -28,10 +28,10 @@ pub(super) struct OnnxReranker {
 }
 
 impl OnnxReranker {
-    pub(super) fn load(files: &ModelFiles<'_>, device: Device) -> Result<Self> {
+    pub(super) fn load(files: &ModelFiles<'_>) -> Result<Self> {
         let reranker = Self {
             name: files.name.into(),
-            network: Network::load(files, Head::Logits, device)?,
+            network: Network::load(files, Head::Logits)?,
             running: bounded(RUNS_AT_ONCE),
         };
         // A model that cannot score should fail here, not in the middle of a search.
@@ -50,9 +50,9 @@ impl Reranker for OnnxReranker {
         let tokens = tokenizer.pair(query, passage, PAIR_TOKENS.min(config.max_tokens()))?;
         // Neither call can fail, since `self` holds both ends.
         let _ = self.running.0.send(());
-        let logits = session.run(&[&tokens], |rows| rows.values.to_vec());
+        let logits = session.run(&tokens);
         let _ = self.running.1.recv();
-        let logit = match logits?.concat()[..] {
+        let logit = match logits?.values[..] {
             [logit] => logit,
             [no, yes] => yes - no,
             _ => return Err(unusable("it gives many numbers where a reranker gives a score")),

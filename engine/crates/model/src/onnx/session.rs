@@ -2,7 +2,7 @@
 //!
 //! `ort` asks for `&mut Session`, because some accelerators' providers are not thread safe. A
 //! session for each thread would multiply the memory and the load time, and a bounded pool would
-//! make queries wait behind cards. The CPU and CUDA providers keep the state of a run in that run, so this
+//! make queries wait behind cards. The CPU provider keeps the state of a run in that run, so this
 //! module calls the C API's `Run` itself.
 #![allow(unsafe_code)]
 
@@ -24,18 +24,6 @@ use super::tokens::Tokens;
 /// Held while a session is made. The runtime looks for our operators' domain in a table of the whole
 /// process and then adds it, so of two sessions made at once, one can fail.
 static OPENING: Mutex<()> = Mutex::new(());
-
-/// What runs a model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Device {
-    /// The processor, in 8-bit integers.
-    #[default]
-    Cpu,
-    /// The first NVIDIA GPU, in floats. It needs the GPU build of ONNX Runtime.
-    Cuda,
-}
 
 /// Who wrote a graph, which decides how much work is left for load time.
 #[derive(Clone, Copy)]
@@ -71,8 +59,8 @@ pub(super) struct SharedSession {
 }
 
 /// What a graph yields for one text, as rows of equal width: one for each token, or one in all.
-pub(super) struct Rows<'a> {
-    pub values: &'a [f32],
+pub(super) struct Rows {
+    pub values: Vec<f32>,
     pub width: usize,
 }
 
@@ -96,16 +84,15 @@ impl Input {
         }
     }
 
-    /// Positions are the same for all texts, and are given once.
-    fn tensor(self, texts: &[&Tokens]) -> ort::Result<Tensor<i64>> {
-        let count = texts[0].ids.len();
-        let values: Vec<_> = match self {
-            Self::Ids => texts.iter().flat_map(|text| &text.ids).copied().collect(),
-            Self::Types => texts.iter().flat_map(|text| &text.types).copied().collect(),
+    fn tensor(self, tokens: &Tokens) -> ort::Result<Tensor<i64>> {
+        let count = tokens.ids.len();
+        let values = match self {
+            Self::Ids => tokens.ids.clone(),
+            Self::Types => tokens.types.clone(),
             Self::Positions => (0..count as i64).collect(),
-            Self::Mask => vec![1; texts.len() * count],
+            Self::Mask => vec![1; count],
         };
-        Tensor::from_array(([values.len() / count.max(1), count], values))
+        Tensor::from_array(([1, count], values))
     }
 }
 
@@ -135,24 +122,16 @@ impl SharedSession {
         graph: &Path,
         origin: GraphSource,
         head: Head,
-        device: Device,
     ) -> Result<Self> {
         // `malloc` keeps a run's buffers for each thread that ever ran one, and the runtime's arena
         // shares them behind a lock. Cards are small and come from every core; pairs are large.
         let cpu = ort::ep::CPU::default().with_arena_allocator(matches!(head, Head::Logits));
         let _alone = OPENING.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut options = options(environment, origin).map_err(refused)?;
-        if device == Device::Cuda {
-            let cuda = ort::ep::CUDA::default().build().error_on_failure();
-            options = options.with_execution_providers([cuda]).map_err(|why| {
-                Error::Model(format!(
-                    "the device cuda cannot be used: {}; set ORT_DYLIB_PATH to the library of \
-                     onnxruntime-gpu, with CUDA's and cuDNN's on LD_LIBRARY_PATH",
-                    why.to_string().trim_end()
-                ))
-            })?;
-        }
-        let open = || options.with_execution_providers([cpu.build()])?.commit_from_file(graph);
+        let open = || {
+            options(environment, origin)?
+                .with_execution_providers([cpu.build()])?
+                .commit_from_file(graph)
+        };
         let session = open().map_err(refused)?;
         let inputs = session.inputs().iter().map(|input| {
             let name = input.name();
@@ -168,16 +147,15 @@ impl SharedSession {
         Ok(Self { session, inputs, output })
     }
 
-    /// Runs the graph on the calling thread, and has `read` take each text's rows. There is one text
-    /// or, for a GPU, any number of one length.
-    pub fn run<T>(&self, texts: &[&Tokens], read: impl Fn(Rows<'_>) -> T) -> Result<Vec<T>> {
-        let tensors = self.inputs.iter().map(|input| input.tensor(texts));
+    /// Runs the graph on the calling thread.
+    pub fn run(&self, tokens: &Tokens) -> Result<Rows> {
+        let tensors = self.inputs.iter().map(|input| input.tensor(tokens));
         let tensors = tensors.collect::<ort::Result<Vec<_>>>().map_err(refused)?;
         let values: Vec<_> = tensors.iter().map(AsPointer::ptr).collect();
         let names: Vec<_> = self.inputs.iter().map(|input| input.name().as_ptr()).collect();
         let mut output = ptr::null_mut();
-        // SAFETY: ONNX Runtime allows concurrent calls of `Run` on a session of the CPU and CUDA
-        // providers, our own operators have no state, and nothing else touches the session after `open`.
+        // SAFETY: ONNX Runtime allows concurrent calls of `Run` on a session of the CPU provider,
+        // the only one registered, our own operators have no state, and nothing else touches the session after `open`.
         // `names` and `values` have the same length, and they and what they point to outlive the
         // call. One output is asked for, and `output` has room for one. The status is ours to free.
         unsafe {
@@ -198,12 +176,9 @@ impl SharedSession {
         let output = unsafe { DynValue::from_ptr(output, Some(self.session.allocator())) };
         let (shape, values) = output.try_extract_tensor::<f32>().map_err(refused)?;
         let width = shape.last().map_or(1, |&width| width as usize);
-        if values.len() < texts.len() {
+        if values.is_empty() {
             return Err(unusable("its graph gave an empty output"));
         }
-        Ok(values
-            .chunks_exact(values.len() / texts.len())
-            .map(|values| read(Rows { values, width }))
-            .collect())
+        Ok(Rows { values: values.to_vec(), width })
     }
 }

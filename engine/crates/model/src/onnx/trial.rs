@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use winze_base::{Error, Result};
 use winze_fetch::cache::{self, Cache, Staging};
 
-use super::session::{Device, GraphSource, Head, SharedSession};
+use super::session::{GraphSource, Head, SharedSession};
 use super::tokens::Tokens;
 use super::{bert, environment};
 
@@ -43,14 +43,8 @@ fn run_a_graph(library: &Path) -> Result<()> {
     let environment = environment::load(library)?;
     let folder = scratch_folder()?;
     let graph = bert::write_trivial_graph(folder.path())?;
-    let session = SharedSession::open(
-        &environment,
-        &graph,
-        GraphSource::Converted,
-        Head::States,
-        Device::Cpu,
-    );
-    session?.run(&[&Tokens { ids: vec![1], types: vec![0] }], |_| ()).map(drop)
+    let session = SharedSession::open(&environment, &graph, GraphSource::Converted, Head::States);
+    session?.run(&Tokens { ids: vec![1], types: vec![0] }).map(drop)
 }
 
 /// Fails unless `library` passes now, or has passed with these bytes and this version of winze.

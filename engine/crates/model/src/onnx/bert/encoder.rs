@@ -15,7 +15,7 @@ use super::builder::{Builder, Element};
 use super::config::{Architecture, Family};
 use super::products::{Then, quantize};
 use super::weights::Weights;
-use crate::onnx::session::{Device, Head};
+use crate::onnx::session::Head;
 
 /// Wider models put a few huge values into their narrowing layers, and one 8-bit scale then loses
 /// the rest: `all-mpnet-base-v2` would keep a cosine of only 0.9. They run those layers in `f32`.
@@ -27,46 +27,17 @@ const IDS: &str = "input_ids";
 const POSITIONS: &str = "position_ids";
 const TYPES: &str = "token_type_ids";
 
-/// What a graph is written for.
-#[derive(Clone, Copy)]
-pub enum Target {
-    /// One text, in integers, by winze's operators.
-    Own(Isa),
-    /// The same by the runtime's.
-    Runtime,
-    /// Many texts of one length, in floats.
-    Gpu,
-}
-
-impl Target {
-    pub fn of(device: Device) -> Self {
-        match device {
-            Device::Cpu => Isa::detect().map_or(Self::Runtime, Self::Own),
-            Device::Cuda => Self::Gpu,
-        }
-    }
-
-    /// It differs wherever the graphs do.
-    pub fn name(self) -> String {
-        match self {
-            Self::Own(isa) => format!("panels of {}", isa.panel()),
-            Self::Runtime => "integers".into(),
-            Self::Gpu => "floats".into(),
-        }
-    }
-}
-
 /// Writes the graph's files into `folder`.
 pub(super) fn write(
     weights: &Weights,
     architecture: &Architecture,
     head: Head,
-    target: Target,
+    isa: Option<Isa>,
     folder: &Path,
 ) -> Result<()> {
     let (_, width) = weights.shape(weights.words())?;
     let graph = Builder::new(folder, &[IDS, POSITIONS, TYPES])?;
-    let mut encoder = Encoder { graph, weights, architecture, width, target };
+    let mut encoder = Encoder { graph, weights, architecture, width, isa };
     let states = match &architecture.rotary {
         Some(rotary) => encoder.modern(rotary)?,
         None => encoder.classic()?,
@@ -85,7 +56,8 @@ pub(super) struct Encoder<'a> {
     pub weights: &'a Weights,
     pub architecture: &'a Architecture,
     pub width: usize,
-    pub target: Target,
+    /// What winze's operators run on. Without it, the graph has only the runtime's.
+    pub isa: Option<Isa>,
 }
 
 /// The result of a layer norm, and how large its gain and bias make each channel.
@@ -217,8 +189,7 @@ impl Encoder<'_> {
     }
 
     pub(super) fn has_own_attention(&self) -> bool {
-        matches!(self.target, Target::Own(_))
-            && attention::supports(self.width, self.architecture.heads)
+        self.isa.is_some() && attention::supports(self.width, self.architecture.heads)
     }
 
     pub(super) fn attention_sizes(&mut self, reach: usize) -> Result<String> {
@@ -254,7 +225,7 @@ impl Encoder<'_> {
 
     pub(super) fn norm(&mut self, input: &str, norm: &str) -> Result<Normed> {
         let ([gain, bias], graph) = (self.weights.norm(norm, self.width)?, &mut self.graph);
-        if matches!(self.target, Target::Own(_)) && pointwise::supports(self.width) {
+        if self.isa.is_some() && pointwise::supports(self.width) {
             let factors =
                 graph.vector(&[&gain[..], &bias, &[self.architecture.epsilon]].concat())?;
             return Ok(Normed::new(graph.op("winze:Norm", &[input, &factors], &[]), &gain, &bias));

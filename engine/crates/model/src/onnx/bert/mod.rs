@@ -14,11 +14,11 @@ mod weights;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use winze_kernels::Isa;
 use xxhash_rust::xxh3::xxh3_128;
 
 use self::builder::{Attribute, Builder, Element, GRAPH_FILE, WEIGHTS_FILE};
 pub(super) use self::config::{Architecture, Config};
-pub(super) use self::encoder::Target;
 use self::weights::Weights;
 use super::session::Head;
 use winze_base::Result;
@@ -37,12 +37,12 @@ pub(super) fn convert(
     safetensors: &Path,
     architecture: &Architecture,
     head: Head,
-    target: Target,
+    isa: Option<Isa>,
 ) -> Result<(PathBuf, String)> {
     let (digest, shape) = (cache.digest(safetensors)?, architecture.fingerprint());
     let fingerprint = format!("{GRAPH_VERSION} {} {shape} {digest}", head as u8);
-    // The targets differ only in rounding, so they share an identity but no graph.
-    let key = xxh3_128(format!("{fingerprint} {}", target.name()).as_bytes());
+    // Our operators and the runtime's differ only in rounding, so they share an identity but no graph.
+    let key = xxh3_128(format!("{fingerprint} panels of {}", isa.map_or(0, Isa::panel)).as_bytes());
     let folder = cache.path(&format!("graphs/{key:032x}"));
     let seal =
         || Ok(cache.digest(&folder.join(GRAPH_FILE))? + &cache.digest(&folder.join(WEIGHTS_FILE))?);
@@ -57,7 +57,7 @@ pub(super) fn convert(
                 &Weights::open(safetensors)?,
                 architecture,
                 head,
-                target,
+                isa,
                 staging.scratch(),
             )?;
             for file in [WEIGHTS_FILE, GRAPH_FILE] {

@@ -1,11 +1,11 @@
-//! An encoder's linear layers, for each target.
+//! An encoder's linear layers.
 
 use winze_base::Result;
 use winze_kernels::linear::{self, Activation, Unpacked};
 
 use super::builder::Attribute::{Int, Ints};
 use super::config::GELU;
-use super::encoder::{Encoder, Normed, Target};
+use super::encoder::{Encoder, Normed};
 use super::weights::Linear;
 use crate::onnx::operators::LINEAR;
 
@@ -28,10 +28,6 @@ impl Encoder<'_> {
         mut linear: Linear,
         then: Then,
     ) -> Result<String> {
-        if let Target::Gpu = self.target {
-            let output = self.project_exactly(&input.name, &linear)?;
-            return Ok(self.finish(output, then));
-        }
         for row in linear.weights.chunks_exact_mut(linear.inputs) {
             row.iter_mut().zip(&input.spread).for_each(|(weight, spread)| *weight *= spread);
         }
@@ -40,10 +36,7 @@ impl Encoder<'_> {
     }
 
     pub(super) fn project(&mut self, input: &str, linear: &Linear) -> Result<String> {
-        match self.target {
-            Target::Gpu => self.project_exactly(input, linear),
-            _ => self.in_integers(input, &vec![1.0; linear.inputs], linear, Then::Nothing),
-        }
+        self.in_integers(input, &vec![1.0; linear.inputs], linear, Then::Nothing)
     }
 
     /// A linear layer with a scale for each output, of `input` times `shrink`.
@@ -61,7 +54,7 @@ impl Encoder<'_> {
         let scales = linear.weights.chunks_exact(inputs).map(|row| quantize(row, range, &mut rows));
         let scales: Vec<_> = scales.collect();
 
-        if let (Target::Own(isa), true) = (self.target, linear::supports(inputs, outputs)) {
+        if let (Some(isa), true) = (self.isa, linear::supports(inputs, outputs)) {
             let (fused, then) = match (then, self.architecture.activation) {
                 (Then::Activate, GELU) => (Activation::Gelu, Then::Nothing),
                 (Then::Gate, GELU) => (Activation::GatedGelu, Then::Nothing),

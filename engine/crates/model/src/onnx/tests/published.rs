@@ -6,12 +6,12 @@ use winze_fetch::cache::Cache;
 use winze_fetch::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, Hub, ModelFiles, default_cache};
 
 use super::cosine;
-use crate::onnx::bert::{Config, Target, convert};
+use crate::onnx::bert::{Config, convert};
 use crate::onnx::environment::environment;
 use crate::onnx::merges::Merges;
-use crate::onnx::session::{GraphSource, Head, Rows, SharedSession};
-use crate::onnx::tokens::{Tokenizer, Tokens};
-use crate::{CardForm, Device, Embedder, ModelSettings, Models, QUERY_TOKENS};
+use crate::onnx::session::{GraphSource, Head, SharedSession};
+use crate::onnx::tokens::Tokenizer;
+use crate::{CardForm, Embedder, ModelSettings, Models, QUERY_TOKENS};
 
 const MINI_LM: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const CARDS: [&str; 4] = [
@@ -68,7 +68,6 @@ fn the_code_model_agrees_with_its_published_weights() {
         let vector = reranker.embedder().unwrap().embed_query(text).unwrap();
         let agreement = cosine(&vector.into_iter().step_by(8).collect::<Vec<_>>(), expected);
         assert!(agreement > 0.99, "{agreement}: {text}");
-        println!("{agreement}");
     }
     let score = |query: usize, passage: usize| {
         reranker.score(&reference[query].0, &reference[passage].0).unwrap()
@@ -76,9 +75,8 @@ fn the_code_model_agrees_with_its_published_weights() {
     assert!(score(0, 2) > score(0, 3) + 0.1 && score(1, 3) > score(1, 2) + 0.1);
 }
 
-/// The graph for a GPU runs on a CPU too.
 #[test]
-fn the_graphs_for_other_processors_and_for_a_gpu_agree_with_the_published_weights() {
+fn the_graph_for_other_processors_agrees_with_the_published_weights() {
     let reference: Vec<(String, Vec<f32>)> =
         serde_json::from_str(include_str!("granite.json")).unwrap();
     let cache = Cache::new(default_cache().unwrap(), |_| {});
@@ -90,26 +88,14 @@ fn the_graphs_for_other_processors_and_for_a_gpu_agree_with_the_published_weight
         (Tokenizer::open(&tokenizer, None).unwrap(), environment(&cache).unwrap());
     let elsewhere = tempfile::tempdir().unwrap();
     let graphs = Cache::new(elsewhere.path().into(), |_| {});
-    for (target, texts, least) in [(Target::Runtime, 1, 0.99), (Target::Gpu, 3, 0.999)] {
-        let (graph, _) = convert(&graphs, &weights, &architecture, Head::States, target).unwrap();
-        let session = SharedSession::open(
-            &runtime,
-            &graph,
-            GraphSource::Converted,
-            Head::States,
-            Device::Cpu,
-        );
-        let session = session.unwrap();
-        for (text, expected) in &reference {
-            let own = tokenizer.single("", text, QUERY_TOKENS).unwrap();
-            let other = Tokens { ids: vec![7; own.ids.len()], types: own.types.clone() };
-            let first = |rows: Rows<'_>| {
-                Vec::from_iter(rows.values[..rows.width].iter().step_by(8).copied())
-            };
-            let vectors = session.run(&[&other, &other, &own][3 - texts..], first).unwrap();
-            let agreement = cosine(&vectors[texts - 1], expected);
-            assert!(agreement > least, "{}, {agreement}: {text}", target.name());
-        }
+    let (graph, _) = convert(&graphs, &weights, &architecture, Head::States, None).unwrap();
+    let session = SharedSession::open(&runtime, &graph, GraphSource::Converted, Head::States);
+    let session = session.unwrap();
+    for (text, expected) in &reference {
+        let rows = session.run(&tokenizer.single("", text, QUERY_TOKENS).unwrap()).unwrap();
+        let first = Vec::from_iter(rows.values[..rows.width].iter().step_by(8).copied());
+        let agreement = cosine(&first, expected);
+        assert!(agreement > 0.99, "{agreement}: {text}");
     }
 }
 
@@ -158,14 +144,6 @@ fn deep_vectors_answer_the_same_queries_as_the_tables() {
         "\nopen connection\nopens a connection to the database\nopen connection pool connect";
     let agreement = cosine(&deep.embed_card(source).unwrap(), &table.embed_card(lists).unwrap());
     assert!(agreement > 0.7, "{agreement}");
-}
-
-#[test]
-fn a_gpu_that_the_runtime_lacks_is_an_error_that_says_what_to_do() {
-    let settings = ModelSettings::new(default_cache().unwrap());
-    let settings = ModelSettings { embedder: MINI_LM.into(), device: Device::Cuda, ..settings };
-    let why = super::failure(Models::new(settings, |_| {}).embedder());
-    assert!(why.contains("onnxruntime-gpu"), "{why}");
 }
 
 #[test]

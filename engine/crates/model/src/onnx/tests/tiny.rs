@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use winze_fetch::cache::Cache;
 use winze_fetch::default_cache;
 
-use crate::{Device, Embedder, ModelSettings, Models};
+use crate::{Embedder, ModelSettings, Models};
 
 const HEADS: usize = 4;
 const LAYERS: usize = 2;
@@ -109,8 +109,7 @@ impl Tiny {
 
     pub fn models(&self) -> Models {
         let (cache, name) = (self.root.path().join("cache"), self.folder().display().to_string());
-        let settings =
-            ModelSettings { cache, embedder: name.clone(), reranker: name, device: Device::Cpu };
+        let settings = ModelSettings { cache, embedder: name.clone(), reranker: name };
         Models::new(settings, |download| panic!("{download:?}"))
     }
 
