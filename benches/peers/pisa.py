@@ -28,9 +28,9 @@ def load() -> Any:
     assert package and package.origin
     path = next(Path(package.origin).parent.glob("_pisathon.*.so"))
     spec = importlib.util.spec_from_file_location("_pisathon", path)
-    assert spec
+    assert spec and spec.loader
     module = importlib.util.module_from_spec(spec)
-    module.log_level(0)
+    spec.loader.exec_module(module)
     return module
 
 
