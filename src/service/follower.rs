@@ -1,6 +1,6 @@
 //! Keeps a clone true to its remote, and the repository told of how that goes.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
@@ -9,7 +9,7 @@ use winze_engine::{Budget, Repository};
 
 use super::mirror::{Locked, Mirror};
 use super::open_repo::Keeping;
-use super::poller::Job;
+use super::poller::{Job, Poll};
 use crate::reply::count;
 
 /// The longest wait for another process to let go of a clone, whatever the budget.
@@ -26,6 +26,8 @@ pub struct Follower {
     keeping: Arc<Keeping>,
     /// Cancelled when the repository is no longer served.
     pub polling: Budget,
+    /// Woken when a poll has changed the tree.
+    pub publishing: OnceLock<Weak<Poll>>,
     logged: Mutex<Option<String>>,
     /// The last change to the index after which the tree was found whole.
     vouched: Mutex<Option<SystemTime>>,
@@ -33,8 +35,8 @@ pub struct Follower {
 
 impl Follower {
     pub fn new(mirror: Mirror, repository: Arc<Repository>, keeping: Arc<Keeping>) -> Self {
-        let (logged, vouched) = (None.into(), None.into());
-        Self { mirror, repository, keeping, polling: Budget::unlimited(), logged, vouched }
+        let (polling, (publishing, logged, vouched)) = (Budget::unlimited(), Default::default());
+        Self { mirror, repository, keeping, polling, publishing, logged, vouched }
     }
 
     fn name(&self) -> &str {
@@ -153,6 +155,11 @@ impl Job for Follower {
             self.keeping.stop();
         } else if !self.keeping.start(&self.repository) && !matches!(fetched, Ok(false)) {
             self.keeping.with(|keeper| keeper.wake());
+        }
+        if let (Ok(true), Some(publishing)) =
+            (&fetched, self.publishing.get().and_then(Weak::upgrade))
+        {
+            publishing.wake();
         }
         self.conclude(fetched.as_ref().err().map(|why| format!("{why:#}")));
         // A failure that was long in coming, such as a whole clone onto a full disk, is not hurried back to.

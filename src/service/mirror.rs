@@ -67,7 +67,12 @@ impl Mirror {
     }
 
     fn is_stamped(&self, survey: &Option<String>) -> bool {
-        survey.is_some() && fs::read_to_string(self.stamp()).ok() == *survey
+        survey.is_some() && self.checkout() == *survey
+    }
+
+    /// What the last whole checkout looked like. It is empty while another is under way.
+    pub fn checkout(&self) -> Option<String> {
+        fs::read_to_string(self.stamp()).ok()
     }
 
     /// The commit that is checked out, then a line for each file that differs from it. Some files

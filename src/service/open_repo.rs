@@ -32,7 +32,7 @@ pub struct OpenRepo {
     /// For a URL that a server follows, or a replica.
     poll: Option<Poll>,
     /// For a server that has a store.
-    publishing: Option<(Poll, Arc<Publisher>)>,
+    publishing: Option<(Arc<Poll>, Arc<Publisher>)>,
     /// For a replica.
     following: Option<Arc<Following>>,
     /// Held by whoever indexes a revision for a call, so that calls which ask again only wait.
@@ -94,7 +94,9 @@ impl OpenRepo {
                 store.place_of(repo),
                 store.settings.grace,
             ));
-            publishing = Some((POLLER.add(STORE.into(), publisher.clone())?, publisher));
+            let poll = Arc::new(POLLER.add(STORE.into(), publisher.clone())?);
+            follower.iter().for_each(|it| drop(it.publishing.set(Arc::downgrade(&poll))));
+            publishing = Some((poll, publisher));
         }
         Ok(Self {
             repository,

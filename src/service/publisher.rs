@@ -19,6 +19,8 @@ const VOUCH: Duration = Duration::from_secs(30);
 /// The longest wait for a fetch to end.
 const FETCHING: Duration = Duration::from_secs(2);
 
+type Fingerprint = (u64, Option<String>);
+
 pub struct Publisher {
     repository: Arc<Repository>,
     /// For a URL.
@@ -28,7 +30,7 @@ pub struct Publisher {
     /// Cancelled when the repository is no longer served.
     pub budget: Budget,
     /// The fingerprint that was last published, and when the store was last asked.
-    last: Mutex<Option<(u64, Instant)>>,
+    last: Mutex<Option<(Fingerprint, Instant)>>,
     failure: Mutex<Option<String>>,
 }
 
@@ -47,10 +49,16 @@ impl Publisher {
         lock(&self.failure).is_some()
     }
 
+    /// A checkout counts before the keeper has taken it in, so that publishing need not wait for that.
+    fn fingerprint(&self) -> Result<Fingerprint> {
+        let checkout = self.follower.as_ref().and_then(|follower| follower.mirror.checkout());
+        Ok((self.repository.fingerprint()?, checkout))
+    }
+
     fn publish(&self) -> Result<()> {
-        let (mut fingerprint, mut last) = (self.repository.fingerprint()?, lock(&self.last));
-        let is_known = last.is_some_and(|(known, _)| known == fingerprint);
-        if is_known && last.is_some_and(|(_, at)| at.elapsed() < VOUCH) {
+        let (mut fingerprint, mut last) = (self.fingerprint()?, lock(&self.last));
+        let is_known = last.as_ref().is_some_and(|(known, _)| *known == fingerprint);
+        if is_known && last.as_ref().is_some_and(|(_, at)| at.elapsed() < VOUCH) {
             return Ok(());
         }
         // This comes first, so that a store which is down does not hold up the clone.
@@ -65,7 +73,7 @@ impl Publisher {
                     return Ok(());
                 }
                 self.repository.refresh(&self.budget, &|_| {})?;
-                fingerprint = self.repository.fingerprint()?;
+                fingerprint = self.fingerprint()?;
             }
             let sealed = draft.seal(&self.budget)?;
             drop(clone);
