@@ -56,9 +56,9 @@ pub fn widest<T>(work: impl FnOnce() -> T) -> T {
 /// A bit for each of `items` that passes `test`, which should be simple enough to vectorize.
 #[inline(always)]
 pub fn matching<T: Copy>(items: &[T; 64], test: impl Fn(T) -> bool) -> u64 {
-    let mut flags = [0u8; 64];
+    let mut flags = [0; 64];
     for (flag, &item) in flags.iter_mut().zip(items) {
-        *flag = u8::from(test(item));
+        *flag = -i32::from(test(item));
     }
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
@@ -78,11 +78,12 @@ pub fn ones(mut bits: u64) -> impl Iterator<Item = u32> {
     })
 }
 
-/// Flags of zero or one, as bits.
+/// Flags of 0 or -1, as bits.
 #[inline(always)]
-fn pack(flags: [u8; 64]) -> u64 {
+fn pack(flags: [i32; 64]) -> u64 {
     // The product gathers the low bit of each byte in the top byte.
     let eight = |flags| u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    let flags = flags.map(|flag| flag as u8 & 1);
     flags.as_chunks().0.iter().rfold(0, |bits, &flags| bits << 8 | eight(flags))
 }
 
@@ -104,9 +105,13 @@ mod x86 {
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    pub fn pack_avx2(flags: [u8; 64]) -> u64 {
-        let [low, high]: [__m256i; 2] = cast(flags);
-        let bits = |flags| _mm256_movemask_epi8(_mm256_slli_epi16::<7>(flags));
+    pub fn pack_avx2(flags: [i32; 64]) -> u64 {
+        let [low, high]: [[__m256i; 4]; 2] = cast(flags);
+        let bits = |[a, b, c, d]: [__m256i; 4]| {
+            let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
+            // Packing keeps to each half of a register.
+            _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, cast([0, 4, 1, 5, 2, 6, 3, 7])))
+        };
         cast([bits(low), bits(high)])
     }
 }
@@ -119,9 +124,9 @@ mod tests {
     fn each_flag_keeps_its_place() {
         let mut rng = fastrand::Rng::with_seed(1);
         for bits in (0..200).map(|_| rng.u64(..)) {
-            let flags = std::array::from_fn(|i| (bits >> i & 1) as u8);
-            assert_eq!([widest(|| matching(&flags, |flag| flag == 1)), pack(flags)], [bits; 2]);
-            assert!(ones(bits).eq((0..64).filter(|&i| flags[i as usize] == 1)));
+            let flags = std::array::from_fn(|i| -((bits >> i & 1) as i32));
+            assert_eq!([widest(|| matching(&flags, |flag| flag == -1)), pack(flags)], [bits; 2]);
+            assert!(ones(bits).eq((0..64).filter(|&i| flags[i as usize] == -1)));
         }
     }
 }

@@ -42,7 +42,7 @@ const LENGTHS: [f32; 256] = {
 /// `k1 b / mean` times its *spacing*, `length / frequency`. Each part is bounded by itself. That is
 /// far tighter than pairing the largest frequency with the least length, which no document has.
 #[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
 pub(crate) struct Peak {
     /// The largest.
     pub frequency: u8,
@@ -139,7 +139,8 @@ impl<'a> Clause<'a> {
             (self.saturation, self.ceiling / NEARLY_ONE);
         move |peak| {
             let frequency = f32::from(peak.frequency.max(1));
-            whole(top * (frequency / (fixed + frequency * (1.0 + by_length * peak.spacing()))))
+            let share = frequency / (fixed + frequency * (1.0 + by_length * peak.spacing()));
+            if peak.frequency == 0 { 0 } else { whole(top * share) }
         }
     }
 }

@@ -9,8 +9,11 @@
 //! ids          under 32: a byte each, ascending; otherwise a bitmap of 32 bytes
 //! frequencies  each less one, in the 0, 1, 2, 4 or 8 bits that the largest needs, lowest bit first
 //! ```
+//!
+//! A list that has a container in enough of its blocks is *dense*: it has a header for every block up
+//! to its last, so that a search finds a block's by its number.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, cast};
 use winze_base::cpu::ones;
 use winze_storage::varint;
 
@@ -18,6 +21,10 @@ use super::bm25::Peak;
 
 /// The documents in a block.
 pub(crate) const BLOCK: usize = 256;
+/// A list is dense if one in so many of its blocks has a container.
+const DENSE_FROM: usize = 6;
+/// How many headers are passed over at once.
+const LEAP: usize = 16;
 const BITMAP_BYTES: usize = BLOCK / 8;
 
 /// Some documents of one block.
@@ -34,13 +41,13 @@ static SINGLES: [Bits; BLOCK] = {
 };
 
 #[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
 pub(crate) struct Header {
     /// How many blocks on from the container before, or from block 0.
     pub step: u8,
     /// The number of documents, less one.
     last: u8,
-    /// A frequency of 0 marks a header with no container, which only helps to make a long step.
+    /// A frequency of 0 marks a header with no container, which only makes a step.
     pub peak: Peak,
 }
 
@@ -87,20 +94,28 @@ pub(crate) fn write(out: &mut Vec<u8>, docs: &[u32], mut frequencies: &[u8], nor
             (block - before, docs)
         })
     };
-    let headers: usize = blocks().map(|(step, _)| 1 + step as usize / 255).sum();
+    let span = docs.last().map_or(0, |&last| last as usize / BLOCK + 1);
+    let is_dense = span >= LEAP && DENSE_FROM * blocks().count() >= span;
+    let (headers, longest_step) = match is_dense {
+        true => (span, 1),
+        false => (blocks().map(|(step, _)| 1 + step as usize / 255).sum(), 255),
+    };
     varint::write(out, docs.len() as u64);
     varint::write(out, headers as u64);
     let mut next = out.len();
     out.resize(next + headers * size_of::<Header>(), 0);
-    for (step, docs) in blocks() {
+    let first = next;
+    for (mut step, docs) in blocks() {
         let own;
         (own, frequencies) = frequencies.split_at(docs.len());
-        let peak = Peak::of(own.iter().zip(docs).map(|(&own, &doc)| (own, norms[doc as usize])));
-        let header = Header { step: (step % 255) as u8, last: (docs.len() - 1) as u8, peak };
-        for _ in 0..step / 255 {
-            out[next] = 255;
-            next += size_of::<Header>();
+        // The first header of a dense list is that of block 0.
+        next += size_of::<Header>() * usize::from(is_dense && next == first && step > 0);
+        while step >= longest_step + u32::from(is_dense) {
+            out[next] = longest_step as u8;
+            (step, next) = (step - longest_step, next + size_of::<Header>());
         }
+        let peak = Peak::of(own.iter().zip(docs).map(|(&own, &doc)| (own, norms[doc as usize])));
+        let header = Header { step: step as u8, last: (docs.len() - 1) as u8, peak };
         out[next..][..size_of::<Header>()].copy_from_slice(bytemuck::bytes_of(&header));
         next += size_of::<Header>();
 
@@ -131,7 +146,8 @@ pub(crate) fn documents(mut list: &[u8]) -> u32 {
 pub(crate) struct Containers<'a> {
     pub headers: &'a [Header],
     pub body: &'a [u8],
-    block: usize,
+    /// That of the header before the first.
+    pub block: usize,
 }
 
 impl<'a> Containers<'a> {
@@ -144,6 +160,29 @@ impl<'a> Containers<'a> {
             Some(Self { headers: bytemuck::cast_slice(headers), body, block: 0 })
         };
         parse().unwrap_or_default()
+    }
+
+    /// Whether there is a header for each block, from the first.
+    #[inline(always)]
+    pub fn is_dense(&self) -> bool {
+        let Some((first, rest)) = self.headers.split_first() else { return false };
+        let odd =
+            |headers: &[Header]| headers.iter().fold(0, |odd, it| odd | cast::<_, u32>(*it) ^ 1);
+        first.step == 0 && rest.chunks(64).all(|headers| odd(headers) as u8 == 0)
+    }
+
+    /// Passes quickly over most of the containers before `block`.
+    #[inline(always)]
+    pub fn skip_before(&mut self, block: usize) {
+        while let Some((leap, rest)) = self.headers.split_first_chunk::<LEAP>() {
+            let sum = |of: fn(Header) -> u32| leap.iter().map(|it| of(it.by_shifts())).sum::<u32>();
+            let after = self.block + sum(|header| header.step.into()) as usize;
+            if after >= block {
+                return;
+            }
+            self.body = self.body.get(sum(Header::size) as usize..).unwrap_or_default();
+            (self.headers, self.block) = (rest, after);
+        }
     }
 }
 

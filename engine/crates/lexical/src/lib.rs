@@ -1,5 +1,6 @@
 //! Keyword search: an FST dictionary over roaring postings, scored by BM25.
 
+mod block;
 mod bm25;
 mod container;
 mod dictionary;

@@ -100,7 +100,7 @@ impl<'a> Postings<'a> {
     pub fn cursor(&self) -> Cursor<'a> {
         Cursor(match *self {
             Self::Short(bytes) => Position::Short(Steps::of(bytes).peekable()),
-            Self::Long(bytes) => Position::Long(Containers::of(bytes).peekable()),
+            Self::Long(bytes) => Position::Long(Containers::of(bytes)),
         })
     }
 
@@ -175,7 +175,7 @@ pub struct Cursor<'a>(Position<'a>);
 
 enum Position<'a> {
     Short(Peekable<Steps<'a>>),
-    Long(Peekable<Containers<'a>>),
+    Long(Containers<'a>),
 }
 
 impl Cursor<'_> {
@@ -193,7 +193,9 @@ impl Cursor<'_> {
             }
             Position::Long(containers) => {
                 let (start, end) = (docs.start as usize, docs.end as usize);
-                while let Some(&(block, container)) = containers.peek() {
+                containers.skip_before(start / BLOCK);
+                let mut ahead = containers.clone();
+                while let Some((block, container)) = ahead.next() {
                     let first = block * BLOCK;
                     if first < end && start < first + BLOCK {
                         let wanted = between(start.saturating_sub(first), end - first);
@@ -203,7 +205,7 @@ impl Cursor<'_> {
                     if end < first + BLOCK {
                         return;
                     }
-                    containers.next();
+                    containers.clone_from(&ahead);
                 }
             }
         }

@@ -1,11 +1,15 @@
-//! What the containers' headers say of each block of one segment, and the scoring of a block.
+//! What the containers' headers say of each block of one segment: its bound, and where its parts lie.
 
+use std::ops::Range;
+
+use bytemuck::cast;
 use winze_base::cpu::{matching, ones, prefetch, widest};
 use winze_base::{Error, Result};
 use winze_storage::Mask;
 
 use super::Clause;
-use super::container::{self, BLOCK, Bits, Container, Containers};
+use super::block::{Block, Part};
+use super::container::{self, BLOCK, Bits, Container, Containers, Header};
 use super::postings::{Decoded, Postings};
 
 /// The end of a chain of [`Link`]s.
@@ -14,10 +18,15 @@ const NONE: u32 = u32::MAX;
 /// How many headers are read at once.
 const BATCH: usize = 64;
 
-/// One container in the chain of its block, which runs from the weightiest clause down.
+struct List<'a> {
+    clause: &'a Clause<'a>,
+    containers: Containers<'a>,
+}
+
+/// One container of a sparse list, in the chain of its block, which runs from the weightiest clause down.
 #[derive(Clone, Copy)]
 struct Link {
-    header: u32,
+    header: Header,
     /// Where it lies in its list's body.
     start: u32,
     list: u32,
@@ -25,19 +34,24 @@ struct Link {
     next: u32,
 }
 
-struct List<'a> {
-    clause: &'a Clause<'a>,
-    containers: Containers<'a>,
+/// Where the containers of one batch of a dense list lie in its body.
+struct Starts {
+    first: u32,
+    after_first: [u16; BATCH],
 }
 
 pub(crate) struct Survey<'a> {
-    lists: Vec<List<'a>>,
     allowed: &'a Mask,
-    /// By block: no allowed document scores more. Padded to whole vector scans.
-    bounds: Vec<u32>,
+    /// By block: no allowed document scores more.
+    bounds: Vec<[u32; BATCH]>,
+    highest: u32,
+    sparse: Vec<List<'a>>,
     /// By block: the start of its chain.
     heads: Vec<u32>,
     links: Vec<Link>,
+    /// From the lightest clause up, each with the place of its first batch in `starts`.
+    dense: Vec<(List<'a>, usize)>,
+    starts: Vec<Starts>,
 }
 
 impl<'a> Survey<'a> {
@@ -54,147 +68,156 @@ impl<'a> Survey<'a> {
         let is_allowed = |&block: &usize| allowed.chunk(block) != Bits::default();
         let first = (0..blocks).find(is_allowed).unwrap_or(0);
         let end = (first..blocks).rfind(is_allowed).map_or(0, |last| last + 1);
+        let batches = (end + 1).div_ceil(BATCH);
         // The place after the last block takes whatever lies beyond it.
-        let (mut bounds, mut heads) =
-            (vec![0; (end + 1).next_multiple_of(64)], vec![NONE; end + 1]);
-        let mut links =
-            Vec::with_capacity(lists.iter().map(|it| it.containers.headers.len()).sum());
-        for (number, list) in (0..).zip(&lists) {
+        let mut survey = Self {
+            allowed,
+            bounds: vec![[0; BATCH]; batches],
+            highest: 0,
+            sparse: Vec::with_capacity(lists.len()),
+            heads: vec![NONE; end + 1],
+            links: Vec::with_capacity(end),
+            dense: Vec::with_capacity(lists.len()),
+            starts: Vec::with_capacity(lists.len().min(8) * batches),
+        };
+        for list in lists {
             widest(
                 #[inline(always)]
-                || list.link(number, first, &mut bounds[..=end], &mut heads, &mut links),
+                || match list.containers.is_dense() {
+                    true => survey.add_dense(list, first),
+                    false => survey.add_sparse(list, first..end),
+                },
             )?;
         }
-        bounds[end] = 0;
+        let bounds = survey.bounds.as_flattened_mut();
+        bounds[..first].fill(0);
+        bounds[end..].fill(0);
         if !allowed.is_full() {
-            (0..end).filter(|block| !is_allowed(block)).for_each(|block| bounds[block] = 0);
+            (first..end).filter(|block| !is_allowed(block)).for_each(|block| bounds[block] = 0);
         }
-        Ok(Self { lists, allowed, bounds, heads, links })
+        survey.highest = bounds.iter().fold(0, |highest, &bound| bound.max(highest));
+        Ok(survey)
+    }
+
+    /// A header's place is its block, so no step of this is taken for one header alone.
+    #[inline(always)]
+    fn add_dense(&mut self, list: List<'a>, first: usize) -> Result<()> {
+        let (bound_of, from, mut start) = (list.clause.bound(), self.starts.len(), 0);
+        let batches = list.containers.headers.chunks(BATCH).zip(&mut self.bounds);
+        for (number, (headers, sums)) in batches.enumerate() {
+            let (headers, mut sizes) = (padded(headers), [0u16; BATCH]);
+            for (size, header) in sizes.iter_mut().zip(&headers) {
+                *size = header.by_shifts().size() as u16;
+            }
+            if number >= first / BATCH {
+                for (sum, header) in sums.iter_mut().zip(&headers) {
+                    *sum = sum.saturating_add(bound_of(header.by_shifts().peak));
+                }
+            }
+            let (after_first, size) = running_sums(sizes);
+            self.starts.push(Starts { first: start as u32, after_first });
+            start += size;
+        }
+        if start > list.containers.body.len() {
+            return Err(cut_short());
+        }
+        self.dense.push((list, from));
+        Ok(())
+    }
+
+    /// Adds each container to the bound and the chain of its block, but perhaps none outside `blocks`.
+    #[inline(always)]
+    fn add_sparse(&mut self, list: List<'a>, blocks: Range<usize>) -> Result<()> {
+        let (bound_of, number) = (list.clause.bound(), self.sparse.len() as u32);
+        let (sums, mut rest) = (self.bounds.as_flattened_mut(), list.containers.clone());
+        rest.skip_before(blocks.start);
+        let (mut block, mut start) = (rest.block, list.containers.body.len() - rest.body.len());
+        for &header in rest.headers {
+            block += usize::from(header.step);
+            if block >= blocks.end {
+                break;
+            }
+            let (size, bound) = (header.size(), bound_of(header.peak));
+            let place = if size == 0 { blocks.end } else { block };
+            sums[place] = sums[place].saturating_add(bound);
+            let next = std::mem::replace(&mut self.heads[place], self.links.len() as u32);
+            self.links.push(Link { header, start: start as u32, list: number, bound, next });
+            start += size as usize;
+        }
+        if start > list.containers.body.len() {
+            return Err(cut_short());
+        }
+        self.sparse.push(list);
+        Ok(())
     }
 
     /// Calls `visit` with each block whose bound is within `low..=high`.
     #[inline(always)]
     pub fn select(&self, low: u32, high: u32, mut visit: impl FnMut(usize)) {
-        for (scan, bounds) in self.bounds.as_chunks().0.iter().enumerate() {
-            for bit in ones(matching(bounds, |bound| (low <= bound) & (bound <= high))) {
-                visit(64 * scan + bit as usize);
+        if low > self.highest {
+            return;
+        }
+        for (batch, bounds) in self.bounds.iter().enumerate() {
+            for bit in ones(matching(bounds, |bound| bound.wrapping_sub(low) <= high - low)) {
+                visit(BATCH * batch + bit as usize);
             }
         }
     }
 
-    /// Starts loading what scoring `block` will read.
+    /// Fills `block` in for one that was selected, and starts loading what scoring it will read.
     #[inline(always)]
-    pub fn prefetch(&self, block: usize) {
-        for link in self.chain(block) {
-            prefetch(&self.container(link).bytes[..1]);
+    pub fn gather(&self, number: usize, block: &mut Block<'a>) {
+        (block.number, block.allowed) = (number, self.allowed.chunk(number));
+        block.bound = self.bounds.as_flattened()[number];
+        block.parts.clear();
+        let mut add = |list: &List<'a>, header, start: u32, bound| {
+            let container = Container { header, bytes: &list.containers.body[start as usize..] };
+            prefetch(&container.bytes[..1]);
+            block.parts.push(Part { clause: list.clause, container, bound });
+        };
+        let mut next = self.heads[number];
+        while let Some(link) = self.links.get(next as usize) {
+            add(&self.sparse[link.list as usize], link.header, link.start, link.bound);
+            next = link.next;
         }
-    }
-
-    /// Calls `visit` with each allowed document of `block` whose score reaches `least`, which is
-    /// not 0. Scores are added up clause by clause, for the documents that can still make it.
-    #[inline(always)]
-    pub fn score(
-        &self,
-        block: usize,
-        least: u32,
-        mut visit: impl FnMut(u32, u32) -> Result<()>,
-    ) -> Result<()> {
-        let mut rest = self.bounds[block];
-        let Some(slack) = rest.checked_sub(least) else { return Ok(()) };
-        let (first, mut hopeful) = ((block * BLOCK) as u32, self.allowed.chunk(block));
-
-        // A document cannot do without a clause that is worth more than the block has to spare.
-        for link in self.chain(block) {
-            if link.bound > slack && !keep(&mut hopeful, self.container(link).bits()) {
-                return Ok(());
+        for (list, from) in self.dense.iter().rev() {
+            if let Some(&header) = list.containers.headers.get(number)
+                && header.peak.frequency != 0
+            {
+                let Starts { first, after_first } = &self.starts[from + number / BATCH];
+                let start = first + u32::from(after_first[number % BATCH]);
+                add(list, header, start, list.clause.bound()(header.peak));
             }
         }
-        // The clauses are mostly of one field, and so share their norms.
-        if let Some(link) = self.chain(block).next() {
-            let norms = self.lists[link.list as usize].clause.norms;
-            prefetch(norms.get(block * BLOCK..(block + 1) * BLOCK).unwrap_or_default());
-        }
-        let mut sums = [0u32; BLOCK];
-        for link in self.chain(block) {
-            let clause = self.lists[link.list as usize].clause;
-            self.container(link).visit(&hopeful, |id, frequency| {
-                let sum = &mut sums[usize::from(id)];
-                *sum = sum.saturating_add(clause.score(first + u32::from(id), frequency));
-            });
-            rest = rest.saturating_sub(link.bound);
-            if rest < least && !keep(&mut hopeful, reaching(&sums, least - rest)) {
-                return Ok(());
-            }
-        }
-        for (word, bits) in (0..).zip(hopeful) {
-            for id in ones(bits).map(|bit| 64 * word + bit) {
-                visit(first + id, sums[id as usize])?;
-            }
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn container(&self, link: &Link) -> Container<'a> {
-        let body = self.lists[link.list as usize].containers.body;
-        Container { header: bytemuck::cast(link.header), bytes: &body[link.start as usize..] }
-    }
-
-    #[inline(always)]
-    fn chain(&self, block: usize) -> impl Iterator<Item = &Link> {
-        let link = |at: u32| self.links.get(at as usize);
-        std::iter::successors(link(self.heads[block]), move |before| link(before.next))
     }
 }
 
-impl List<'_> {
-    /// Adds each container to the bound and the chain of its block, but perhaps none before `first`.
-    #[inline(always)]
-    fn link(
-        &self,
-        list: u32,
-        first: usize,
-        sums: &mut [u32],
-        heads: &mut [u32],
-        links: &mut Vec<Link>,
-    ) -> Result<()> {
-        let (bound_of, Containers { headers, body, .. }) = (self.clause.bound(), &self.containers);
-        let (Some(beyond), heads) = (sums.len().checked_sub(1), &mut heads[..sums.len()]) else {
-            return Ok(());
-        };
-        let (mut bounds, mut sizes, mut block, mut start) = ([0; BATCH], [0; BATCH], 0, 0);
-        for headers in headers.chunks(BATCH) {
-            let (mut steps, mut bytes) = (0, 0);
-            for ((header, bound), size) in headers.iter().zip(&mut bounds).zip(&mut sizes) {
-                let header = header.by_shifts();
-                (*bound, *size) = (bound_of(header.peak), header.size());
-                (steps, bytes) = (steps + u32::from(header.step), bytes + *size);
-            }
-            let (mut at, mut own, mut number) = (block, start as u32, links.len() as u32);
-            (block, start) = (block + steps as usize, start + bytes as usize);
-            if start > body.len() {
-                return Err(Error::corrupt("a postings list is cut short"));
-            } else if at >= beyond {
-                break;
-            } else if block < first {
-                continue;
-            }
-            let (sums, heads) = (&mut *sums, &mut *heads);
-            links.extend(headers.iter().zip(&bounds).zip(&sizes).map(
-                move |((&header, &bound), &size)| {
-                    at += usize::from(header.step);
-                    let place = if size == 0 { beyond } else { at.min(beyond) };
-                    sums[place] = sums[place].saturating_add(bound);
-                    let next = std::mem::replace(&mut heads[place], number);
-                    let link =
-                        Link { header: bytemuck::cast(header), start: own, list, bound, next };
-                    (own, number) = (own + size, number + 1);
-                    link
-                },
-            ));
-        }
-        Ok(())
+/// With headers that have no container, since a loop of a fixed length has no slow end.
+#[inline(always)]
+fn padded(headers: &[Header]) -> [Header; BATCH] {
+    headers.try_into().unwrap_or_else(|_| {
+        let mut batch = [Header::default(); BATCH];
+        batch[..headers.len()].copy_from_slice(headers);
+        batch
+    })
+}
+
+/// The sum of those before each of `sizes`, and that of all, which must fit 16 bits.
+#[inline(always)]
+fn running_sums(sizes: [u16; BATCH]) -> ([u16; BATCH], usize) {
+    // A product with this gives each of four numbers in a word the sum of those up to it.
+    const EACH: u64 = 0x0001_0001_0001_0001;
+    let (mut fours, mut total): ([u64; BATCH / 4], u64) = (cast(sizes), 0);
+    for four in &mut fours {
+        let sums = four.wrapping_mul(EACH);
+        *four = (sums << 16) + total * EACH;
+        total += sums >> 48;
     }
+    (cast(fours), total as usize)
+}
+
+fn cut_short() -> Error {
+    Error::corrupt("a postings list is cut short")
 }
 
 /// The lists that are not empty, from the lightest clause up.
@@ -222,20 +245,4 @@ fn lists_of<'a>(
         Postings::Long(bytes) => List { clause, containers: Containers::of(bytes) },
     });
     Ok(lists.collect())
-}
-
-/// Takes what is not in `others` out of `bits`, and says whether anything is left.
-#[inline(always)]
-fn keep(bits: &mut Bits, others: Bits) -> bool {
-    bits.iter_mut().zip(others).for_each(|(bits, others)| *bits &= others);
-    *bits != Bits::default()
-}
-
-#[inline(always)]
-fn reaching(sums: &[u32; BLOCK], least: u32) -> Bits {
-    let mut bits = Bits::default();
-    for (bits, sums) in bits.iter_mut().zip(sums.as_chunks().0) {
-        *bits = matching(sums, |sum| sum >= least);
-    }
-    bits
 }

@@ -151,6 +151,19 @@ fn few_blocks_are_scored_though_the_best_documents_come_last() {
 }
 
 #[test]
+fn a_list_with_containers_in_many_blocks_has_a_header_for_each() {
+    let norms = vec![1; 100 * container::BLOCK];
+    for (first, step, is_dense) in [(0, 1, true), (1, 2, true), (40, 3, true), (0, 9, false)] {
+        let blocks = (first..100).step_by(step);
+        let docs = Vec::from_iter(blocks.flat_map(|block| (0..5).map(move |id| 256 * block + id)));
+        let (mut bytes, mut read) = (Vec::new(), Vec::new());
+        Postings::write(&mut bytes, &docs, &vec![2; docs.len()], &norms)
+            .for_each(|doc, _| read.push(doc));
+        assert_eq!((container::Containers::of(&bytes).is_dense(), read), (is_dense, docs));
+    }
+}
+
+#[test]
 fn a_list_with_a_wrong_count_or_bound_fails_its_check() {
     let (docs, norms): (Vec<_>, _) = ((0..100).collect(), [7; 100]);
     let mut bytes = Vec::new();

@@ -8,6 +8,7 @@ use winze_base::{Result, cpu};
 use winze_storage::Mask;
 
 use super::Clause;
+use super::block::Block;
 use super::postings::Decoded;
 use super::survey::Survey;
 
@@ -55,7 +56,7 @@ fn collect_by_bands(scopes: &[SegmentQuery<'_>], collector: &mut impl Collector)
     waiting.sort_unstable_by_key(|&(key, _)| key);
     let mut high = waiting.last().map_or(0, |&((reach, _), _)| reach);
     let (width, mut surveys, mut band) = (high / BANDS, Vec::new(), Vec::new());
-    let mut scratch = Decoded::default();
+    let (mut scratch, mut ahead) = (Decoded::default(), <[Block<'_>; AHEAD]>::default());
     while high >= collector.threshold().max(1) {
         let low = high.saturating_sub(width).max(collector.threshold()).max(1);
         while let Some(((_, number), buffer)) = waiting.pop_if(|((reach, _), _)| *reach >= low) {
@@ -66,15 +67,18 @@ fn collect_by_bands(scopes: &[SegmentQuery<'_>], collector: &mut impl Collector)
         for (at, (_, survey)) in surveys.iter().enumerate() {
             survey.select(low, high, |block| band.push((at, block)));
         }
-        let prefetch = |&(at, block): &(usize, usize)| surveys[at].1.prefetch(block);
-        band.iter().take(AHEAD).for_each(prefetch);
-        for (place, &(at, block)) in band.iter().enumerate() {
-            band.get(place + AHEAD).into_iter().for_each(prefetch);
-            let ((number, survey), least) = (&surveys[at], collector.threshold().max(1));
-            survey.score(block, least, |doc, score| match score >= collector.threshold() {
-                true => collector.offer(*number, doc, score),
-                false => Ok(()),
-            })?;
+        for step in 0..band.len() + AHEAD {
+            let block = &mut ahead[step % AHEAD];
+            if let Some(due) = step.checked_sub(AHEAD) {
+                let (number, least) = (surveys[band[due].0].0, collector.threshold().max(1));
+                block.score(least, |doc, score| match score >= collector.threshold() {
+                    true => collector.offer(number, doc, score),
+                    false => Ok(()),
+                })?;
+            }
+            if let Some(&(at, number)) = band.get(step) {
+                surveys[at].1.gather(number, block);
+            }
         }
         high = low - 1;
     }
