@@ -76,7 +76,7 @@ fn work(index: &Path, scratch: &Path) -> Result<()> {
                 from_value(request["count"].clone())?,
                 scratch,
             )?,
-            "build" => timed(|| bench.build())?,
+            "build" => timed(|| bench.build(scratch))?,
             "nearest" => bench.nearest(&request)?,
             "recall" => bench.recall_in_index(&segments, from_value(request["share"].clone())?)?,
             "export_units" => keywords::export(&segments, scratch)?,

@@ -8,10 +8,12 @@ use anyhow::{Context, Result};
 use serde_json::{Value, from_value, json};
 use winze_analysis::card::Form;
 use winze_engine::model::Embedder;
-use winze_storage::{Container, ContainerWriter, Layout, Mask};
+use winze_storage::{Container, ContainerWriter, FileSystem, Layout, Mask, Storage};
 use winze_store::SegmentView;
 use winze_store::segment::{FileId, Tier};
-use winze_vector::{Probe, Quantized, Strategy, VectorIndex, VectorWriter};
+use winze_vector::{
+    AllowedRows, Probe, Quantized, Scope, Strategy, VectorIndex, VectorWriter, nearest,
+};
 
 const LAYOUT: Layout = Layout { name: "winzebch", sections: &["index"] };
 
@@ -76,7 +78,7 @@ impl Bench {
     }
 
     /// Returns its size.
-    pub fn build(&mut self) -> Result<Value> {
+    pub fn build(&mut self, scratch: &Path) -> Result<Value> {
         let mut writer = VectorWriter::new(self.queries[0].len());
         for (id, vector) in (0..).zip(&self.vectors) {
             let Quantized { codes, scale } = Quantized::new(vector);
@@ -85,7 +87,9 @@ impl Bench {
         let mut file = ContainerWriter::new(LAYOUT);
         file.section(&writer.finish(None, &|| false)?);
         let bytes = file.finish();
-        self.index = Some(Container::from_bytes(&bytes, LAYOUT)?);
+        let path = scratch.join("graph");
+        FileSystem.write(&path, &bytes)?;
+        self.index = Some(Container::open(&FileSystem, &path, LAYOUT)?);
         Ok(bytes.len().into())
     }
 
@@ -99,13 +103,16 @@ impl Bench {
             Some(beam) => Strategy::Graph { beam },
             None => index.strategy(10, &allowed)?,
         };
-        super::timed(|| {
-            let found = self.queries.iter().map(|query| {
-                let nearest = index.search_with(strategy, &Probe::new(query), 10, &allowed)?;
-                Ok(nearest.into_iter().map(|(id, _)| id).collect::<Value>())
-            });
-            found.collect()
-        })
+        let mut found = Vec::with_capacity(self.queries.len());
+        let mut reply = super::timed(|| {
+            for query in &self.queries {
+                found.push(index.search_with(strategy, &Probe::new(query), 10, &allowed)?);
+            }
+            Ok(Value::Null)
+        })?;
+        let ids = |nearest: &Vec<(u32, f32)>| nearest.iter().map(|&(id, _)| id).collect::<Value>();
+        reply["found"] = found.iter().map(ids).collect();
+        Ok(reply)
     }
 
     /// Recall@10 against exact search over the real index, with a run of `share` of its units allowed.
@@ -114,28 +121,24 @@ impl Bench {
         let (width, mut recalled, mut wanted) = ((f64::from(total) * share) as u32, 0, 0);
         let mut rng = fastrand::Rng::with_seed(1);
         for probe in self.queries.iter().take(100).map(|query| Probe::new(query)) {
-            let (mut start, mut fast, mut exact) =
-                (i64::from(rng.u32(..=total - width)), Vec::new(), Vec::new());
-            for segment in segments {
-                let (index, count) = (units(segment)?, segment.segment().unit_count());
+            let (mut start, mut masks) = (i64::from(rng.u32(..=total - width)), Vec::new());
+            for count in segments.iter().map(|segment| segment.segment().unit_count()) {
                 let clamp = |at: i64| at.clamp(0, count.into()) as u32;
-                let allowed = Mask::from_ranges(
-                    count,
-                    std::iter::once(clamp(start)..clamp(start + i64::from(width))),
-                );
-                fast.extend(
-                    index.search(&probe, 10, &allowed)?.into_iter().map(|(_, cosine)| cosine),
-                );
-                exact.extend(
-                    index.exact(&probe, 10, &allowed)?.into_iter().map(|(_, cosine)| cosine),
-                );
+                let run = clamp(start)..clamp(start + i64::from(width));
+                masks.push((Mask::from_ranges(count, Some(run)), AllowedRows::default()));
                 start -= i64::from(count);
             }
+            let (mut scopes, mut exact) = (Vec::new(), Vec::new());
+            for (segment, (allowed, rows)) in segments.iter().zip(&masks) {
+                let index = units(segment)?;
+                exact.extend(index.exact(&probe, 10, allowed)?.iter().map(|&(_, cosine)| cosine));
+                scopes.push(Scope { index, allowed, rows });
+            }
+            let fast = nearest(&scopes, &probe, 10, 1)?;
             exact.sort_by(|a, b| b.total_cmp(a));
             exact.truncate(10);
             // By cosine rather than id, since equal cards tie.
-            recalled +=
-                fast.iter().filter(|&cosine| Some(cosine) >= exact.last()).count().min(exact.len());
+            recalled += fast.iter().filter(|near| Some(&near.cosine) >= exact.last()).count();
             wanted += exact.len();
         }
         Ok(json!(recalled as f64 / wanted as f64))

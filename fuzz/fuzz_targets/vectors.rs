@@ -7,7 +7,7 @@ use winze_engine::Result;
 use winze_fuzz::altered;
 use winze_storage::{Container, Mask};
 use winze_store::segment::{CardKey, VECTORS_LAYOUT, VectorFile};
-use winze_vector::{Probe, Quantized, Strategy, VectorWriter};
+use winze_vector::{AllowedRows, Probe, Quantized, Scope, Strategy, VectorWriter, nearest};
 
 const ROWS: u32 = 80;
 /// Enough for the graph to have coarse codes.
@@ -34,13 +34,17 @@ fn exercise(bytes: &[u8]) -> Result<()> {
     let file = VectorFile::open(Container::from_bytes(bytes, VECTORS_LAYOUT)?);
     drop(file.check(2 * ROWS));
     let (index, probe) = (file.index()?, Probe::new(&vector(3)));
-    drop(index.scores(&probe, 10..90, |_, _| {}));
-    drop(index.row(7));
+    drop(index.scores(&probe, &[10..90, 0..5], |_, _, _| {}));
+    drop((index.row(7), index.warm(&|| false)));
     for allowed in [Mask::full(2 * ROWS), Mask::from_ranges(2 * ROWS, [5..40, 60..150])] {
         for strategy in [Strategy::Exact, Strategy::SKETCH, Strategy::Graph { beam: 8 }] {
             let found = index.search_with(strategy, &probe, 5, &allowed).unwrap_or_default();
             assert!(found.iter().all(|&(id, _)| allowed.contains(id)));
         }
+        let (allowed, rows) = (&allowed, &AllowedRows::default());
+        let scopes = [file.index()?, file.index()?].map(|index| Scope { index, allowed, rows });
+        let found = nearest(&scopes, &probe, 20, 1).unwrap_or_default();
+        assert!(found.iter().all(|near| allowed.contains(near.id)));
     }
     Ok(())
 }

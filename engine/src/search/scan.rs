@@ -12,6 +12,8 @@ use super::corpus::{Corpus, FileKey};
 
 /// Another thread is worth starting for each this many blocks.
 const BLOCKS_A_THREAD: usize = 24;
+/// The same for the segments whose trigrams are looked up.
+const SEGMENTS_A_THREAD: usize = 7;
 
 /// A block that may match. For a pattern that spans lines, it stands for its whole file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,20 +46,20 @@ impl Found {
 
 /// The allowed blocks that hold the pattern's trigrams.
 pub(super) fn suspects(corpus: &Corpus<'_>, pattern: &Pattern) -> Result<Vec<Suspect>> {
-    let mut suspects = Vec::new();
-    for (number, target) in corpus.searched() {
-        for block in target.segment.trigrams()?.candidates(pattern)? {
-            if let Some(id) =
-                target.segment.block_owner(block)?.filter(|&id| target.allowed.contains(id))
-            {
-                suspects.push(Suspect {
-                    file: FileKey { target: number, id },
-                    block,
-                    stretch: None,
-                });
-            }
+    let targets = Vec::from_iter(corpus.searched());
+    let found = threads::map(&targets, targets.len() / SEGMENTS_A_THREAD, |&(target, it)| {
+        let mut suspects = Vec::new();
+        for block in it.segment.trigrams()?.candidates(pattern)? {
+            let id = it.segment.block_owner(block)?.filter(|&id| it.allowed.contains(id));
+            suspects.extend(id.map(|id| Suspect {
+                file: FileKey { target, id },
+                block,
+                stretch: None,
+            }));
         }
-    }
+        Ok(suspects)
+    });
+    let mut suspects = found.into_iter().collect::<Result<Vec<_>>>()?.concat();
     if pattern.spans_lines() {
         suspects.dedup_by_key(|suspect| suspect.file);
     }

@@ -115,6 +115,16 @@ impl View {
         state.into_iter().chain(is_polled.then(|| Note::Polled(name()))).chain(lagging).collect()
     }
 
+    /// Brings in what a search by meaning will read, until `stop` is true. It is for the time in which
+    /// the embedder loads, and changes no answer.
+    pub fn warm(&self, stop: &dyn Fn() -> bool) -> Result<()> {
+        let files = Tier::ALL.into_iter().flat_map(|tier| {
+            self.segments(Collection::Files).filter_map(move |visible| visible.vectors(tier))
+        });
+        let mut files = files.take_while(|_| !stop());
+        files.try_for_each(|file| file.index()?.warm(stop)).map_err(|error| self.noting(error))
+    }
+
     /// The readable file at `path`.
     pub(crate) fn find(&self, path: &str) -> Result<Option<(&SegmentView, FileId)>> {
         for visible in self.segments(Collection::Files) {

@@ -73,12 +73,13 @@ impl TwoBitQuery {
     /// `vector` fills whole cache lines. What follows its values makes no difference.
     #[inline(always)]
     pub fn dot_with<B: Bytes>(&self, isa: B, vector: &[i8]) -> i32 {
+        const TWO_BITS: i32 = 0x0303_0303;
         let (planes, mut sums) = (registers::<B>(&self.planes).as_chunks().0, isa.splat(0));
         for (&bytes, &[a, b, c, d]) in registers::<B>(vector).iter().zip(planes) {
-            sums = isa.multiply(sums, isa.two_bits::<0>(cast(bytes)), cast(a));
-            sums = isa.multiply(sums, isa.two_bits::<2>(cast(bytes)), cast(b));
-            sums = isa.multiply(sums, isa.two_bits::<4>(cast(bytes)), cast(c));
-            sums = isa.multiply(sums, isa.two_bits::<6>(cast(bytes)), cast(d));
+            sums = isa.multiply(sums, isa.bits::<0>(cast(bytes), TWO_BITS), cast(a));
+            sums = isa.multiply(sums, isa.bits::<2>(cast(bytes), TWO_BITS), cast(b));
+            sums = isa.multiply(sums, isa.bits::<4>(cast(bytes), TWO_BITS), cast(c));
+            sums = isa.multiply(sums, isa.bits::<6>(cast(bytes), TWO_BITS), cast(d));
         }
         total::<B>(isa.widen(sums))
     }

@@ -58,8 +58,14 @@ pub trait Bytes: Copy {
         b: Self::Register,
     ) -> Self::Register;
 
-    /// Two bits of each byte, from bit `FROM` up.
-    fn two_bits<const FROM: i32>(self, bytes: Self::Register) -> Self::Register;
+    /// Each lane, shifted down by `FROM`, within `mask`, which keeps none of the bits shifted in.
+    fn bits<const FROM: i32>(self, lanes: Self::Register, mask: i32) -> Self::Register;
+
+    /// Adds lane to lane.
+    fn add(self, a: Self::Register, b: Self::Register) -> Self::Register;
+
+    /// The entry of `table` for each of `nibbles`, which are bytes below 16.
+    fn look_up(self, table: [u8; 16], nibbles: Self::Register) -> Self::Register;
 
     /// Adds `sums`, which are wide, times `scales` to `totals`. The last two hold floats.
     fn add_scaled(
@@ -101,8 +107,19 @@ impl Bytes for Baseline {
         sums
     }
 
-    fn two_bits<const FROM: i32>(self, bytes: [i32; 4]) -> [i32; 4] {
-        bytes.map(|four| four >> FROM & 0x0303_0303)
+    #[inline(always)]
+    fn bits<const FROM: i32>(self, lanes: [i32; 4], mask: i32) -> [i32; 4] {
+        lanes.map(|lane| lane >> FROM & mask)
+    }
+
+    #[inline(always)]
+    fn add(self, a: [i32; 4], b: [i32; 4]) -> [i32; 4] {
+        std::array::from_fn(|at| a[at].wrapping_add(b[at]))
+    }
+
+    #[inline(always)]
+    fn look_up(self, table: [u8; 16], nibbles: [i32; 4]) -> [i32; 4] {
+        cast(cast::<_, [u8; 16]>(nibbles).map(|nibble| table[usize::from(nibble % 16)]))
     }
 
     fn add_scaled(self, sums: [i32; 4], scales: [i32; 4], totals: [i32; 4]) -> [i32; 4] {
@@ -225,12 +242,23 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn two_bits<const FROM: i32>(self, bytes: __m512i) -> __m512i {
+        fn bits<const FROM: i32>(self, lanes: __m512i, mask: i32) -> __m512i {
             // SAFETY: as above.
             unsafe {
-                let shifted = _mm512_srl_epi16(bytes, _mm_cvtsi32_si128(FROM));
-                _mm512_and_si512(shifted, _mm512_set1_epi8(3))
+                _mm512_and_si512(_mm512_srl_epi32(lanes, _mm_cvtsi32_si128(FROM)), self.splat(mask))
             }
+        }
+
+        #[inline(always)]
+        fn add(self, a: __m512i, b: __m512i) -> __m512i {
+            // SAFETY: as above.
+            unsafe { _mm512_add_epi32(a, b) }
+        }
+
+        #[inline(always)]
+        fn look_up(self, table: [u8; 16], nibbles: __m512i) -> __m512i {
+            // SAFETY: as above.
+            unsafe { _mm512_shuffle_epi8(_mm512_broadcast_i32x4(cast(table)), nibbles) }
         }
 
         #[inline(always)]
@@ -290,9 +318,21 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn two_bits<const FROM: i32>(self, bytes: __m256i) -> __m256i {
+        fn bits<const FROM: i32>(self, lanes: __m256i, mask: i32) -> __m256i {
             // SAFETY: as above.
-            unsafe { _mm256_and_si256(_mm256_srli_epi16::<FROM>(bytes), _mm256_set1_epi8(3)) }
+            unsafe { _mm256_and_si256(_mm256_srli_epi32::<FROM>(lanes), self.splat(mask)) }
+        }
+
+        #[inline(always)]
+        fn add(self, a: __m256i, b: __m256i) -> __m256i {
+            // SAFETY: as above.
+            unsafe { _mm256_add_epi32(a, b) }
+        }
+
+        #[inline(always)]
+        fn look_up(self, table: [u8; 16], nibbles: __m256i) -> __m256i {
+            // SAFETY: as above.
+            unsafe { _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(cast(table)), nibbles) }
         }
 
         #[inline(always)]
@@ -362,13 +402,25 @@ mod arm {
         }
 
         #[inline(always)]
-        fn two_bits<const FROM: i32>(self, bytes: int32x4_t) -> int32x4_t {
-            cast(super::Baseline.two_bits::<FROM>(cast(bytes)))
+        fn bits<const FROM: i32>(self, lanes: int32x4_t, mask: i32) -> int32x4_t {
+            cast(super::Baseline.bits::<FROM>(cast(lanes), mask))
+        }
+
+        #[inline(always)]
+        fn add(self, a: int32x4_t, b: int32x4_t) -> int32x4_t {
+            // SAFETY: NEON is part of every such processor.
+            unsafe { vaddq_s32(a, b) }
+        }
+
+        #[inline(always)]
+        fn look_up(self, table: [u8; 16], nibbles: int32x4_t) -> int32x4_t {
+            // SAFETY: as above.
+            cast(unsafe { vqtbl1q_u8(cast(table), cast(nibbles)) })
         }
 
         #[inline(always)]
         fn add_scaled(self, sums: int32x4_t, scales: int32x4_t, totals: int32x4_t) -> int32x4_t {
-            // SAFETY: NEON is part of every such processor.
+            // SAFETY: as above.
             cast(unsafe { vfmaq_f32(cast(totals), vcvtq_f32_s32(sums), cast(scales)) })
         }
     }

@@ -1,5 +1,5 @@
-//! Distances, and the layers of an encoder, for AVX-512, AVX2 and NEON. ONNX Runtime's layers are tuned for batches,
-//! and winze runs one short text at a time.
+//! Distances, scans and the layers of an encoder, for AVX-512, AVX2 and NEON. ONNX Runtime's layers
+//! are tuned for batches, and winze runs one short text at a time.
 //!
 //! Each is written once. [`Isa`] compiles it for the instructions that the processor has.
 
@@ -10,6 +10,7 @@ mod lanes;
 pub mod linear;
 pub mod pointwise;
 mod quantize;
+pub mod scan;
 #[cfg(test)]
 mod tests;
 

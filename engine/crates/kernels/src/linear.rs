@@ -24,10 +24,17 @@ use super::quantize::{self, DEPTH, RAISE, RUN, STEPS};
 pub const RANGE: i8 = RAISE - 1;
 /// The tokens of a tile. Their sums nearly fill the registers.
 const TILE: usize = 6;
-/// The numbers that stand for one run of a token: what its sums start from, its scale, and its bytes.
-const OF_RUN: usize = 2 + STEPS;
 const WIDEST_PANEL: usize = 64;
 const CACHE_LINE: usize = 64;
+
+/// One run of one token, quantized.
+#[derive(Clone, Copy, Default)]
+struct Run {
+    steps: [i32; STEPS],
+    /// What its sums start from.
+    start: i32,
+    scale: f32,
+}
 
 /// What follows the product.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,22 +128,28 @@ impl<'a> Layer<'a> {
         fits.then(|| isa.run(Call { layer: self, input, output }))
     }
 
-    /// Writes the runs of a tile in turn, with each of their numbers for all its tokens side by side.
+    /// Writes the runs of a tile in turn, each for all its tokens. It takes each step for many runs
+    /// before the next, since the steps of one run wait for each other.
     #[inline(always)]
-    fn quantize<B: Bytes>(&self, tile: &[f32], bytes: &mut [i32]) {
-        let tokens = tile.len() / self.shrink.len();
+    fn quantize<B: Bytes>(&self, tile: &[f32], runs: &mut [Run]) {
+        let (tokens, shrink) = (tile.len() / self.shrink.len(), self.shrink.as_chunks::<RUN>().0);
+        let shrunk = |run: &[f32; RUN], shrink: &[f32; RUN]| {
+            let mut run = *run;
+            run.iter_mut().zip(shrink).for_each(|(x, shrink)| *x *= shrink);
+            run
+        };
         for (token, row) in tile.chunks_exact(self.shrink.len()).enumerate() {
-            let runs = row.as_chunks::<RUN>().0.iter().zip(self.shrink.as_chunks::<RUN>().0);
-            for ((run, shrink), bytes) in runs.zip(bytes.chunks_exact_mut(OF_RUN * tokens)) {
-                let mut run = *run;
-                run.iter_mut().zip(shrink).for_each(|(x, shrink)| *x *= shrink);
-                bytes[tokens + token] = cast(quantize::round(&mut run, self.limit));
-                let (steps, [first, second]) = quantize::encode(&run);
-                bytes[token] =
+            let values = || row.as_chunks::<RUN>().0.iter().zip(shrink);
+            for ((values, shrink), run) in values().zip(runs.chunks_exact_mut(tokens)) {
+                run[token].scale = quantize::scale(&shrunk(values, shrink), self.limit);
+            }
+            for ((values, shrink), run) in values().zip(runs.chunks_exact_mut(tokens)) {
+                let (run, mut values) = (&mut run[token], shrunk(values, shrink));
+                quantize::round(&mut values, run.scale);
+                let (steps, [first, second]) = quantize::encode(&values);
+                run.steps = steps;
+                run.start =
                     if B::IS_NARROW { cast([first as i16, second as i16]) } else { first + second };
-                for (step, four) in steps.into_iter().enumerate() {
-                    bytes[(2 + step) * tokens + token] = four;
-                }
             }
         }
     }
@@ -178,8 +191,8 @@ impl Kernel for Call<'_> {
     fn run<B: Bytes, const REGISTERS: usize>(self, isa: B) {
         let Self { layer, input, output } = self;
         let (inputs, width) = (layer.shrink.len(), layer.activation.leaves(layer.bias.len()));
-        let of_token = inputs / RUN * OF_RUN;
-        let mut bytes = vec![0; input.len() / inputs * of_token];
+        let of_token = inputs / RUN;
+        let mut bytes = vec![Run::default(); input.len() / RUN];
         for (tile, bytes) in input.chunks(TILE * inputs).zip(bytes.chunks_mut(TILE * of_token)) {
             layer.quantize::<B>(tile, bytes);
         }
@@ -225,28 +238,27 @@ impl<B: Bytes, const REGISTERS: usize> Pass<'_, B, REGISTERS> {
     #[inline(always)]
     fn tile<const TOKENS: usize>(
         &mut self,
-        bytes: &[i32],
+        bytes: &[Run],
         totals: &mut [[B::Register; REGISTERS]],
     ) {
         let (isa, totals) = (self.isa, &mut totals[..TOKENS]);
         let groups = self.weights.as_chunks::<REGISTERS>().0.as_chunks::<STEPS>().0;
-        let runs = bytes.as_chunks::<TOKENS>().0.as_chunks::<OF_RUN>().0;
-        for (groups, [starts, scales, steps @ ..]) in groups.iter().zip(runs) {
+        for (groups, runs) in groups.iter().zip(bytes.as_chunks::<TOKENS>().0) {
             prefetch(self.upcoming.next().unwrap_or_default());
             let mut sums = [[isa.splat(0); REGISTERS]; TOKENS];
             for token in 0..TOKENS {
-                sums[token] = [isa.splat(starts[token]); REGISTERS];
+                sums[token] = [isa.splat(runs[token].start); REGISTERS];
             }
-            for (group, fours) in groups.iter().zip(steps) {
+            for (step, group) in groups.iter().enumerate() {
                 for token in 0..TOKENS {
-                    let four = isa.splat(fours[token]);
+                    let four = isa.splat(runs[token].steps[step]);
                     for at in 0..REGISTERS {
                         sums[token][at] = isa.multiply(sums[token][at], cast(group[at]), four);
                     }
                 }
             }
             for token in 0..TOKENS {
-                let scale = isa.splat(scales[token]);
+                let scale = isa.splat(cast(runs[token].scale));
                 for at in 0..REGISTERS {
                     let sum = isa.widen(sums[token][at]);
                     totals[token][at] = isa.add_scaled(sum, scale, totals[token][at]);

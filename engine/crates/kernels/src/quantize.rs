@@ -5,7 +5,7 @@
 //! if the lengths of its weights and its inputs multiply to less than 2¹⁵, and the scale is chosen
 //! so that they do. That seldom makes it coarser, and every processor gets the same result.
 
-use super::lanes::{ROUND, fold_lanes, greater};
+use super::lanes::{ROUND, greater};
 
 /// The inputs that one instruction sums in each lane.
 pub(crate) const DEPTH: usize = 4;
@@ -41,15 +41,17 @@ pub(crate) fn limit(weights: &[i8]) -> f32 {
     f32::from(i16::MAX) / longest - rounding - 1.0
 }
 
-/// Rounds a run to whole numbers within ±127, and returns the scale that restores them.
+/// What a run is divided by, so that it rounds to whole numbers within ±127 and within `limit`.
 #[inline(always)]
-pub(crate) fn round(run: &mut [f32; RUN], limit: f32) -> f32 {
-    let lanes = fold_lanes(run, |most, x| greater(most, x.abs()));
-    let largest = lanes.iter().fold(0, |most, lane| lane.to_bits().max(most));
-    let scale = greater(f32::from_bits(largest) / 127.0, longest_half(run) / limit);
+pub(crate) fn scale(run: &[f32; RUN], limit: f32) -> f32 {
+    let largest = run.iter().fold(0, |most, x| x.abs().to_bits().max(most));
+    greater(f32::from_bits(largest) / 127.0, longest_half(run) / limit)
+}
+
+#[inline(always)]
+pub(crate) fn round(run: &mut [f32; RUN], scale: f32) {
     let stretch = greater(scale, f32::MIN_POSITIVE).recip();
     run.iter_mut().for_each(|x| *x = *x * stretch + ROUND - ROUND);
-    scale
 }
 
 /// A rounded run as bytes, and for each of its halves what takes the weights' [`RAISE`] back out.

@@ -8,7 +8,7 @@ use super::isa::Baseline;
 use super::linear::{Activation, Layer, RANGE, Unpacked};
 use super::pointwise::{gelu, norm};
 use super::quantize::RUN;
-use super::{Bytes, Isa, Kernel, quantize};
+use super::{Bytes, Isa, Kernel, quantize, scan};
 
 const CASES: u64 = 64;
 
@@ -32,7 +32,8 @@ fn plain_linear(layer: &Unpacked<'_>, activation: Activation, input: &[f32]) -> 
         let exact: Vec<_> = token.iter().zip(layer.shrink).map(|(x, shrink)| x * shrink).collect();
         let mut steps = exact.clone();
         let (runs, limit) = (steps.as_chunks_mut().0, quantize::limit(layer.rows));
-        let scales: Vec<_> = runs.iter_mut().map(|run| quantize::round(run, limit)).collect();
+        let scales: Vec<_> = runs.iter().map(|run| quantize::scale(run, limit)).collect();
+        runs.iter_mut().zip(&scales).for_each(|(run, &scale)| quantize::round(run, scale));
         for (at, (step, x)) in steps.iter().zip(exact).enumerate() {
             assert!((step * scales[at / RUN] - x).abs() <= 0.501 * scales[at / RUN]);
         }
@@ -171,14 +172,42 @@ impl Kernel for Distances<'_> {
     }
 }
 
+struct TableSums<'a>(&'a mut Rng);
+
+impl Kernel for TableSums<'_> {
+    type Output = ();
+
+    fn run<B: Bytes, const REGISTERS: usize>(self, isa: B) {
+        let Self(rng) = self;
+        // The longest has sums that only just fit.
+        let (some, least) = (rng.usize(..260), one_of(rng, &[0, scan::MAX_ENTRY]));
+        let count = one_of(rng, &[some, 260]);
+        let mut strips: Vec<scan::Strip> = vec![[[0; scan::BLOCK]; 2]; count];
+        let mut tables = vec![scan::Tables::default(); count];
+        rng.fill(bytemuck::cast_slice_mut(&mut strips));
+        bytemuck::cast_slice_mut(&mut tables).fill_with(|| rng.u8(least..=scan::MAX_ENTRY));
+        let plain = std::array::from_fn(|row| {
+            let bytes = strips.as_flattened().iter().map(|it| usize::from(it[scan::lane(row)]));
+            let worth =
+                |(byte, [low, high]): (usize, &[[u8; 16]; 2])| low[byte & 15] + high[byte >> 4];
+            bytes.zip(tables.as_flattened()).map(worth).map(u16::from).sum()
+        });
+        assert_eq!(scan::sum_tables(isa, &strips, &tables), plain);
+    }
+}
+
 #[test]
-fn the_baselines_distances_equal_plain_arithmetic() {
-    (0..CASES).for_each(|seed| Distances(&mut Rng::with_seed(seed)).run::<_, 1>(Baseline));
+fn the_baselines_distances_and_scans_equal_plain_arithmetic() {
+    for seed in 0..CASES {
+        Distances(&mut Rng::with_seed(seed)).run::<_, 1>(Baseline);
+        TableSums(&mut Rng::with_seed(seed)).run::<_, 1>(Baseline);
+    }
 }
 
 fn check_all(isa: Isa) {
     let check_distances = |isa: Isa, rng: &mut Rng| isa.run(Distances(rng));
-    for check in [check_distances, check_linear, check_attention, check_norm] {
+    let check_scan = |isa: Isa, rng: &mut Rng| isa.run(TableSums(rng));
+    for check in [check_distances, check_scan, check_linear, check_attention, check_norm] {
         (0..CASES).for_each(|seed| check(isa, &mut Rng::with_seed(seed)));
     }
 }
@@ -201,7 +230,8 @@ fn an_ordinary_input_keeps_most_of_its_steps() {
     let weights: Vec<_> =
         (0..384 * 384).map(|_| (18.0 * bell()).clamp(-63.0, 63.0) as i8).collect();
     let mut values = std::array::from_fn(|_| bell());
-    quantize::round(&mut values, quantize::limit(&weights));
+    let scale = quantize::scale(&values, quantize::limit(&weights));
+    quantize::round(&mut values, scale);
     assert!(values.iter().any(|value| value.abs() > 70.0));
 }
 

@@ -224,6 +224,11 @@ impl Container {
         }
     }
 
+    /// Tells the system that reads will soon land all over the file.
+    pub fn expect_scattered_reads(&self) {
+        self.map.expect_scattered_reads();
+    }
+
     /// Checks every page now, whether or not it passed before.
     pub fn verify(&self) -> Result<()> {
         let verified = Verified::none(self.path().to_owned(), self.sums.len() / size_of::<u32>());

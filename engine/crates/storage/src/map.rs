@@ -19,6 +19,13 @@ impl Blob {
         unsafe { Mmap::map(file) }.map(Self)
     }
 
+    /// Asks for large pages where the system has them. They save time for reads all over the bytes,
+    /// and cost megabytes for each read that has to wait for the disk.
+    pub(crate) fn expect_scattered_reads(&self) {
+        #[cfg(target_os = "linux")]
+        drop(self.0.advise(memmap2::Advice::HugePage));
+    }
+
     /// A copy of `bytes`.
     pub fn copy(bytes: &[u8]) -> io::Result<Self> {
         let mut map = MmapMut::map_anon(bytes.len())?;

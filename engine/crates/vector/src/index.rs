@@ -12,7 +12,7 @@ use super::graph::{Guide, Layer, Links, Nodes, descend, upper_sizes, with_twins}
 use super::layout::{Header, Layout};
 use super::quantize::{Probe, Vector};
 use super::rows::Rows;
-use super::selection::{Selection, fewest_allowed};
+use super::selection::{AllowedRows, fewest_allowed};
 use super::sketch::Sketch;
 use super::strategy::{Strategy, WALK_MARGIN, budget};
 
@@ -66,13 +66,13 @@ impl<'a> VectorIndex<'a> {
 
     /// The nearest `k` allowed vectors, or all of them if there are fewer, by the cheapest strategy.
     pub fn search(&self, probe: &Probe, k: usize, allowed: &Mask) -> Result<Vec<(u32, f32)>> {
-        let (strategy, selection) = self.choose(k, allowed)?;
-        self.run(strategy, selection, probe, k, allowed)
+        let rows = AllowedRows::default();
+        self.run(self.choose(k, allowed, &rows)?, probe, k, allowed, &rows)
     }
 
     /// The strategy that [`Self::search`] takes.
     pub fn strategy(&self, k: usize, allowed: &Mask) -> Result<Strategy> {
-        Ok(self.choose(k, allowed)?.0)
+        self.choose(k, allowed, &AllowedRows::default())
     }
 
     /// As [`Self::search`], by the given strategy.
@@ -83,7 +83,7 @@ impl<'a> VectorIndex<'a> {
         k: usize,
         allowed: &Mask,
     ) -> Result<Vec<(u32, f32)>> {
-        self.run(strategy, None, probe, k, allowed)
+        self.run(strategy, probe, k, allowed, &AllowedRows::default())
     }
 
     /// The true answer to [`Self::search`], found in the slow and obvious way.
@@ -98,91 +98,93 @@ impl<'a> VectorIndex<'a> {
         Ok(all)
     }
 
-    /// Visits the id and cosine of each vector within `ids`, ascending.
+    /// Visits each vector within each of `ranges` with the range's place, its id and its cosine.
     pub fn scores(
         &self,
         probe: &Probe,
-        ids: Range<u32>,
-        mut visit: impl FnMut(u32, f32),
+        ranges: &[Range<u32>],
+        mut visit: impl FnMut(usize, u32, f32),
     ) -> Result<()> {
-        let (query, rows, all) = (self.query(probe)?, self.rows()?, self.ids()?);
-        let first = all.partition_point(|&id| id < ids.start);
-        let count = all[first..].iter().take_while(|&&id| id < ids.end).count();
-        let within: Vec<u32> = (first as u32..).take(count).collect();
-        rows.score(query, &within, |row| row, |row| visit(all[row.row() as usize], row.cosine()))
+        let (query, rows, ids) = (self.query(probe)?, self.rows()?, self.ids()?);
+        let (mut within, mut places) = (Vec::new(), Vec::new());
+        for (place, range) in ranges.iter().enumerate() {
+            let first = ids.partition_point(|&id| id < range.start);
+            let count = ids[first..].iter().take_while(|&&id| id < range.end).count();
+            within.extend(first as u32..(first + count) as u32);
+            places.resize(within.len(), place);
+        }
+        let mut places = places.into_iter();
+        let visit = |row: Scored| {
+            visit(places.next().unwrap_or_default(), ids[row.row() as usize], row.cosine());
+        };
+        rows.score(query, &within, |row| row, visit)
     }
 
-    /// Also returns the selection, if the choice needed it.
-    fn choose(&self, k: usize, allowed: &Mask) -> Result<(Strategy, Option<Selection>)> {
+    /// Checks the pages that any search is likely to read, until `stop` is true, so that the first
+    /// one need not.
+    pub fn warm(&self, stop: &dyn Fn() -> bool) -> Result<()> {
+        const STEP: usize = 1 << 20;
+        let Layout { scales, ids, sketch, twins, coarse, .. } = &self.layout;
+        let steering = if self.has_graph() { twins.start..coarse.end } else { sketch.clone() };
+        for part in [scales.start..ids.end, steering] {
+            for start in part.clone().step_by(STEP).take_while(|_| !stop()) {
+                self.region.get(start..part.end.min(start + STEP))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn choose(&self, k: usize, allowed: &Mask, rows: &AllowedRows) -> Result<Strategy> {
         let ids = self.ids()?;
         let walks = |count| self.has_graph() && Strategy::walks(k, count, ids.len());
-        if walks(fewest_allowed(ids, allowed)) {
-            return Ok((Strategy::graph(k, ids.len()), None));
-        }
-        let selection = Selection::new(ids, allowed);
-        let strategy = if walks(selection.count) {
-            Strategy::graph(k, ids.len())
-        } else {
-            Strategy::scan(k, &selection)
-        };
-        Ok((strategy, Some(selection)))
+        Ok(match walks(fewest_allowed(ids, allowed)) || walks(rows.of(ids, allowed).count) {
+            true => Strategy::graph(k, ids.len()),
+            false => Strategy::scan(k, rows.of(ids, allowed)),
+        })
     }
 
-    fn run(
+    pub(crate) fn run(
         &self,
         strategy: Strategy,
-        selection: Option<Selection>,
         probe: &Probe,
         k: usize,
         allowed: &Mask,
+        known: &AllowedRows,
     ) -> Result<Vec<(u32, f32)>> {
         let (query, rows, ids) = (self.query(probe)?, self.rows()?, self.ids()?);
-        let k = k.min(ids.len());
-        if k == 0 {
-            return Ok(Vec::new());
-        }
-        let select = || selection.unwrap_or_else(|| Selection::new(ids, allowed));
+        let (k, selection) = (k.min(ids.len()), || known.of(ids, allowed));
         let found = match strategy {
+            _ if k == 0 => Vec::new(),
             Strategy::Exact => {
                 let mut best = Best::new(k);
-                rows.score(query, &select().rows(), |row| row, |scored| best.offer(scored))?;
+                rows.score(query, &selection().rows(), |row| row, |scored| best.offer(scored))?;
                 best.into_sorted()
             }
             Strategy::Sketch { margin } => {
-                self.sketch()?.search(rows, query, &select(), k, margin)?
+                self.sketch()?.search(rows, query, selection(), k, margin)?
             }
             Strategy::Graph { beam } => {
-                match self.walk(query, k, beam.clamp(k, ids.len()), allowed)? {
-                    Some(found) => found,
-                    None => {
-                        let selection = select();
-                        return self.run(
-                            Strategy::scan(k, &selection),
-                            Some(selection),
-                            probe,
-                            k,
-                            allowed,
-                        );
-                    }
-                }
+                return match self.walk(probe, k, beam.clamp(k, ids.len()), allowed)? {
+                    Some(found) => Ok(found),
+                    None => self.run(Strategy::scan(k, selection()), probe, k, allowed, known),
+                };
             }
         };
-        let found = found.iter().map(|scored| (ids[scored.row() as usize], scored.cosine()));
-        // Rows were selected on trust that the ids ascend. What is allowed rests on no such trust.
-        Ok(found.filter(|&(id, _)| allowed.contains(id)).collect())
+        Ok(with_ids(&found, ids, allowed))
     }
 
-    /// `k` rows from the graph, or `None` if it cannot give that many at a fair price.
-    fn walk(
+    /// `k` vectors from the graph, or `None` if it cannot give that many at a fair price.
+    pub(crate) fn walk(
         &self,
-        query: Vector<'_>,
+        probe: &Probe,
         k: usize,
         beam: usize,
         allowed: &Mask,
-    ) -> Result<Option<Vec<Scored>>> {
+    ) -> Result<Option<Vec<(u32, f32)>>> {
         if !self.has_graph() {
             return Ok(None);
         }
+        let query = self.query(probe)?;
         let (ids, twins, sample) = (self.ids()?, self.twins()?, self.sample()?);
         let ground = self.ground()?;
         let guide = ground.nodes.guide(query);
@@ -217,7 +219,7 @@ impl<'a> VectorIndex<'a> {
                 .take(k)
                 .for_each(|row| best.offer(Scored::new(node.cosine(), row)));
         }
-        Ok(Some(best.into_sorted()).filter(|found| found.len() == k))
+        Ok(Some(with_ids(&best.into_sorted(), ids, allowed)).filter(|found| found.len() == k))
     }
 
     fn query<'p>(&self, probe: &'p Probe) -> Result<Vector<'p>> {
@@ -284,4 +286,10 @@ impl<'a> VectorIndex<'a> {
         }
         Ok(layers)
     }
+}
+
+/// Rows are selected on trust that the ids ascend. What is allowed rests on no such trust.
+fn with_ids(found: &[Scored], ids: &[u32], allowed: &Mask) -> Vec<(u32, f32)> {
+    let found = found.iter().map(|scored| (ids[scored.row() as usize], scored.cosine()));
+    found.filter(|&(id, _)| allowed.contains(id)).collect()
 }

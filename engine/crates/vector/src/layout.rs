@@ -19,10 +19,10 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use winze_base::{Error, Result};
+use winze_kernels::scan::BLOCK;
 
 use super::coarse::row_size;
 use super::graph::{Links, upper_sizes};
-use super::kernel::BLOCK;
 use super::quantize::MAX_DIMENSION;
 use super::sketch::block_size;
 

@@ -2,7 +2,7 @@
 //!
 //! A [`VectorWriter`] turns int8 vectors into one blob, and a [`VectorIndex`] searches that blob in
 //! place by the cheapest [`Strategy`]. Whatever finds a vector, its reported cosine comes from its own
-//! codes and the query's alone.
+//! codes and the query's alone. [`nearest`] searches several blobs as one.
 //!
 //! ```
 //! use winze_storage::{Mask, Region};
@@ -27,7 +27,7 @@ mod check;
 mod coarse;
 mod graph;
 mod index;
-mod kernel;
+mod joint;
 mod layout;
 mod quantize;
 mod reuse;
@@ -41,8 +41,10 @@ mod tests;
 mod writer;
 
 pub use index::VectorIndex;
+pub use joint::{Near, Scope, nearest};
 pub use quantize::{MAX_DIMENSION, Probe, Quantized, check};
 pub use reuse::Base;
+pub use selection::AllowedRows;
 pub use strategy::Strategy;
 pub use winze_kernels::distance::dot;
 pub use writer::VectorWriter;

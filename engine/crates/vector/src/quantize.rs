@@ -1,5 +1,6 @@
 //! Vectors as int8 codes with one scale each.
 
+use winze_base::cpu::widest;
 use winze_base::{Error, Result};
 
 /// A direction, stored so that `codes` times `scale` has unit length.
@@ -13,15 +14,25 @@ impl Quantized {
     /// Components that are not finite count as zero. A vector of zeros has no direction: its scale
     /// is zero, and so is its cosine with anything.
     pub fn new(vector: &[f32]) -> Self {
-        let values = vector.iter().map(|&x| if x.is_finite() { f64::from(x) } else { 0.0 });
-        let largest = values.clone().fold(0.0, |largest, x| x.abs().max(largest));
-        if largest == 0.0 {
-            return Self { codes: vec![0; vector.len()], scale: 0.0 };
-        }
-        let stretch = 127.0 / largest;
-        let codes: Vec<i8> = values.map(|x| (x * stretch).round() as i8).collect();
-        let square: i64 = codes.iter().map(|&code| i64::from(code).pow(2)).sum();
-        Self { codes, scale: (square as f64).sqrt().recip() as f32 }
+        widest(
+            #[inline(always)]
+            || {
+                // Floats of this size are whole numbers, so adding it rounds into the lowest bits.
+                const ROUND: f64 = (3u64 << 51) as f64;
+                let finite = |&x: &f32| if x.is_finite() { x } else { 0.0 };
+                let largest = vector.iter().fold(0, |most, x| finite(x).abs().to_bits().max(most));
+                let mut codes = vec![0; vector.len()];
+                if largest == 0 {
+                    return Self { codes, scale: 0.0 };
+                }
+                let stretch = 127.0 / f64::from(f32::from_bits(largest));
+                for (code, x) in codes.iter_mut().zip(vector) {
+                    *code = (f64::from(finite(x)) * stretch + ROUND).to_bits() as i8;
+                }
+                let square: i64 = codes.iter().map(|&code| i64::from(code).pow(2)).sum();
+                Self { codes, scale: (square as f64).sqrt().recip() as f32 }
+            },
+        )
     }
 }
 

@@ -1,11 +1,23 @@
 //! From a mask over ids to the rows that it allows, at a cost that follows the blocks selected.
 
+use std::sync::OnceLock;
+
 use winze_base::cpu::ones;
+use winze_kernels::scan::BLOCK;
 use winze_storage::Mask;
 
-use super::kernel::BLOCK;
+/// Remembers which rows of one index one mask allows, from the first search that has to know.
+#[derive(Debug, Default)]
+pub struct AllowedRows(OnceLock<Selection>);
+
+impl AllowedRows {
+    pub(crate) fn of(&self, ids: &[u32], allowed: &Mask) -> &Selection {
+        self.0.get_or_init(|| Selection::new(ids, allowed))
+    }
+}
 
 /// The allowed rows.
+#[derive(Debug)]
 pub(crate) struct Selection {
     /// Each block with an allowed row, ascending, and one bit for each of its rows.
     pub blocks: Vec<(u32, u64)>,
@@ -24,7 +36,10 @@ impl Selection {
             let (first, last) = (members[0], members[members.len() - 1]);
             let Some(next) = next_allowed(allowed, first) else { break };
             if next > last {
-                let skipped = ids[block * BLOCK..].partition_point(|&id| id < next);
+                // Ids ascend, so it is no more rows away than ids.
+                let within = &ids[block * BLOCK..];
+                let within = &within[..within.len().min((next - first) as usize)];
+                let skipped = within.partition_point(|&id| id < next);
                 block += (skipped / BLOCK).max(1);
                 continue;
             }

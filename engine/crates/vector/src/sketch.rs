@@ -14,10 +14,11 @@ use std::cell::Cell;
 use rayon::prelude::*;
 use winze_base::Result;
 use winze_base::cpu::{matching, ones, prefetch_next_page, widest};
+use winze_kernels::scan::{self, BLOCK, MAX_ENTRY, STRIP_DIMENSIONS, Strip, Tables};
+use winze_kernels::{Bytes, Kernel, run_anywhere};
 use winze_storage::Region;
 
 use super::best::{Best, Scored, sort_best_first};
-use super::kernel::{self, BLOCK, MAX_ENTRY, STRIP_DIMENSIONS, Strip, Tables};
 use super::quantize::Vector;
 use super::rows::Rows;
 use super::selection::Selection;
@@ -63,7 +64,7 @@ fn encode_block(rows: Rows<'_>, axis: &[f32], first: usize, bytes: &mut [u8]) ->
     for slot in 0..BLOCK.min(rows.len() - first) {
         let (along, rest) = split(rows.get((first + slot) as u32)?, axis);
         for (bytes, eight) in signs.chunks_mut(BLOCK).zip(rest.chunks(8)) {
-            bytes[kernel::lane(slot)] =
+            bytes[scan::lane(slot)] =
                 eight.iter().rfold(0, |bits, &x| bits << 1 | u8::from(x > 0.0));
         }
         let square = sum_by(&rest, &rest, |x, _| x * x);
@@ -137,9 +138,9 @@ impl Estimator {
     }
 
     #[inline(always)]
-    fn estimate(&self, block: &[u8], estimates: &mut Estimates) -> Result<()> {
+    fn estimate(&self, isa: impl Bytes, block: &[u8], estimates: &mut Estimates) -> Result<()> {
         let (strips, weights) = block.split_at(self.tables.len() * size_of::<Strip>());
-        let sums = kernel::sum_tables(bytemuck::cast_slice(strips), &self.tables);
+        let sums = scan::sum_tables(isa, bytemuck::cast_slice(strips), &self.tables);
         let weights: &[Estimates] = winze_storage::cast(weights)?;
         let (along, gain) = (&weights[0], &weights[1]);
         prefetch_next_page(&weights[..2]);
@@ -172,10 +173,9 @@ impl Sketch<'_> {
         let mut buffer = ESTIMATES.take();
         buffer.resize(buffer.len().max(selection.blocks.len()), [0.0; BLOCK]);
         let estimates = &mut buffer[..selection.blocks.len()];
-        let (cut, error) = widest(
-            #[inline(always)]
-            || self.estimate(query, selection, 2 * k + 8, estimates),
-        )?;
+        let wanted = 2 * k + 8;
+        let (cut, error) =
+            run_anywhere(Scan { sketch: self, query, selection, wanted, estimates })?;
 
         // The likeliest rows go first, to set a bar that most others plainly miss.
         let mut best = Best::new(k);
@@ -191,19 +191,26 @@ impl Sketch<'_> {
         ESTIMATES.set(buffer);
         Ok(best.into_sorted())
     }
+}
+
+struct Scan<'a> {
+    sketch: &'a Sketch<'a>,
+    query: Vector<'a>,
+    selection: &'a Selection,
+    wanted: usize,
+    estimates: &'a mut [Estimates],
+}
+
+impl Kernel for Scan<'_> {
+    type Output = Result<(f32, f32)>;
 
     /// Fills `estimates`, with minus infinity for rows that are not selected. Returns a cut that
     /// somewhat over `wanted` rows reach, and the estimates' standard error.
     #[inline(always)]
-    fn estimate(
-        &self,
-        query: Vector<'_>,
-        selection: &Selection,
-        wanted: usize,
-        estimates: &mut [Estimates],
-    ) -> Result<(f32, f32)> {
-        let estimator = Estimator::new(query, self.axis);
-        let size = block_size(self.axis.len());
+    fn run<B: Bytes, const REGISTERS: usize>(self, isa: B) -> Self::Output {
+        let Self { sketch, query, selection, wanted, estimates } = self;
+        let estimator = Estimator::new(query, sketch.axis);
+        let size = block_size(sketch.axis.len());
         // Maxima of interleaved groups of rows give the cut with no branch and no heap. Similar
         // rows tend to be adjacent, and so fall into different groups.
         let mut maxima = vec![[f32::MIN; BLOCK]; (2 * wanted).div_ceil(BLOCK)];
@@ -212,15 +219,27 @@ impl Sketch<'_> {
             selection.blocks.iter().zip(estimates).zip(groups)
         {
             let start = block as usize * size;
-            estimator.estimate(self.blocks.get(start..start + size)?, estimates)?;
-            ones(!bits).for_each(|slot| estimates[slot as usize] = f32::NEG_INFINITY);
+            estimator.estimate(isa, sketch.blocks.get(start..start + size)?, estimates)?;
+            if bits != u64::MAX {
+                hide(estimates, !bits);
+            }
             for (most, &estimate) in maxima[group].iter_mut().zip(&*estimates) {
                 *most = if estimate > *most { estimate } else { *most };
             }
         }
         let maxima = maxima.as_flattened_mut();
         let (_, &mut cut, _) = maxima.select_nth_unstable_by(wanted - 1, |a, b| b.total_cmp(a));
-        Ok((cut, self.error * estimator.length))
+        Ok((cut, sketch.error * estimator.length))
+    }
+}
+
+#[inline(always)]
+fn hide(estimates: &mut Estimates, hidden: u64) {
+    for (eight, hidden) in estimates.as_chunks_mut::<8>().0.iter_mut().zip(hidden.to_le_bytes()) {
+        for (bit, estimate) in eight.iter_mut().enumerate() {
+            *estimate =
+                if u32::from(hidden) & 1 << bit == 0 { *estimate } else { f32::NEG_INFINITY };
+        }
     }
 }
 

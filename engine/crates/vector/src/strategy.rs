@@ -1,6 +1,7 @@
 //! Choosing how to search. Every tuned figure of a query stands here.
 
-use super::kernel::BLOCK;
+use winze_kernels::scan::BLOCK;
+
 use super::selection::Selection;
 
 /// The fewest vectors that get a graph. Below this a scan is as quick, and misses less.
@@ -12,6 +13,13 @@ const MARGIN: f32 = 1.75;
 pub(crate) const WALK_MARGIN: f32 = 2.25;
 /// The narrowest beam that is chosen.
 const MIN_BEAM: usize = 64;
+/// The fewest indexes that are [scouted](super::joint).
+pub(crate) const SCOUT_FROM: usize = 4;
+/// The beam of a scout, and how many vectors it reports.
+pub(crate) const SCOUT_BEAM: usize = 32;
+pub(crate) const SCOUT_FINDS: usize = 10;
+/// What each of its finds that is among the best adds to the beam of the walk after it.
+const BEAM_PER_FIND: usize = 24;
 /// The nodes that a walk may score for each place in its beam: several times the usual count.
 const BUDGET_PER_BEAM: usize = 64;
 
@@ -42,6 +50,19 @@ impl Strategy {
     /// The graph at its default effort for the best `k` of `rows` vectors.
     pub fn graph(k: usize, rows: usize) -> Self {
         Self::Graph { beam: beam(k, rows) }
+    }
+
+    /// What follows a scout of this strategy with so many `finds` among the best `k` of all, and how
+    /// many vectors it is to give.
+    pub(crate) fn after_scout(self, finds: usize, k: usize) -> Option<(Self, usize)> {
+        let has_more = finds == SCOUT_FINDS;
+        match self {
+            Self::Graph { beam } if finds > 0 => {
+                let beam = beam.min(MIN_BEAM + BEAM_PER_FIND * finds);
+                Some((Self::Graph { beam }, if has_more { k } else { k.min(2 * finds + 8) }))
+            }
+            _ => (has_more && k > SCOUT_FINDS).then_some((self, k)),
+        }
     }
 
     /// Whether a walk beats a scan when `allowed` of `rows` are allowed. Under half, a walk spends

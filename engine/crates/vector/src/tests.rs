@@ -153,7 +153,7 @@ proptest! {
             let (probe, allowed) = (world.probe(), world.mask(bound(&vectors)));
             let truth = index.exact(&probe, k, &allowed).unwrap();
             let mut cosines = BTreeMap::new();
-            index.scores(&probe, 0..u32::MAX, |id, cosine| _ = cosines.insert(id, cosine)).unwrap();
+            index.scores(&probe, &[0..9, 9..u32::MAX], |_, id, cosine| _ = cosines.insert(id, cosine)).unwrap();
             let search = |strategy| index.search_with(strategy, &probe, k, &allowed).unwrap();
             prop_assert_eq!(&search(Strategy::Exact), &truth);
             let planned = index.search(&probe, k, &allowed).unwrap();
@@ -181,11 +181,12 @@ fn vectors_without_a_direction_score_zero() {
 }
 
 #[test]
-fn scores_visit_one_range() {
+fn scores_visit_each_range() {
     let blob = build(1, &[2, 3, 7, 9].map(|id| (id, Quantized::new(&[-1.0]))).into());
     let mut seen = Vec::new();
-    open(&blob).scores(&Probe::new(&[1.0]), 3..9, |id, cosine| seen.push((id, cosine))).unwrap();
-    assert_eq!(seen, [(3, -1.0), (7, -1.0)]);
+    let visit = |range, id, cosine| seen.push((range, id, cosine));
+    open(&blob).scores(&Probe::new(&[1.0]), &[4..7, 3..9, 0..3], visit).unwrap();
+    assert_eq!(seen, [(1, 3, -1.0), (1, 7, -1.0), (2, 2, -1.0)]);
 }
 
 #[test]
@@ -243,6 +244,42 @@ fn a_walk_by_coarse_codes_finds_what_one_by_whole_codes_does_even_in_a_crowd() {
             .map(|index| recall(index, Some(Strategy::Graph { beam: 100 }), &probes, &all));
         assert!(fast >= 0.9 && fast >= slow - 0.03, "{fast} against {slow}");
     }
+}
+
+#[test]
+fn many_indexes_searched_as_one_give_what_an_exact_search_of_each_does() {
+    let mut world = World::new(10, 48);
+    // Runs of vectors share a topic, so the nearest lie in few of the parts.
+    let all = Vec::from_iter(world.vectors(6000));
+    let parts = [0..2500, 2500..2510, 2510..2510, 2510..4000, 4000..6000];
+    let blobs = parts.map(|part| build(48, &all[part].iter().cloned().collect()));
+    let bound = all[all.len() - 1].0 + 1;
+    let (mut hits, mut total) = (0, 0);
+    for round in 0..120 {
+        let (probe, k) = (world.probe(), [1, 10, 60][round % 3]);
+        let allowed = &if round % 2 == 0 { Mask::full(bound) } else { world.mask(bound) };
+        let rows = <[AllowedRows; 5]>::default();
+        let scopes = blobs.iter().zip(&rows);
+        let scopes =
+            Vec::from_iter(scopes.map(|(it, rows)| Scope { index: open(it), allowed, rows }));
+        let truth = scopes.iter().flat_map(|it| it.index.exact(&probe, k, allowed).unwrap());
+        let mut truth = Vec::from_iter(truth.map(|(_, cosine)| cosine));
+        truth.sort_by(|a, b| b.total_cmp(a));
+        truth.truncate(k);
+
+        let walk = |_: &Scope<'_>| Ok(Strategy::Graph { beam: 150 });
+        let [walked, shared] =
+            [1, 3].map(|it| joint::nearest_by(walk, &scopes, &probe, k, it).unwrap());
+        assert_eq!(walked, shared);
+        for found in [walked, nearest(&scopes, &probe, k, 1).unwrap()] {
+            assert!(found.len() == truth.len() && found.is_sorted_by(|a, b| a.cosine >= b.cosine));
+            let is_there = |it: &Near| scopes[it.scope].index.ids().unwrap().contains(&it.id);
+            assert!(found.iter().all(|near| allowed.contains(near.id) && is_there(near)));
+            hits += found.iter().filter(|near| Some(&near.cosine) >= truth.last()).count();
+            total += truth.len();
+        }
+    }
+    assert!(hits * 100 >= total * 98, "{hits} of {total}");
 }
 
 #[test]
@@ -360,7 +397,11 @@ fn damaged_blobs_never_panic() {
             }
             _ = (index.search(&probe, 99, &allowed), index.exact(&probe, 10, &allowed));
         }
-        _ = (index.scores(&probe, 5..90, |_, _| ()), index.row(round), index.row(usize::MAX));
+        _ = (
+            index.scores(&probe, &[5..90, 0..9], |_, _, _| ()),
+            index.row(round),
+            index.row(usize::MAX),
+        );
         if round % 8 == 1 {
             _ = writer(5, &vectors).finish(Some(Base { index: &index, new_id: &Some }), &|| false);
         }

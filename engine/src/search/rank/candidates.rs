@@ -1,6 +1,7 @@
 //! Chooses the units that the learned ranker looks at, and measures their signals.
 
-use winze_base::Result;
+use foldhash::HashMap;
+use winze_base::{Result, threads};
 use winze_document::Role;
 use winze_document::path::{file_name, stem};
 use winze_store::segment::TextReader;
@@ -19,6 +20,8 @@ const MOST_OF_A_FILE: usize = 14;
 /// A file with so many times the units of another, and one of them word for word, is taken for a
 /// bundle of it. That unit is left to its source.
 const BUNDLE: usize = 4;
+/// Another thread is worth starting for each this many files whose text is read.
+const FILES_A_THREAD: usize = 10;
 
 /// A unit that may be the answer.
 pub(super) struct Candidate {
@@ -49,32 +52,32 @@ impl Ranking<'_, '_> {
         let of_file = |file: &Evidence<'_>| highest(file.units.iter().map(|it| self.measures(it)));
         let of_files: Vec<_> = self.pool.iter().map(of_file).collect();
         let best = highest(of_files.iter().copied());
-        let (wording, mut candidates) = (Wording::new(self.parsed), Vec::new());
-        let mut shortlist = Vec::new();
-        for (place, unit) in self.shortlist(&best) {
-            let size = self.pool[self.order[place].at].units.len();
-            shortlist.push((place, unit, String::new(), size));
-        }
+        let (wording, shortlist) = (Wording::new(self.parsed), self.shortlist(&best));
         // Neighbours share a block, which is then decompressed once.
-        let mut in_order = Vec::from_iter(&mut shortlist);
-        in_order.sort_unstable_by_key(|(place, unit, ..)| (*place, *unit));
-        for of_file in in_order.chunk_by_mut(|a, b| a.0 == b.0) {
-            let file = &self.pool[self.order[of_file[0].0].at].file;
+        let mut in_order = shortlist.clone();
+        in_order.sort_unstable();
+        let by_file = Vec::from_iter(in_order.chunk_by(|a, b| a.0 == b.0));
+        let read = threads::map(&by_file, by_file.len() / FILES_A_THREAD, |of_file| {
+            let at = self.order[of_file[0].0].at;
+            let file = &self.pool[at].file;
             let (mut reader, units) =
                 (TextReader::new(file.segment), file.segment.units_of(file.record)?);
-            for (_, unit, text, _) in of_file {
-                *text = reader.unit_text(&units[*unit])?;
-            }
-        }
-        let mut is_bundle = foldhash::HashMap::default();
-        for &(place, unit, ref text, size) in &shortlist {
-            let is_copy =
-                shortlist.iter().any(|other| other.3 * BUNDLE <= size && other.2 == *text);
+            let read = of_file.iter().map(|&(place, unit)| {
+                let text = reader.unit_text(&units[unit])?;
+                let row = self.row(place, unit, &text, [&best, &of_files[at]], &wording)?;
+                Ok(((place, unit), (text, units.len(), row)))
+            });
+            read.collect::<Result<Vec<_>>>()
+        });
+        let read = read.into_iter().collect::<Result<Vec<_>>>()?;
+        let read = HashMap::from_iter(read.into_iter().flatten());
+        let (mut is_bundle, mut candidates) = (HashMap::default(), Vec::new());
+        for (place, unit) in shortlist {
+            let (ref text, size, row) = read[&(place, unit)];
+            let is_copy = read.values().any(|other| other.1 * BUNDLE <= size && other.0 == *text);
             let is_of_bundle = *is_bundle.entry(place).or_insert(is_copy);
             if !is_copy {
-                let at = self.order[place].at;
-                let row = self.row(place, unit, text, [&best, &of_files[at]], &wording)?;
-                candidates.push(Candidate { at, unit, row, is_of_bundle });
+                candidates.push(Candidate { at: self.order[place].at, unit, row, is_of_bundle });
             }
         }
         self.fill_in_cards(&mut candidates);

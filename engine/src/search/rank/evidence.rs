@@ -1,17 +1,17 @@
 //! The second stage: every channel's exact score for every file in the pool, and for its units.
 
-use winze_base::{Result, threads};
+use winze_base::Result;
 use winze_lexical::{Field, SCALE};
 use winze_store::segment::Tier;
 use winze_tokens as tokens;
+use winze_vector::Scope;
 
 use super::meaning::Meaning;
+use super::parse::ParsedQuery;
+use super::paths::Steps;
 use super::terms::{Known, Terms};
 use super::weights::OTHER_CASE;
 use crate::search::corpus::{Corpus, File, FileKey};
-
-/// Another thread is worth starting for each this many files.
-const FILES_A_THREAD: usize = 50;
 
 /// A score for the query's title, and one for all of a report.
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,6 +35,8 @@ pub(super) struct Evidence<'a> {
     pub text: Pair,
     pub path: Pair,
     pub coverage: f32,
+    /// How much of its name the query spells out, how much of its folder's, and whether it names it.
+    pub named: [f32; 3],
     pub cosine: Option<f32>,
     /// Whether its segment has unit vectors yet.
     pub has_unit_vectors: bool,
@@ -48,39 +50,41 @@ impl Evidence<'_> {
     }
 }
 
-/// `pool` is in order. Terms are always added in the same order, so sums do not depend on segments.
-pub(super) fn weigh<'a>(
+/// All that needs no vector. `files` are in order. Terms are always added in the same order, so sums do
+/// not depend on segments.
+pub(super) fn by_words<'a>(
     corpus: &Corpus<'a>,
-    pool: &[FileKey],
+    files: &[FileKey],
+    parsed: &ParsedQuery<'_>,
     terms: Option<&Terms<'_>>,
-    meaning: Option<&Meaning>,
 ) -> Result<Vec<Evidence<'a>>> {
     let blank = |&key: &FileKey| {
         let file = corpus.file(key)?;
         let units = vec![UnitEvidence::default(); file.segment.units_of(file.record)?.len()];
-        let (text, path) = Default::default();
-        Ok(Evidence {
-            file,
-            text,
-            path,
-            coverage: 0.0,
-            cosine: None,
-            has_unit_vectors: false,
-            units,
-        })
+        let steps = Steps::new(file.path);
+        let (name, folder) = steps.spelled_out(parsed);
+        let named = [name, folder, steps.mentioned(parsed)];
+        let (text, path, coverage, cosine, has_unit_vectors) = Default::default();
+        Ok(Evidence { file, text, path, coverage, named, cosine, has_unit_vectors, units })
     };
-    let groups: Vec<_> = pool.chunk_by(|a, b| a.target == b.target).collect();
-    let weighed = threads::map(&groups, pool.len() / FILES_A_THREAD, |keys| {
-        let mut files = keys.iter().map(blank).collect::<Result<Vec<_>>>()?;
-        if let Some(terms) = terms {
-            add_terms(&mut files, keys[0].target, terms);
-        }
-        if let Some(meaning) = meaning {
-            add_cosines(&mut files, corpus, keys[0].target, meaning)?;
-        }
-        Ok(files)
-    });
-    Ok(weighed.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    let mut pool = files.iter().map(blank).collect::<Result<Vec<_>>>()?;
+    if let Some(terms) = terms {
+        pool.chunk_by_mut(is_of_one_target).for_each(|files| add_terms(files, terms));
+    }
+    Ok(pool)
+}
+
+/// Adds the cosines to `pool`, which is in order.
+pub(super) fn by_meaning(
+    corpus: &Corpus<'_>,
+    pool: &mut [Evidence<'_>],
+    meaning: &Meaning,
+) -> Result<()> {
+    pool.chunk_by_mut(is_of_one_target).try_for_each(|files| add_cosines(files, corpus, meaning))
+}
+
+fn is_of_one_target(a: &Evidence<'_>, b: &Evidence<'_>) -> bool {
+    a.file.key.target == b.file.key.target
 }
 
 /// Marks down the definitions that differ from the queried name in case: `Reverse` is not `reverse`.
@@ -101,7 +105,8 @@ pub(super) fn mind_case(pool: &mut [Evidence<'_>], symbol: &str) -> Result<()> {
     Ok(())
 }
 
-fn add_terms(files: &mut [Evidence<'_>], target: usize, terms: &Terms<'_>) {
+fn add_terms(files: &mut [Evidence<'_>], terms: &Terms<'_>) {
+    let target = files[0].file.key.target;
     let rarity = |known: &Known<'_>| match known.term.is_word && known.term.weight.title > 0.0 {
         true => known.idf[Field::Unit as usize],
         false => 0.0,
@@ -139,29 +144,20 @@ fn add_terms(files: &mut [Evidence<'_>], target: usize, terms: &Terms<'_>) {
     }
 }
 
-fn add_cosines(
-    files: &mut [Evidence<'_>],
-    corpus: &Corpus<'_>,
-    target: usize,
-    meaning: &Meaning,
-) -> Result<()> {
-    let target = &corpus.targets[target];
-    let (file_cards, unit_cards) =
-        (meaning.index(target, Tier::Files)?, meaning.index(target, Tier::Units)?);
-    for evidence in files {
-        let (id, units) = (evidence.file.key.id.0, evidence.file.record.units());
-        if let Some(index) = &file_cards {
-            index.scores(&meaning.probe, id..id + 1, |_, cosine| evidence.cosine = Some(cosine))?;
-        }
-        if let Some(index) = &unit_cards {
-            evidence.has_unit_vectors = true;
-            index.scores(&meaning.probe, units.clone(), |unit, cosine| {
-                if let Some(unit) = evidence.units.get_mut(unit.wrapping_sub(units.start) as usize)
-                {
-                    unit.cosine = Some(cosine);
-                }
-            })?;
-        }
+fn add_cosines(files: &mut [Evidence<'_>], corpus: &Corpus<'_>, meaning: &Meaning) -> Result<()> {
+    let target = &corpus.targets[files[0].file.key.target];
+    if let Some(Scope { index, .. }) = meaning.scope(target, Tier::Files)? {
+        let ids = Vec::from_iter(files.iter().map(|it| it.file.key.id.0..it.file.key.id.0 + 1));
+        index.scores(&meaning.probe, &ids, |at, _, cosine| files[at].cosine = Some(cosine))?;
+    }
+    if let Some(Scope { index, .. }) = meaning.scope(target, Tier::Units)? {
+        files.iter_mut().for_each(|evidence| evidence.has_unit_vectors = true);
+        let ids = Vec::from_iter(files.iter().map(|it| it.file.record.units()));
+        index.scores(&meaning.probe, &ids, |at, unit, cosine| {
+            if let Some(unit) = files[at].units.get_mut(unit.wrapping_sub(ids[at].start) as usize) {
+                unit.cosine = Some(cosine);
+            }
+        })?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use winze_base::{Error, Result};
 use winze_model::{Embedder, Models};
 use winze_store::ModelStamp;
 use winze_store::segment::Tier;
-use winze_vector::{Probe, VectorIndex};
+use winze_vector::{Probe, Scope};
 
 use super::parse::ParsedQuery;
 use crate::Note;
@@ -106,9 +106,10 @@ impl Meaning {
     }
 
     /// A target's vectors, if it has them from the same model.
-    pub fn index<'a>(&self, target: &Target<'a>, tier: Tier) -> Result<Option<VectorIndex<'a>>> {
+    pub fn scope<'a>(&self, target: &'a Target<'_>, tier: Tier) -> Result<Option<Scope<'a>>> {
         let is_ours = target.view.model().is_some_and(|stamp| stamp.identity == self.model);
-        target.visible.vectors(tier).filter(|_| is_ours).map(|file| file.index()).transpose()
+        let vectors = target.visible.vectors(tier).filter(|_| is_ours);
+        vectors.map(|vectors| target.allowed.scope(vectors, tier)).transpose()
     }
 
     pub fn relatedness(&self, cosine: f32) -> f32 {

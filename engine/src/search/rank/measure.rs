@@ -2,8 +2,6 @@
 
 use super::evidence::{Evidence, UnitEvidence};
 use super::meaning::Meaning;
-use super::parse::ParsedQuery;
-use super::paths::Steps;
 use super::signal::Signal;
 
 /// A value for each signal; `None` where the vectors for it are not built yet.
@@ -27,7 +25,6 @@ fn best_few(units: &[UnitEvidence], value: impl Fn(&UnitEvidence) -> f32) -> f32
 /// Also returns, by signal, the value that counted as 1.
 pub(super) fn measure(
     pool: &[Evidence<'_>],
-    parsed: &ParsedQuery<'_>,
     meaning: Option<&Meaning>,
 ) -> (Vec<Signals>, [f32; Signal::ALL.len()]) {
     let related = |cosine: Option<f32>| {
@@ -37,8 +34,7 @@ pub(super) fn measure(
     let mut all: Vec<Signals> = pool
         .iter()
         .map(|evidence| {
-            let (units, steps) = (&evidence.units[..], Steps::new(evidence.file.path));
-            let (file_name, folder) = steps.spelled_out(parsed);
+            let (units, [file_name, folder, mention]) = (&evidence.units[..], evidence.named);
             std::array::from_fn(|signal| {
                 let signal = Signal::ALL[signal];
                 if signal.is_semantic() && signal != Signal::FileCard && !evidence.has_unit_vectors
@@ -60,7 +56,7 @@ pub(super) fn measure(
                     Signal::PathBody => evidence.path.body,
                     Signal::FileName => file_name,
                     Signal::Folder => folder,
-                    Signal::Mention => steps.mentioned(parsed),
+                    Signal::Mention => mention,
 
                     Signal::Coverage => best(units, |unit| unit.coverage),
                     Signal::FileCoverage => evidence.coverage,

@@ -3,15 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use winze_base::{Result, threads};
+use winze_base::{Budget, Result, threads};
 use winze_lexical::{Collector, Field, SegmentQuery, collect};
 use winze_model::Models;
 use winze_store::segment::{FileId, Tier, UnitId};
 
+use super::evidence::{self, Evidence};
 use super::meaning::Meaning;
 use super::parse::{ParsedQuery, Shape, Weight};
 use super::terms::Terms;
-use super::verbatim::Sought;
+use super::verbatim::{Sought, Verbatim};
 use super::weights;
 use crate::Note;
 use crate::search::corpus::{Corpus, FileKey, Target};
@@ -21,33 +22,37 @@ use crate::search::{Mode, Query};
 const FILE_DEPTH: usize = 100;
 const UNIT_DEPTH: usize = 60;
 const NARROW_DEPTH: usize = 30;
-/// Another thread is worth starting for each this many units whose cards are searched.
-const UNITS_A_THREAD: usize = 150_000;
+/// Another thread is worth starting for each this many cards that are searched.
+const CARDS_A_THREAD: usize = 30_000;
 
 /// What the channels of a mode made of a query.
-pub(super) struct Channels<'a> {
+pub(super) struct Channels<'a, 'c> {
     pub terms: Option<Terms<'a>>,
-    pub sought: Option<Sought>,
+    pub verbatim: Option<Verbatim>,
     pub meaning: Option<Meaning>,
     /// The files that they named, in order and without repeats.
-    pub pool: Vec<FileKey>,
+    pub pool: Vec<Evidence<'c>>,
     /// Why meaning took no part, or only some.
     pub notes: Vec<Note>,
 }
 
-impl<'a> Channels<'a> {
+impl<'a, 'c: 'a> Channels<'a, 'c> {
     pub fn run(
-        corpus: &Corpus<'a>,
+        corpus: &Corpus<'c>,
         parsed: &'a ParsedQuery<'_>,
         query: &Query,
         models: &Models,
+        budget: &Budget,
     ) -> Result<Self> {
         let (mode, mut notes) = (query.mode, Vec::new());
-        let lexical = || {
+        // Embedding the query takes longer than all of this.
+        let lexical = || -> Result<_> {
             let terms = Terms::look_up(corpus, parsed)?;
             let sought =
                 if mode == Mode::Auto { Sought::new(corpus, parsed, &terms)? } else { None };
-            by_terms(corpus, parsed, &terms, query.limit).map(|files| (Some(terms), sought, files))
+            let files = tidied(corpus, by_terms(corpus, parsed, &terms, query.limit)?);
+            let pool = evidence::by_words(corpus, &files, parsed, Some(&terms))?;
+            Ok((Some(terms), sought, pool))
         };
         let mut semantic =
             || match Meaning::of(corpus, parsed, query.vector.as_deref(), models, &mut notes) {
@@ -55,7 +60,7 @@ impl<'a> Channels<'a> {
                     .map(|files| (Some(meaning), files)),
                 None => Ok((None, Vec::new())),
             };
-        let ((terms, sought, by_terms), (meaning, by_meaning)) = match mode {
+        let ((terms, sought, mut pool), (meaning, mut files)) = match mode {
             _ if corpus.emptiness().is_some() => (lexical()?, Default::default()),
             Mode::Keyword => (lexical()?, Default::default()),
             Mode::Semantic => match semantic()? {
@@ -67,13 +72,27 @@ impl<'a> Channels<'a> {
                 (lexical?, semantic?)
             }
         };
-        let mut pool = [by_terms, by_meaning].concat();
-        pool.sort_unstable();
-        pool.dedup();
-        // Only damage could make a unit point outside the allowed set, but nothing is left to chance.
-        pool.retain(|file| corpus.targets[file.target].allowed.contains(file.id));
-        Ok(Self { terms, sought, meaning, pool, notes })
+        files.extend(pool.iter().map(|evidence| evidence.file.key));
+        let mut files = tidied(corpus, files);
+        let verbatim =
+            sought.map(|it| it.verify(corpus, parsed, &mut files, budget)).transpose()?;
+        files.retain(|file| pool.binary_search_by_key(file, |it| it.file.key).is_err());
+        pool.extend(evidence::by_words(corpus, &files, parsed, terms.as_ref())?);
+        pool.sort_by_key(|evidence| evidence.file.key);
+        if let Some(meaning) = &meaning {
+            evidence::by_meaning(corpus, &mut pool, meaning)?;
+        }
+        Ok(Self { terms, verbatim, meaning, pool, notes })
     }
+}
+
+/// In order, and without repeats.
+fn tidied(corpus: &Corpus<'_>, mut files: Vec<FileKey>) -> Vec<FileKey> {
+    files.sort_unstable();
+    files.dedup();
+    // Only damage could make a unit point outside the allowed set, but nothing is left to chance.
+    files.retain(|file| corpus.targets[file.target].allowed.contains(file.id));
+    files
 }
 
 /// The best files of each keyword channel.
@@ -136,28 +155,21 @@ fn nearest(
     files: usize,
     units: usize,
 ) -> Result<Vec<FileKey>> {
-    let tiers = [(Tier::Files, Field::File, files), (Tier::Units, Field::Unit, units)];
-    let targets: Vec<_> = corpus.searched().collect();
-    let units: usize =
-        targets.iter().map(|(_, target)| target.allowed.units().count() as usize).sum();
-    let found = threads::map(&targets, units / UNITS_A_THREAD, |(_, target)| {
-        let search = |&(tier, field, depth)| match meaning.index(target, tier)? {
-            Some(index) => index.search(&meaning.probe, depth, target.allowed.documents(field)),
-            None => Ok(Vec::new()),
-        };
-        tiers.iter().map(search).collect::<Result<Vec<_>>>()
-    });
-    let found = found.into_iter().collect::<Result<Vec<_>>>()?;
-
     let mut pool = Vec::new();
-    for (tier, field, depth) in tiers {
-        let mut best = Vec::new();
-        for (target, found) in targets.iter().zip(&found) {
-            best.extend(found[tier as usize].iter().map(|&(doc, cosine)| (cosine, target, doc)));
+    for (tier, field, depth) in
+        [(Tier::Files, Field::File, files), (Tier::Units, Field::Unit, units)]
+    {
+        let (mut numbers, mut scopes) = (Vec::new(), Vec::new());
+        for (number, target) in corpus.searched() {
+            if let Some(scope) = meaning.scope(target, tier)? {
+                numbers.push(number);
+                scopes.push(scope);
+            }
         }
-        best.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for &(_, &(number, target), doc) in best.iter().take(depth) {
-            pool.push(FileKey { target: number, id: owner(target, field, doc)?.0 });
+        let cards: usize = scopes.iter().map(|scope| scope.allowed.count() as usize).sum();
+        for near in winze_vector::nearest(&scopes, &meaning.probe, depth, cards / CARDS_A_THREAD)? {
+            let target = numbers[near.scope];
+            pool.push(FileKey { target, id: owner(&corpus.targets[target], field, near.id)?.0 });
         }
     }
     Ok(pool)

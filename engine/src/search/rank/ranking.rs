@@ -64,14 +64,12 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
         models: &Models,
         budget: &Budget,
     ) -> Result<Self> {
-        let Channels { terms, sought, meaning, mut pool, notes } =
-            Channels::run(corpus, parsed, query, models)?;
-        let verbatim = sought.map(|it| it.verify(corpus, parsed, &mut pool, budget)).transpose()?;
-        let mut pool = evidence::weigh(corpus, &pool, terms.as_ref(), meaning.as_ref())?;
+        let Channels { terms, verbatim, meaning, mut pool, notes } =
+            Channels::run(corpus, parsed, query, models, budget)?;
         if parsed.shape == Shape::Symbol {
             evidence::mind_case(&mut pool, parsed.text)?;
         }
-        let (signals, best) = measure(&pool, parsed, meaning.as_ref());
+        let (signals, best) = measure(&pool, meaning.as_ref());
 
         let literal = verbatim.as_ref().filter(|verbatim| verbatim.is_literal);
         let scored = pool.iter().zip(&signals).enumerate().map(|(at, (evidence, signals))| {

@@ -6,13 +6,17 @@ use roaring::RoaringBitmap;
 use winze_base::{Result, lock};
 use winze_lexical::Field;
 use winze_storage::Mask;
+use winze_vector::{AllowedRows, Scope};
 
 use super::narrowing::NarrowingKey;
 use super::{Grant, Narrowing};
-use crate::segment::{FileId, Segment};
+use crate::segment::{FileId, Segment, Tier, VectorFile};
 
 /// How many filters a set remembers the outcome of. An agent keeps to a few for a whole task.
 const NARROWINGS: usize = 8;
+
+/// A filter, and what it leaves of a set. `None` stands for all of it.
+type Narrowed = (Arc<NarrowingKey>, Option<Arc<Allowed>>);
 
 /// The files of one segment that a request may touch, and their units.
 #[derive(Debug)]
@@ -21,8 +25,10 @@ pub struct Allowed {
     files: Mask,
     units: Mask,
     skipped: RoaringBitmap,
-    /// The most recently used comes last. `None` stands for this very set.
-    narrowed: Mutex<Vec<(NarrowingKey, Option<Arc<Self>>)>>,
+    /// By tier.
+    rows: [AllowedRows; 2],
+    /// The most recently used comes last.
+    narrowed: Mutex<Vec<Narrowed>>,
 }
 
 impl Allowed {
@@ -42,22 +48,24 @@ impl Allowed {
         if by.is_empty() {
             return Ok(self.clone());
         }
-        let narrow = || {
-            let set = by.apply(segment, &self.set)?;
-            (set.len() < self.set.len())
-                .then(|| Self::flatten(segment, set).map(Arc::new))
-                .transpose()
-        };
-        let Some(key) = by.key() else { return Ok(narrow()?.unwrap_or_else(|| self.clone())) };
-        let known = lock(&self.narrowed).iter().find(|it| it.0 == key).map(|it| it.1.clone());
-        let narrowed = known.map_or_else(narrow, Ok)?;
         let mut recent = lock(&self.narrowed);
-        recent.retain(|(held, _)| *held != key);
+        let known = match recent.iter().position(|(key, _)| *key == by.key) {
+            Some(at) => recent.remove(at),
+            None => {
+                drop(recent);
+                let set = by.apply(segment, &self.set)?;
+                let narrowed = (set.len() < self.set.len()).then(|| Self::flatten(segment, set));
+                let narrowed = narrowed.transpose()?.map(Arc::new);
+                recent = lock(&self.narrowed);
+                (by.key.clone(), narrowed)
+            }
+        };
         if recent.len() == NARROWINGS {
             recent.remove(0);
         }
-        recent.push((key, narrowed.clone()));
-        Ok(narrowed.unwrap_or_else(|| self.clone()))
+        let narrowed = known.1.as_ref().unwrap_or(self).clone();
+        recent.push(known);
+        Ok(narrowed)
     }
 
     /// Those of these files that have one of `names`.
@@ -76,7 +84,8 @@ impl Allowed {
         }
         let files = Mask::from_bitmap(segment.file_count(), &set);
         let units = Mask::from_ranges(segment.unit_count(), runs);
-        Ok(Self { files, units, set, skipped: RoaringBitmap::new(), narrowed: Mutex::default() })
+        let (skipped, rows, narrowed) = Default::default();
+        Ok(Self { files, units, set, skipped, rows, narrowed })
     }
 
     /// The entries that would be allowed if they had text. A narrowed set has none.
@@ -97,6 +106,12 @@ impl Allowed {
     #[inline]
     pub fn units(&self) -> &Mask {
         &self.units
+    }
+
+    /// What may be found in `vectors`, which are those of `tier` in the view that this set is from.
+    pub fn scope<'a>(&'a self, vectors: &'a VectorFile, tier: Tier) -> Result<Scope<'a>> {
+        let allowed = if tier == Tier::Files { &self.files } else { &self.units };
+        Ok(Scope { index: vectors.index()?, allowed, rows: &self.rows[tier as usize] })
     }
 
     /// The allowed documents of `field`.

@@ -1,5 +1,7 @@
 //! A query's filters.
 
+use std::sync::Arc;
+
 use roaring::RoaringBitmap;
 use winze_base::{Error, Result};
 use winze_document::{Kind, language_named};
@@ -11,17 +13,20 @@ use crate::segment::Segment;
 const MAX_PATH_FILTERS: usize = 256;
 
 /// Equal for filters that let the same files through.
-pub(super) type NarrowingKey = (Vec<String>, Option<String>, Option<Kind>, Vec<String>);
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct NarrowingKey {
+    paths: Vec<String>,
+    language: Option<String>,
+    kind: Option<Kind>,
+    tags: Vec<String>,
+}
 
 /// A query's filters, compiled.
 #[derive(Debug)]
 pub struct Narrowing {
-    paths: Vec<String>,
+    pub(super) key: Arc<NarrowingKey>,
     include: Vec<PathPattern>,
     exclude: Vec<PathPattern>,
-    language: Option<String>,
-    kind: Option<Kind>,
-    tags: Vec<String>,
 }
 
 impl Narrowing {
@@ -39,27 +44,15 @@ impl Narrowing {
                 None => include.push(PathPattern::new(path)?),
             }
         }
-        Ok(Self {
-            paths: paths.to_vec(),
-            include,
-            exclude,
-            language: language.map(language_named),
-            kind,
-            tags: Vec::new(),
-        })
+        let language = language.map(language_named);
+        let key = NarrowingKey { paths: paths.to_vec(), language, kind, tags: Vec::new() };
+        Ok(Self { key: Arc::new(key), include, exclude })
     }
 
     /// Lets through only the documents that have all of `tags`.
-    pub fn with_tags(self, tags: &[String]) -> Self {
-        Self { tags: tags.to_vec(), ..self }
-    }
-
-    /// `None` unless it has to look at every file, which makes its outcome worth keeping.
-    pub(super) fn key(&self) -> Option<NarrowingKey> {
-        let Self { paths, include, exclude, language, kind, tags } = self;
-        let has_glob = include.iter().chain(exclude).any(PathPattern::is_glob);
-        (has_glob || language.is_some() || kind.is_some())
-            .then(|| (paths.clone(), language.clone(), *kind, tags.clone()))
+    pub fn with_tags(mut self, tags: &[String]) -> Self {
+        Arc::make_mut(&mut self.key).tags = tags.to_vec();
+        self
     }
 
     /// Those of `files` that pass.
@@ -81,11 +74,11 @@ impl Narrowing {
             }
             segment.owners(places)? & files
         };
-        for tag in &self.tags {
+        for tag in &self.key.tags {
             set &= segment.labelled(&labels::tag(tag))?;
         }
-        if self.language.is_some() || self.kind.is_some() {
-            set = segment.files_of(&set, self.language.as_deref(), self.kind)?;
+        if self.key.language.is_some() || self.key.kind.is_some() {
+            set = segment.files_of(&set, self.key.language.as_deref(), self.key.kind)?;
         }
         Ok(set)
     }
@@ -99,9 +92,9 @@ impl Narrowing {
     /// Whether a file passes, for one that has no text in a segment.
     pub fn admits(&self, path: &str, language: &str, kind: Kind) -> bool {
         self.admits_path(path)
-            && self.language.as_ref().is_none_or(|wanted| wanted == language)
-            && self.kind.is_none_or(|wanted| wanted == kind)
-            && self.tags.is_empty()
+            && self.key.language.as_ref().is_none_or(|wanted| wanted == language)
+            && self.key.kind.is_none_or(|wanted| wanted == kind)
+            && self.key.tags.is_empty()
     }
 
     /// Whether any file in a folder of unknown content could pass. The root is `.`.
@@ -115,8 +108,8 @@ impl Narrowing {
     pub fn is_empty(&self) -> bool {
         self.include.is_empty()
             && self.exclude.is_empty()
-            && self.language.is_none()
-            && self.kind.is_none()
-            && self.tags.is_empty()
+            && self.key.language.is_none()
+            && self.key.kind.is_none()
+            && self.key.tags.is_empty()
     }
 }

@@ -76,11 +76,6 @@ impl PathPattern {
         &self.literal[..self.prefix]
     }
 
-    /// Whether it takes a look at each path to say which match.
-    pub(super) fn is_glob(&self) -> bool {
-        self.glob.is_some()
-    }
-
     pub fn matches(&self, path: &str) -> bool {
         let below = path.strip_prefix(&self.literal);
         self.literal.is_empty()

@@ -7,6 +7,8 @@
 //! 2  deep   a byte, if a deeper embedder made them
 //! ```
 
+use std::sync::Once;
+
 use bytemuck::{Pod, Zeroable};
 use winze_analysis::card::{Form, file_card, unit_card};
 use winze_base::{Error, Result};
@@ -63,7 +65,10 @@ impl Segment {
 }
 
 /// An open vector file.
-pub struct VectorFile(Container);
+pub struct VectorFile {
+    file: Container,
+    first_use: Once,
+}
 
 impl VectorFile {
     /// The bytes of a vector file.
@@ -76,29 +81,30 @@ impl VectorFile {
     }
 
     pub fn open(file: Container) -> Self {
-        Self(file)
+        Self { file, first_use: Once::new() }
     }
 
     pub fn container(&self) -> &Container {
-        &self.0
+        &self.file
     }
 
     pub fn index(&self) -> Result<VectorIndex<'_>> {
-        VectorIndex::open(self.0.section(0)?)
+        self.first_use.call_once(|| self.file.expect_scattered_reads());
+        VectorIndex::open(self.file.section(0)?)
     }
 
     pub fn is_deep(&self) -> bool {
-        self.0.section(2).is_ok_and(|mark| !mark.is_empty())
+        self.file.section(2).is_ok_and(|mark| !mark.is_empty())
     }
 
     pub fn keys(&self) -> Result<&[CardKey]> {
-        cast(self.0.section(1)?.all()?)
+        cast(self.file.section(1)?.all()?)
     }
 
     /// Checks every checksum and invariant, given that the segment has `documents` of this tier.
     pub fn check(&self, documents: u32) -> Result<()> {
         let check = || {
-            self.0.verify()?;
+            self.file.verify()?;
             let index = self.index()?;
             index.check()?;
             let ids = index.ids()?;
@@ -107,6 +113,6 @@ impl VectorFile {
                 false => Err(Error::corrupt("its vectors do not fit their segment")),
             }
         };
-        check().map_err(|error| error.in_file(self.0.path()))
+        check().map_err(|error| error.in_file(self.file.path()))
     }
 }
