@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Result, bail, ensure};
+use winze_engine::View;
 use winze_engine::model::Models;
 use winze_engine::search::place;
 
@@ -16,6 +17,7 @@ use crate::mcp::{LIST, READ, SEARCH};
 use crate::paths::filter_for;
 use crate::reply::{COMMIT, State};
 use crate::service::{Extent, MAX_LIMIT, ModeName, NoArguments, ReadArguments, SearchArguments};
+use crate::unix::process::hurry_heap;
 
 pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
     let mode = search.mode.unwrap_or_default();
@@ -65,6 +67,11 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
     };
     if arguments.check().is_ok() {
         let (mode, _) = arguments.meant();
+        let catalog = shell.service.last_catalog();
+        if mode.uses_vectors() && !catalog.repos.is_empty() {
+            hurry_heap();
+            catalog.models.start_loading_embedder();
+        }
         if !search.no_refresh {
             let vectors = if mode.uses_vectors() { Vectors::Some } else { Vectors::None };
             let revision = arguments.revision.as_deref();
@@ -76,13 +83,10 @@ pub fn search(shell: &Shell, search: Search) -> Result<Exit> {
         }
         // An upgrade of the index is not to be taken from the deadline.
         if search.no_refresh {
-            drop(
-                shell
-                    .service
-                    .last_catalog()
-                    .granted(&shell.caller, arguments.repo.as_deref())
-                    .and_then(|it| it.look(|_| Ok(()))),
-            );
+            let is_ready = || !mode.uses_vectors() || catalog.models.embedder_if_loaded().is_some();
+            let warm = |views: &[View]| views.iter().try_for_each(|view| view.warm(&is_ready));
+            let granted = catalog.granted(&shell.caller, arguments.repo.as_deref());
+            drop(granted.and_then(|granted| granted.look(|seen| warm(&seen.views))));
         }
         // `before_asking` has waited for the embedder already.
         load_models(shell, mode, search.no_refresh, arguments.rerank);

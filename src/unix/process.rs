@@ -44,17 +44,36 @@ pub fn is_orphan() -> bool {
 /// Keeps a long-running server's memory flat. By default glibc gives threads up to eight heaps a
 /// core, and learns to keep large blocks in them, so that each heap grows to its own worst moment.
 pub fn bound_heap() {
+    tune_heap(
+        Heap::MostHeaps,
+        std::thread::available_parallelism().map_or(1, |it| it.get() as i32),
+    );
+    tune_heap(Heap::MappedFrom, 128 << 10);
+}
+
+/// For a process that is soon over. By default glibc grows a thread's heap by one page at a time, and
+/// loading a model makes it do so thousands of times.
+pub fn hurry_heap() {
+    tune_heap(Heap::Headroom, 16 << 20);
+    // The first setting stops it from finding this one by itself.
+    tune_heap(Heap::MappedFrom, 32 << 20);
+}
+
+/// glibc's `M_TOP_PAD`, `M_MMAP_THRESHOLD` and `M_ARENA_MAX`.
+enum Heap {
+    Headroom = -2,
+    MappedFrom = -3,
+    MostHeaps = -8,
+}
+
+fn tune_heap(_setting: Heap, _value: i32) {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
-        const M_MMAP_THRESHOLD: i32 = -3;
-        const M_ARENA_MAX: i32 = -8;
         // SAFETY: this is glibc's signature for `mallopt`, which refuses values that it cannot use.
         unsafe extern "C" {
             safe fn mallopt(parameter: i32, value: i32) -> i32;
         }
-        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as i32);
-        mallopt(M_ARENA_MAX, cores);
-        mallopt(M_MMAP_THRESHOLD, 128 << 10);
+        mallopt(_setting as i32, _value);
     }
 }
 

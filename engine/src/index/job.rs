@@ -100,17 +100,11 @@ impl Job {
     }
 }
 
-/// A card with no word is near to nothing.
+/// A card with no word is near to nothing. A caller's embedder may give anything.
 fn vector_of(card: &str, embedder: &dyn Embedder) -> Result<Quantized> {
-    match card.trim() {
-        "" => Ok(Quantized::new(&vec![0.0; embedder.dimension()])),
-        _ => checked(embedder.embed_card(card)?, embedder),
-    }
-}
-
-/// A caller's embedder may give anything.
-fn checked(vector: Vec<f32>, embedder: &dyn Embedder) -> Result<Quantized> {
     let (name, dimension) = (embedder.name(), embedder.dimension());
+    let vector =
+        if card.trim().is_empty() { vec![0.0; dimension] } else { embedder.embed_card(card)? };
     if vector.len() == dimension && vector.iter().all(|&value| value == 0.0) {
         return Ok(Quantized::new(&vector));
     }

@@ -11,6 +11,9 @@ mod slot;
 
 pub use models::Models;
 #[cfg(feature = "onnx")]
+#[doc(hidden)]
+pub use onnx::Merges;
+#[cfg(feature = "onnx")]
 pub use onnx::{
     CARD_TOKENS, ModelSettings, PAIR_TOKENS, PASSAGE_TOKENS, QUERY_TOKENS, guard_runtime,
 };

@@ -33,11 +33,11 @@ impl Embedder for Distilled {
     }
 
     fn identity(&self) -> u64 {
-        TABLE.identity()
+        self.0.identity()
     }
 
     fn dimension(&self) -> usize {
-        DIMENSION
+        self.0.dimension()
     }
 
     fn form(&self) -> CardForm {

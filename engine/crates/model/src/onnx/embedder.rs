@@ -34,6 +34,21 @@ pub(super) struct OnnxEmbedder {
 
 impl OnnxEmbedder {
     pub(super) fn load(files: &ModelFiles<'_>, card_tokens: usize) -> Result<Self> {
+        let mut embedder = Self::untried(files, card_tokens, 0)?;
+        // A graph need not declare its width, and one that cannot run should fail here.
+        embedder.dimension = embedder.embed_card("a")?.len();
+        if embedder.dimension < 2 {
+            return Err(unusable("it gives a score where an embedder gives a vector"));
+        }
+        Ok(embedder)
+    }
+
+    /// For a pinned model, which is known to run and to give so many dimensions.
+    pub(super) fn untried(
+        files: &ModelFiles<'_>,
+        card_tokens: usize,
+        dimension: usize,
+    ) -> Result<Self> {
         let network = Network::load(files, Head::States)?;
         let recipe = Recipe::read(files, network.config.origin())?;
         let Recipe { pooling, query_prefix, card_prefix, lower_case } = &recipe;
@@ -43,14 +58,7 @@ impl OnnxEmbedder {
         );
         let identity = xxh3_64(identity.as_bytes());
         let name = files.name.into();
-        let mut embedder =
-            Self { card_tokens, name, identity, dimension: 0, network, recipe, floor: None };
-        // A graph need not declare its width, and one that cannot run should fail here.
-        embedder.dimension = embedder.embed_card("a")?.len();
-        if embedder.dimension < 2 {
-            return Err(unusable("it gives a score where an embedder gives a vector"));
-        }
-        Ok(embedder)
+        Ok(Self { card_tokens, name, identity, dimension, network, recipe, floor: None })
     }
 
     /// The unit vector of the first `limit` tokens of `card`.

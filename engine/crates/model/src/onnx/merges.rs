@@ -26,7 +26,8 @@ const LONGEST_PIECE: usize = 200;
 /// Two tokens, the rank of their merge, and the token that it makes.
 type Merge = [u32; 4];
 
-pub(super) struct Merges(Vec<u32>);
+/// The table.
+pub struct Merges(Vec<u32>);
 
 #[derive(Deserialize)]
 struct File {
@@ -54,17 +55,22 @@ impl Merges {
     /// Makes the table from `tokenizer`, unless the cache has it.
     pub fn open(cache: &Cache, tokenizer: &Path) -> Result<Self> {
         let path = cache.path(&format!("graphs/{}.merges", cache.digest(tokenizer)?));
-        let bytes = FILES.read(&path).unwrap_or_default();
+        if let Some(known) = Self::read(&FILES.read(&path).unwrap_or_default()) {
+            return Ok(known);
+        }
+        let table = Self::table(ModelFiles::parse(tokenizer)?)
+            .ok_or_else(|| unusable("its tokenizer lacks a token that it names"))?;
+        let sealed = [&table[..], &[checksum(&table)]].concat();
+        // In a cache that cannot be written, it is made at each start.
+        drop(FILES.replace_without_sync(&path, cast_slice(&sealed)));
+        Ok(Self(table))
+    }
+
+    /// `None` if it is damaged.
+    pub fn read(bytes: &[u8]) -> Option<Self> {
         let mut table =
             Vec::from_iter(bytes.as_chunks().0.iter().map(|&it| u32::from_ne_bytes(it)));
-        if table.pop() != Some(checksum(&table)) || table.len() < HEAD {
-            table = Self::table(ModelFiles::parse(tokenizer)?)
-                .ok_or_else(|| unusable("its tokenizer lacks a token that it names"))?;
-            let sealed = [&table[..], &[checksum(&table)]].concat();
-            // In a cache that cannot be written, it is made at each start.
-            drop(FILES.replace_without_sync(&path, cast_slice(&sealed)));
-        }
-        Ok(Self(table))
+        (table.pop() == Some(checksum(&table)) && table.len() >= HEAD).then_some(Self(table))
     }
 
     fn table(File { added_tokens, model: Model { vocab, merges } }: File) -> Option<Vec<u32>> {

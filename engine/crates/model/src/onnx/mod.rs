@@ -25,6 +25,7 @@ use std::time::Duration;
 use distilled::Distilled;
 use embedder::OnnxEmbedder;
 pub use embedder::{CARD_TOKENS, QUERY_TOKENS};
+pub use merges::Merges;
 use reranker::{ByCosine, OnnxReranker};
 pub use reranker::{PAIR_TOKENS, PASSAGE_TOKENS};
 pub use trial::guard_runtime;
@@ -130,7 +131,7 @@ impl CodeModel {
         if let Some(model) = &*loaded {
             return Ok(model.clone());
         }
-        let mut model = OnnxEmbedder::load(files, PASSAGE_TOKENS)?;
+        let mut model = OnnxEmbedder::untried(files, PASSAGE_TOKENS, table::DIMENSION)?;
         model.floor = Some(Self::FLOOR);
         Ok(loaded.insert(Arc::new(model)).clone())
     }

@@ -54,13 +54,13 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    /// A graph in `folder`, whose inputs each hold one integer for each token of some texts.
+    /// A graph in `folder`, whose inputs each hold one integer for each token of one text.
     pub fn new(folder: &Path, inputs: &[&str]) -> Result<Self> {
         let weights = File::create(folder.join(WEIGHTS_FILE)).map_err(Error::io(folder))?;
         let mut graph = Message::default();
         graph.bytes(field::graph::NAME, "encoder");
         for input in inputs {
-            graph.bytes(field::graph::INPUT, value_info::<i64>(input, &[None, None]));
+            graph.bytes(field::graph::INPUT, value_info::<i64>(input, &[Some(1), None]));
         }
         Ok(Self { folder: folder.into(), graph, weights, weights_end: 0, names: 0 })
     }
@@ -125,7 +125,7 @@ impl Builder {
         outputs
     }
 
-    /// Ends the graph in `output`, whose shape has `None` for the numbers of texts and tokens.
+    /// Ends the graph in `output`, whose shape has `None` for the number of tokens.
     pub fn finish(mut self, output: &str, shape: &[Option<usize>]) -> Result<()> {
         use field::{model, opset};
         self.graph.bytes(field::graph::OUTPUT, value_info::<f32>(output, shape));

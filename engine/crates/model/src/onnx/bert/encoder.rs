@@ -1,4 +1,4 @@
-//! The graph of a BERT-family encoder, for unpadded texts.
+//! The graph of a BERT-family encoder, for one unpadded text.
 //!
 //! The operators were chosen by profile. The runtime's `QAttention` and `SkipLayerNormalization`
 //! look like the ones to use, and are slower on a CPU than the steps that stand here instead.
@@ -43,10 +43,10 @@ pub(super) fn write(
         None => encoder.classic()?,
     };
     match head {
-        Head::States => encoder.graph.finish(&states, &[None, None, Some(width)]),
+        Head::States => encoder.graph.finish(&states, &[Some(1), None, Some(width)]),
         Head::Logits => {
             let (logits, labels) = encoder.classifier(&states)?;
-            encoder.graph.finish(&logits, &[None, Some(labels)])
+            encoder.graph.finish(&logits, &[Some(1), Some(labels)])
         }
     }
 }

@@ -74,6 +74,6 @@ pub(super) fn convert(
 pub(super) fn write_trivial_graph(folder: &Path) -> Result<PathBuf> {
     let mut graph = Builder::new(folder, &["input_ids"])?;
     let output = graph.op("Cast", &["input_ids"], &[Attribute::Int("to", f32::CODE)]);
-    graph.finish(&output, &[None, None])?;
+    graph.finish(&output, &[Some(1), None])?;
     Ok(folder.join(GRAPH_FILE))
 }
