@@ -7,9 +7,11 @@ import json
 import sys
 from pathlib import Path
 
+import embedding
 import interfaces
 import limits
 import product
+import scale
 import text
 import vectors
 from harness import Bench, run, seconds
@@ -17,7 +19,7 @@ from harness import Bench, run, seconds
 PARTS = {
     "hnsw": vectors.hnsw,
     "recall": vectors.recall_in_index,
-    "embed": vectors.embed,
+    "embed": embedding.embed,
     "bm25": text.bm25,
     "bm25_best": text.bm25_best,
     "regex": text.regex,
@@ -31,7 +33,10 @@ PARTS = {
     "access": product.access,
     "build": product.build,
     "fresh": product.fresh,
+    "scale": scale.scale,
 }
+# It takes an hour and 30 GB of disk, so it runs only when it is named.
+USUAL = [name for name in PARTS if name != "scale"]
 
 
 def main() -> None:
@@ -46,7 +51,7 @@ def main() -> None:
     print("Indexing Linux, which the first time takes a while.", flush=True)
     took = seconds(run, [*bench.winze(), "index"])
     print(f"That took {took:.0f} s.", flush=True)
-    for name in chosen or PARTS:
+    for name in chosen or USUAL:
         PARTS[name](bench)
         output.write_text(json.dumps(bench.ratios, indent=2) + "\n")
 

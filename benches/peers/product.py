@@ -196,10 +196,10 @@ def access(bench: Bench) -> None:
     bench.record("slowdown_rules", times["some"] / times["all"], detail)
 
 
-def build_text(winze: Command) -> tuple[float, float]:
+def build_index(winze: Command, *options: str) -> tuple[float, float]:
     """Seconds, and the most memory held."""
     start, peak = time.perf_counter(), 0.0
-    with subprocess.Popen([*winze, "index", "--text-only"], stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen([*winze, "index", *options], stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, own_memory(process.pid))
             time.sleep(0.02)
@@ -212,7 +212,7 @@ def build(bench: Bench) -> None:
         folder = Path(name)
         environment = {**os.environ, "CSEARCHINDEX": f"{folder}/csearch"}
         theirs = seconds(run, ["cindex", bench.corpus], env=environment)
-        ours, peak = build_text(bench.winze(index=folder / "whole"))
+        ours, peak = build_index(bench.winze(index=folder / "whole"), "--text-only")
         bench.record("text_build", theirs / ours, f"winze {ours:.1f} s, cindex {theirs:.1f} s")
         bench.record("build_megabytes", peak, "the most held besides mapped files")
         size, text = size_of(bench.index), size_of(folder / "whole")
@@ -225,7 +225,7 @@ def build(bench: Bench) -> None:
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)
         tenth = bench.winze(folder / "tenth", folder / "tenth-index")
-        small, _ = build_text(tenth)
+        small, _ = build_index(tenth, "--text-only")
         run([*tenth, "index"])
         bench.record("growth_build", ours / small, "from a tenth of the tree to all of it")
         bench.record("growth_size", size / size_of(folder / "tenth-index"), "")

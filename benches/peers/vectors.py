@@ -1,10 +1,8 @@
-"""Vector search beside SymphonyQG, faiss, hnswlib and usearch, and embedding beside onnxruntime."""
+"""Vector search beside SymphonyQG, faiss, hnswlib and usearch."""
 
-import json
 import os
 import tempfile
 import time
-import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -15,15 +13,12 @@ from typing import Any
 import faiss
 import hnswlib
 import numpy as np
-import onnxruntime
 import rabitqlib
-import tokenizers
 import usearch.index
 
 import chart
 from harness import Bench, Json, Lines, interleaved, seconds, started
 
-MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 VECTORS = 200_000
 RECALL = 0.95
 EFFORTS = [round(20 * 1.07**step) for step in range(56)]
@@ -188,50 +183,3 @@ def recall_in_index(bench: Bench) -> None:
         reached = {share: ours.ask(do="recall", share=share) for share in [*SHARES, 1.0]}
     detail = ", ".join(f"{share:.1%}: {value:.3f}" for share, value in reached.items())
     bench.record("recall_in_index", min(reached.values()), detail)
-
-
-def published(bench: Bench, name: str) -> Path:
-    """A file of the usual ONNX export of MiniLM."""
-    path = bench.scratch / Path(name).name
-    if not path.exists():
-        hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
-        url = f"{hub}/Xenova/all-MiniLM-L6-v2/resolve/main/{name}"
-        path.write_bytes(urllib.request.urlopen(url).read())
-    return path
-
-
-def card_tokenizer(bench: Bench) -> tokenizers.Tokenizer:
-    # The file would pad every card to 128 tokens.
-    vocabulary = published(bench, "tokenizer.json")
-    settings: Json = {**json.loads(vocabulary.read_text()), "padding": None}
-    settings["truncation"]["max_length"] = 48
-    vocabulary.write_text(json.dumps(settings))
-    return tokenizers.Tokenizer.from_file(str(vocabulary))
-
-
-def embed(bench: Bench) -> None:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(published(bench, "onnx/model_quantized.onnx"), options)
-    tokenizer = card_tokenizer(bench)
-
-    def batched(cards: list[str]) -> None:
-        """Sorted by length, so that next to nothing is padded."""
-        encoded = sorted((list(tokenizer.encode(card).ids) for card in cards), key=len)
-        assert len(encoded[0]) < len(encoded[-1]) <= 48
-        for start in range(0, len(encoded), 16):
-            batch = encoded[start : start + 16]
-            ids = np.array([row + [0] * (len(batch[-1]) - len(row)) for row in batch])
-            mask = (ids > 0).astype(np.int64)
-            inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
-            (session.run(None, inputs)[0] * mask[..., None]).sum(1)
-
-    with started([bench.worker, "worker", bench.index, bench.scratch]) as ours:
-        cards = ours.ask(do="cards")[:1000]
-        rivals: dict[str, Callable[[], float]] = {
-            "winze": lambda: ours.ask(do="embed", model=MINI_LM, texts=cards)["seconds"],
-            "onnxruntime": partial(seconds, batched, cards),
-        }
-        times = interleaved(rivals, 3)
-    detail = ", ".join(f"{name} {len(cards) / took:.0f} cards/s" for name, took in times.items())
-    bench.record("embed", times["onnxruntime"] / times["winze"], detail)
