@@ -72,9 +72,12 @@ fn mask(text: String, found: Vec<Range<usize>>) -> String {
     if found.is_empty() {
         return text;
     }
+    let whole =
+        |it: Range<usize>| text.floor_char_boundary(it.start)..text.ceil_char_boundary(it.end);
+    let found = Vec::from_iter(found.into_iter().map(whole));
     let mut bytes = text.into_bytes();
     for range in found {
         bytes[range].fill(b'*');
     }
-    String::from_utf8(bytes).expect("secrets begin and end beside ASCII bytes")
+    String::from_utf8(bytes).expect("whole characters were overwritten")
 }

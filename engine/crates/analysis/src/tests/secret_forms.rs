@@ -377,3 +377,13 @@ fn a_query_for_masked_text_is_told_from_an_ordinary_one() {
         assert!(!resembles_secret(query), "{query}");
     }
 }
+
+#[test]
+fn a_long_password_in_a_command_is_masked_whole_in_any_script() {
+    for password in ["h7Kq2Zp9Lm".repeat(40), "密码七".repeat(30), "é".repeat(3000)] {
+        let text = format!("curl -u admin:{password} https://example.com\n");
+        let masked = crate::analyze("get.sh", text.as_bytes(), None).unwrap().text;
+        let hidden = "*".repeat(password.len().min(4090));
+        assert!(masked.starts_with(&format!("curl -u admin:{hidden}")), "{masked}");
+    }
+}
