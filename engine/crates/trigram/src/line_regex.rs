@@ -59,7 +59,9 @@ impl LineRegex {
         let caches = Pool::new(Box::new(move || shared.create_cache()) as Box<_>);
         let needle = best_needle(hir);
         let is_literal = match (hir.kind(), &needle) {
-            (HirKind::Literal(literal), Some(needle)) => needle.max_needle_len() == literal.0.len(),
+            (HirKind::Literal(literal), Some(needle)) => {
+                needle.max_needle_len() == literal.0.len() && !literal.0.ends_with(b"\r")
+            }
             _ => false,
         };
         let (counted_bytes, counter) = Default::default();

@@ -34,9 +34,11 @@ enum Matcher {
 }
 
 impl Pattern {
-    /// Text that stands for itself. Each of its line ends matches LF or CRLF.
+    /// Text that stands for itself. Each of its line ends matches LF or CRLF, and a last CR is what is
+    /// left of one.
     pub fn literal(text: &str, ignore_case: bool) -> Result<Self> {
         check_length(text)?;
+        let text = Some(text.trim_end_matches('\r')).filter(|it| !it.is_empty()).unwrap_or(text);
         let spans_lines = text.contains('\n');
         if !spans_lines && text.len() <= SHORT_LITERAL {
             return Self::of_hir(&syntax::verbatim(text, ignore_case));

@@ -114,6 +114,19 @@ fn indexed_search_equals_a_scan_of_each_line() {
 }
 
 #[test]
+fn a_literal_with_half_a_line_end_counts_the_lines_that_it_shows() {
+    for (literal, lines) in [("foo\r", 2), ("\r", 0)] {
+        let (pattern, text) = (Pattern::literal(literal, false).unwrap(), b"foo\r\nbar\r\nfoo\n");
+        let mut shown = 0;
+        pattern.for_each_line(text, |_, _| {
+            shown += 1;
+            true
+        });
+        assert_eq!([pattern.count_lines(text), shown], [lines; 2], "{literal:?}");
+    }
+}
+
+#[test]
 fn literals_equal_their_escaped_regex() {
     let mut rng = Rng::with_seed(2);
     for _ in 0..400 {
