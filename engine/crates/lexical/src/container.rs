@@ -4,7 +4,7 @@
 //! few files' worth of units, and related files are neighbours, so most blocks lack most terms.
 //!
 //! ```text
-//! │ documents: varint │ containers: varint │ Header × containers │ ids, frequencies │ …
+//! │ documents: varint │ headers: varint │ Header × headers │ ids, frequencies │ …
 //!
 //! ids          under 32: a byte each, ascending; otherwise a bitmap of 32 bytes
 //! frequencies  each less one, in the 0, 1, 2, 4 or 8 bits that the largest needs, lowest bit first
@@ -43,7 +43,7 @@ static SINGLES: [Bits; BLOCK] = {
 #[repr(C)]
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 pub(crate) struct Header {
-    /// How many blocks on from the container before, or from block 0.
+    /// How many blocks on from the header before, or from block 0.
     pub step: u8,
     /// The number of documents, less one.
     last: u8,
@@ -85,19 +85,37 @@ impl Header {
     }
 }
 
+fn by_block(docs: &[u32]) -> impl Iterator<Item = &[u32]> {
+    docs.chunk_by(|a, b| a / BLOCK as u32 == b / BLOCK as u32)
+}
+
+/// How many blocks there are up to that of the last of `docs`.
+fn span(docs: &[u32]) -> usize {
+    docs.last().map_or(0, |&last| last as usize / BLOCK + 1)
+}
+
+/// Whether a list of `docs` is better dense. Either form is valid for any list.
+pub(crate) fn suits_dense(docs: &[u32]) -> bool {
+    span(docs) >= LEAP && DENSE_FROM * by_block(docs).count() >= span(docs)
+}
+
 /// Appends the list of `docs`, which ascend. `norms` is indexed by document.
-pub(crate) fn write(out: &mut Vec<u8>, docs: &[u32], mut frequencies: &[u8], norms: &[u8]) {
+pub(crate) fn write(
+    out: &mut Vec<u8>,
+    docs: &[u32],
+    mut frequencies: &[u8],
+    norms: &[u8],
+    is_dense: bool,
+) {
     let blocks = || {
         let mut block = 0;
-        docs.chunk_by(|a, b| a / BLOCK as u32 == b / BLOCK as u32).map(move |docs| {
+        by_block(docs).map(move |docs| {
             let before = std::mem::replace(&mut block, docs[0] / BLOCK as u32);
             (block - before, docs)
         })
     };
-    let span = docs.last().map_or(0, |&last| last as usize / BLOCK + 1);
-    let is_dense = span >= LEAP && DENSE_FROM * blocks().count() >= span;
     let (headers, longest_step) = match is_dense {
-        true => (span, 1),
+        true => (span(docs), 1),
         false => (blocks().map(|(step, _)| 1 + step as usize / 255).sum(), 255),
     };
     varint::write(out, docs.len() as u64);

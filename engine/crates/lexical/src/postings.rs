@@ -44,7 +44,7 @@ impl<'a> Postings<'a> {
     ) -> Self {
         let start = out.len();
         if docs.len() > MAX_SHORT {
-            container::write(out, docs, frequencies, norms);
+            container::write(out, docs, frequencies, norms, container::suits_dense(docs));
             return Self::Long(&out[start..]);
         }
         let mut previous = 0;
@@ -130,7 +130,15 @@ impl<'a> Postings<'a> {
         let mut decoded = Decoded::default();
         self.decode(norms, &mut decoded)?;
         let Decoded { docs, frequencies } = decoded;
-        match Postings::write(&mut Vec::new(), &docs, &frequencies, norms) == *self {
+        let mut again = Vec::new();
+        match *self {
+            Self::Short(_) => _ = Postings::write(&mut again, &docs, &frequencies, norms),
+            Self::Long(bytes) => {
+                let is_dense = Containers::of(bytes).is_dense();
+                container::write(&mut again, &docs, &frequencies, norms, is_dense);
+            }
+        }
+        match again == self.bytes() {
             true => Ok(()),
             false => Err(Error::corrupt("a postings list has wrong counts or bounds")),
         }

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! dictionary  an FST from each term to the offset of its entry
-//! entries     an TermEntry for each term, in the dictionary's order
+//! entries     a TermEntry for each term, in the dictionary's order
 //! norms       a section for each field: u8 for each document
 //! ```
 

@@ -69,7 +69,7 @@ impl<'a> Survey<'a> {
         let first = (0..blocks).find(is_allowed).unwrap_or(0);
         let end = (first..blocks).rfind(is_allowed).map_or(0, |last| last + 1);
         let batches = (end + 1).div_ceil(BATCH);
-        // The place after the last block takes whatever lies beyond it.
+        // The place after the last block takes the headers that have no container.
         let mut survey = Self {
             allowed,
             bounds: vec![[0; BATCH]; batches],
@@ -233,7 +233,7 @@ fn lists_of<'a>(
             Postings::Short(bytes) => {
                 clause.postings.decode(clause.norms, scratch)?;
                 buffer.reserve(8 * bytes.len() + 256);
-                container::write(buffer, &scratch.docs, &scratch.frequencies, clause.norms);
+                container::write(buffer, &scratch.docs, &scratch.frequencies, clause.norms, false);
             }
             Postings::Long(bytes) => prefetch(&bytes[..bytes.len().min(512)]),
         }

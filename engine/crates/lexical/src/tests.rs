@@ -159,7 +159,10 @@ fn a_list_with_containers_in_many_blocks_has_a_header_for_each() {
         let (mut bytes, mut read) = (Vec::new(), Vec::new());
         Postings::write(&mut bytes, &docs, &vec![2; docs.len()], &norms)
             .for_each(|doc, _| read.push(doc));
-        assert_eq!((container::Containers::of(&bytes).is_dense(), read), (is_dense, docs));
+        assert_eq!((container::Containers::of(&bytes).is_dense(), &read), (is_dense, &docs));
+        let mut other = Vec::new();
+        container::write(&mut other, &docs, &vec![2; docs.len()], &norms, !is_dense);
+        [bytes, other].iter().for_each(|form| Postings::Long(form).check(&norms).unwrap());
     }
 }
 

@@ -36,7 +36,7 @@ impl SegmentQuery<'_> {
 pub trait Collector {
     /// Documents that score less than this are of no interest. It never falls.
     fn threshold(&self) -> u32;
-    /// `scope` is the place of the document's segment among the scopes.
+    /// `scope` is the place of the document's segment among those that are searched.
     fn offer(&mut self, scope: usize, doc: u32, score: u32) -> Result<()>;
 }
 
