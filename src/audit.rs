@@ -4,11 +4,12 @@ use std::fmt::Write as _;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use winze_base::lock;
 use winze_engine::Budget;
 use winze_engine::storage::{FileSystem, Storage};
 use winze_secrets::mask_secrets;
@@ -51,7 +52,7 @@ pub fn append(log: &Path, record: Record<'_>) -> io::Result<()> {
     let budget = Budget::within(LONGEST_WAIT);
     // The lock is polled for, which this process's own threads need not do.
     static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let _turn = lock(&TURN);
     let _lock = <dyn Storage>::lock(&FileSystem, log, &budget).map_err(io::Error::other)?;
     let mut file = OpenOptions::new().append(true).create(true).open(log)?;
     let length = file.metadata()?.len();

@@ -15,6 +15,8 @@ import tokenizers
 import code_model
 from harness import Bench, Json, interleaved, seconds, started
 
+MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
+MINI_LM_EXPORT = "Xenova/all-MiniLM-L6-v2"
 CARD_TOKENS = 48
 BATCH = 16
 
@@ -65,7 +67,7 @@ def peer(graph: bytes, tokenizer_file: Path) -> Callable[[list[str]], None]:
 def embed(bench: Bench) -> None:
     """`embed` is for the default model, and `embed_minilm` for one that has a usual ONNX export."""
     own = partial(published, bench, code_model.NAME)
-    export = partial(published, bench, "Xenova/all-MiniLM-L6-v2")
+    export = partial(published, bench, MINI_LM_EXPORT)
     models = {
         "embed": (
             code_model.NAME,
@@ -75,7 +77,7 @@ def embed(bench: Bench) -> None:
             ),
         ),
         "embed_minilm": (
-            "sentence-transformers/all-MiniLM-L6-v2",
+            MINI_LM,
             peer(export("onnx/model_quantized.onnx").read_bytes(), export("tokenizer.json")),
         ),
     }

@@ -2,9 +2,9 @@
 
 from statistics import geometric_mean
 
+from embedding import MINI_LM, MINI_LM_EXPORT, card_tokenizer, published
 from harness import Bench, started
 from text import PATTERNS
-from vectors import MINI_LM, card_tokenizer
 
 # MiniLM: six layers, each with four square matrices and two four times as wide.
 MULTIPLY_ADDS_A_TOKEN = 6 * 12 * 384 * 384
@@ -35,7 +35,8 @@ def limits(bench: Bench) -> None:
         record("bm25", ours, lists["bytes"] / len(queries) * byte, "µs a query", 1e6)
 
         if found["multiply_add"]:
-            cards, tokenizer = worker.ask(do="cards")[:1000], card_tokenizer(bench)
+            cards = worker.ask(do="cards")[:1000]
+            tokenizer = card_tokenizer(published(bench, MINI_LM_EXPORT, "tokenizer.json"))
             tokens = sum(len(tokenizer.encode(card).ids) for card in cards)
             runs = [worker.ask(do="embed", model=MINI_LM, texts=cards) for _ in range(3)]
             ours = min(run["seconds"] for run in runs)

@@ -42,7 +42,7 @@ fn exercise(bytes: &[u8]) -> Result<()> {
             assert!(found.iter().all(|&(id, _)| allowed.contains(id)));
         }
         let (allowed, rows) = (&allowed, &AllowedRows::default());
-        let scopes = [file.index()?, file.index()?].map(|index| Scope { index, allowed, rows });
+        let scopes = [(); 4].map(|()| Scope { index: file.index().unwrap(), allowed, rows });
         let found = nearest(&scopes, &probe, 20, 1).unwrap_or_default();
         assert!(found.iter().all(|near| allowed.contains(near.id)));
     }

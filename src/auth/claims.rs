@@ -1,9 +1,10 @@
 //! From the claims of a verified access token to a caller.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use serde_json::Value;
+use winze_base::lock;
 
 use crate::bucket::Bucket;
 use crate::config::{DEFAULT_TENANT, OAuth};
@@ -58,7 +59,7 @@ impl Claims {
             "group overage: the issuer left `{groups_claim}` out of the token, as it does for a member \
              of too many groups; have it send only the groups assigned to this application, or use app roles"
         );
-        if self.warnings.lock().unwrap_or_else(PoisonError::into_inner).take(Instant::now()) {
+        if lock(&self.warnings).take(Instant::now()) {
             tracing::warn!("{subject:?} is refused for a {why}");
         }
         Fault::Forbidden.because(why)

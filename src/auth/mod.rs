@@ -5,7 +5,9 @@ mod jwks;
 mod oauth;
 pub mod token;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use winze_base::lock;
 
 pub use oauth::{METADATA_PATH, challenge, metadata};
 
@@ -42,7 +44,7 @@ impl Authenticator {
 
     /// The issuer's keys are kept across reloads, until `[oauth]` itself changes.
     fn verifier(&self, oauth: &OAuth) -> Arc<Verifier> {
-        let mut verifier = self.verifier.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut verifier = lock(&self.verifier);
         verifier.take_if(|verifier| verifier.settings != *oauth);
         verifier.get_or_insert_with(|| Arc::new(Verifier::new(oauth.clone()))).clone()
     }

@@ -128,16 +128,16 @@ pub struct Search {
     /// Only this kind of file [default: all but commit]
     #[arg(long, value_name = "K")]
     pub kind: Option<KindName>,
-    /// How many files, at most 50; 0 prints every match of an exact or regex search, as a pipe does
+    /// How many results, at most 50; 0 prints every match of an exact, regex or references search, as a pipe does
     #[arg(short = 'k', long)]
     pub limit: Option<usize>,
     /// Skip this many results
     #[arg(long, value_name = "N")]
     pub offset: Option<u32>,
-    /// Go on where an exact or regex search stopped
+    /// Go on where an exact, regex or references search stopped
     #[arg(long)]
     pub cursor: Option<String>,
-    /// Show this many lines around each match of an exact or regex search
+    /// Show this many lines around each match of an exact, regex or references search
     #[arg(long, value_name = "N")]
     pub context: Option<u32>,
     /// With --mode references, follow the users of users this far, up to 3

@@ -1,9 +1,10 @@
 //! Progress bars. They are drawn only on a terminal, and only for work that takes a while.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use winze_base::lock;
 use winze_engine::model::Download;
 use winze_engine::{Progress, Stage};
 
@@ -19,7 +20,7 @@ struct Bar(Mutex<Option<ProgressBar>>);
 
 impl Bar {
     fn show(&self, label: String, template: &str, done: u64, total: u64) {
-        let mut bar = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut bar = lock(&self.0);
         bar.take_if(|bar| bar.message() != label);
         let bar = bar.get_or_insert_with(|| {
             let style = ProgressStyle::with_template(template).expect("the template is valid");
@@ -32,7 +33,7 @@ impl Bar {
     }
 
     fn clear(&self) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        lock(&self.0).take();
     }
 }
 
@@ -78,7 +79,7 @@ pub struct Downloads {
 
 impl Downloads {
     pub fn show(&self, download: &Download<'_>) {
-        let mut announced = self.announced.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut announced = lock(&self.announced);
         if *announced != download.name {
             download.name.clone_into(&mut announced);
             tracing::info!("fetching {} (only once)", download.name);

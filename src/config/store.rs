@@ -39,9 +39,10 @@ impl Store {
         })
     }
 
-    /// The folder of a `file://` store.
+    /// The folder of a `file://` store, past any symbolic links.
     pub fn folder(&self) -> Option<PathBuf> {
-        self.url.to_file_path().ok().filter(|_| self.url.scheme() == "file")
+        let folder = self.url.to_file_path().ok().filter(|_| self.url.scheme() == "file")?;
+        crate::paths::resolve(&folder).ok()
     }
 }
 

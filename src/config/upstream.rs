@@ -69,7 +69,7 @@ impl Upstream {
 
     /// The URL that the server's paths are added to. Clients know the one that ends in `/mcp`.
     pub fn base(&self) -> String {
-        let url = Url::parse(&self.url).map_or_else(|_| self.url.clone(), String::from);
+        let url = String::from(Url::parse(&self.url).expect("it was checked"));
         let url = url.trim_end_matches('/');
         url.strip_suffix("/mcp").filter(|base| !base.ends_with('/')).unwrap_or(url).into()
     }

@@ -14,10 +14,11 @@ mod stray;
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde::Serialize;
+use winze_base::lock;
 use winze_engine::{Error, List, Lists, Result, indexed_root};
 use winze_storage::{FileSystem, Storage};
 
@@ -233,8 +234,4 @@ fn stamp(path: &Path) -> Option<Stamp> {
 fn save(file: &Path, content: &impl Serialize) -> Result<()> {
     let bytes = serde_json::to_vec(content).map_err(|why| Error::io(file)(why.into()))?;
     <dyn Storage>::replace(&FileSystem, file, &bytes)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -125,11 +125,7 @@ fn is_absent(cause: &io::Error, is_own: bool) -> bool {
 
 /// Whether the file system's clock may not have moved on from `changed`.
 fn is_recent(changed: SystemTime) -> bool {
-    let is_coarse =
-        changed.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
-    changed
-        .elapsed()
-        .is_ok_and(|age| age < Duration::from_millis(if is_coarse { 2000 } else { 12 }))
+    changed.elapsed().is_ok_and(|age| age < winze_storage::clock_tick(changed))
 }
 
 fn read<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {

@@ -4,11 +4,12 @@
 //! However many calls a caller sends, only those few stand in anyone else's way.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout_at;
+use winze_base::lock;
 
 use crate::bucket::Bucket;
 use crate::config::Limits;
@@ -51,7 +52,7 @@ pub struct Slot {
 impl Admission {
     pub fn join(&self, caller: &Caller, limits: Limits) -> Result<Place, Failure> {
         let now = Instant::now();
-        let mut lanes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lanes = lock(&self.0);
         lanes.take_if(|lanes| lanes.limits != limits);
         let Lanes { slots, lanes, sweep_at, .. } = lanes.get_or_insert_with(|| Lanes {
             limits,
@@ -87,7 +88,7 @@ impl Admission {
 
     /// How many calls hold a slot.
     pub fn running(&self) -> usize {
-        let lanes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let lanes = lock(&self.0);
         lanes.as_ref().map_or(0, |lanes| {
             lanes.limits.concurrent.get() as usize - lanes.slots.available_permits()
         })

@@ -1,10 +1,11 @@
 //! Rations the audit lines of callers who were not identified, who could otherwise fill the log's disk.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
+use winze_base::lock;
 
 use crate::bucket::Bucket;
 use crate::reply::Fault;
@@ -29,7 +30,7 @@ impl Default for Ration {
 impl Ration {
     /// Whether one more refusal gets a line. If not, it is counted.
     pub fn take(&self) -> bool {
-        let taken = self.lines.lock().unwrap_or_else(PoisonError::into_inner).take(Instant::now());
+        let taken = lock(&self.lines).take(Instant::now());
         self.left_out.fetch_add((!taken).into(), Relaxed);
         taken
     }

@@ -124,7 +124,7 @@ pub fn search_schema() -> Value {
         },
         "limit": {
             "type": "integer", "minimum": 1, "maximum": MAX_LIMIT,
-            "description": "How many files to return. Default: 8; 20 in mode files; in exact, regex and references mode as \
+            "description": "How many results to return. Default: 8; 20 in mode files; in exact, regex and references mode as \
                 many as fit in 8,000 characters, and giving a limit allows 30,000.",
         },
         "offset": {

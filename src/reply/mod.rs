@@ -27,6 +27,8 @@ use crate::visible::{Shown, ShownLine};
 
 /// The most characters in either form of a reply.
 pub const LONGEST_REPLY: usize = 30_000;
+/// The most in one that the caller has not asked to be long.
+pub const USUAL_REPLY: usize = 8_000;
 
 /// Callers name a commit as they name a file: by a path, which is this and its id.
 pub const COMMIT: &str = "commit:";
@@ -35,9 +37,6 @@ pub const COMMIT: &str = "commit:";
 pub fn path_of(name: &str, is_commit: bool) -> Cow<'_, str> {
     if is_commit { format!("{COMMIT}{name}").into() } else { name.into() }
 }
-
-/// The most in one that the caller has not asked to be long.
-pub const USUAL_REPLY: usize = 8_000;
 
 /// What fitting leaves free for the note and the field that say where a reply was cut.
 pub const ROOM: usize = LONGEST_REPLY - 500;

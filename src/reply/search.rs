@@ -35,7 +35,7 @@ pub struct SearchReply {
     /// In a search for references, what the query named.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub definitions: Vec<Definition>,
-    /// One for each file, best first.
+    /// Best first. A ranked search may give several of one file of code.
     pub results: Vec<Hit>,
     /// In exact and regex search, every match that the caller may read.
     #[serde(skip_serializing_if = "Option::is_none")]

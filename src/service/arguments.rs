@@ -106,7 +106,7 @@ impl SearchArguments {
 
     /// Whether it looks at the lines that commits changed.
     pub fn uses_diffs(&self) -> bool {
-        self.is_of_commits() && matches!(self.meant().0, ModeName::Exact | ModeName::Regex)
+        self.is_of_commits() && matches!(self.mode, Some(ModeName::Exact | ModeName::Regex))
     }
 
     pub(super) fn query(&self, rerank_depth: usize) -> Result<Query, Failure> {

@@ -4,18 +4,17 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use winze_engine::search::{self, Line, Mode, Query, Sieve, Strength};
 use winze_engine::{Budget, Kind, Note, View};
 
 use super::arguments::take_ranges;
+use super::audited::{Call, record};
 use super::granted::{Granted, Views};
 use super::lenient::parse;
 use super::readying::Uses;
 use super::route::PART_ROOM;
 use super::wire::Found;
 use super::{Caller, Catalog, NoArguments, SearchArguments, Service};
-use crate::audit::{self, Record};
 use crate::reply::received::{Word, known_word};
 use crate::reply::{
     Failure, Fault, Place, ROOM, Reply, RepoAge, ReposReply, SearchReply, State, Total, is_advice,
@@ -25,21 +24,6 @@ use crate::visible::Shown;
 
 /// How long a call waits for a change on disk to be taken in, or for the embedder to load.
 pub(super) const PATIENCE: Duration = Duration::from_secs(2);
-
-/// Who asks what, as the audit log will have it.
-pub struct Call<'a, A = Value> {
-    pub caller: &'a Caller,
-    pub tool: &'a str,
-    pub arguments: &'a A,
-}
-
-impl<A> Clone for Call<'_, A> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<A> Copy for Call<'_, A> {}
 
 /// How much of an answer is wanted.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,18 +42,6 @@ pub struct Tally {
     pub strength: Word,
     pub total: Total,
     pub notes: Vec<String>,
-}
-
-/// An answer, as the audit log sees it.
-pub(super) trait Audited {
-    /// The repository and path of each file that it tells of.
-    fn returned(&self) -> Vec<(&str, &str)>;
-}
-
-impl<R: Reply> Audited for R {
-    fn returned(&self) -> Vec<(&str, &str)> {
-        self.files()
-    }
 }
 
 impl Service {
@@ -100,18 +72,9 @@ impl Service {
         is_part: bool,
         budget: &Budget,
     ) -> Result<Found, Failure> {
-        let mut granted = self.granted(catalog, caller, arguments.repo.as_deref())?;
-        let mut query = arguments.query(catalog.config.models.rerank_depth)?;
+        let (granted, mut query) = self.prepare(catalog, caller, arguments)?;
         if is_part {
             (query.is_part, query.room) = (true, query.room.min(PART_ROOM - 2000));
-        }
-        granted.localise(&mut query.filter.paths);
-        take_ranges(&mut query.filter)?;
-        let uses =
-            Uses { vectors: arguments.meant().0.uses_vectors(), diffs: arguments.uses_diffs() };
-        granted.ask_for(arguments.revision.as_deref(), uses);
-        if query.mode == Mode::References {
-            granted.localise_place(&mut query.text);
         }
         let current = granted.settle(PATIENCE);
         granted.look(|mut seen| {
@@ -194,18 +157,23 @@ impl Service {
         Ok(reply)
     }
 
-    /// What a listing of every match searches, and for what.
-    pub(super) fn listing<'c>(
+    /// What a call searches, and for what.
+    pub(super) fn prepare<'c>(
         &self,
         catalog: &'c Catalog,
         caller: &Caller,
         arguments: &SearchArguments,
     ) -> Result<(Granted<'c>, Query), Failure> {
         let mut granted = self.granted(catalog, caller, arguments.repo.as_deref())?;
-        let mut query = arguments.query(0)?;
+        let mut query = arguments.query(catalog.config.models.rerank_depth)?;
         granted.localise(&mut query.filter.paths);
         take_ranges(&mut query.filter)?;
-        granted.ask_for(arguments.revision.as_deref(), Uses::default());
+        let uses =
+            Uses { vectors: arguments.meant().0.uses_vectors(), diffs: arguments.uses_diffs() };
+        granted.ask_for(arguments.revision.as_deref(), uses);
+        if query.mode == Mode::References {
+            granted.localise_place(&mut query.text);
+        }
         Ok((granted, query))
     }
 
@@ -218,7 +186,7 @@ impl Service {
         let refused = |failure| self.refuse(call, failure);
         let (catalog, budget) = (self.catalog().map_err(refused)?, Budget::unlimited());
         let (granted, query) =
-            self.listing(&catalog, call.caller, call.arguments).map_err(refused)?;
+            self.prepare(&catalog, call.caller, call.arguments).map_err(refused)?;
         let of_commits = query.filter.kind == Some(Kind::Commit);
         let visit = &mut |repo: &str, path: &str, line: &Line| {
             visit(repo, &path_of(path, of_commits), line)
@@ -337,18 +305,6 @@ impl Service {
         (response.strength != Strength::Strong).then(|| self.unsearched_start())?
     }
 
-    /// Records a call that was turned away before it got here.
-    pub fn refuse(&self, call: Call<'_, impl Serialize>, failure: Failure) -> Failure {
-        record(&self.last_catalog(), call, failure.fault.name(), Vec::new())
-            .err()
-            .unwrap_or(failure)
-    }
-
-    /// Records a call that returns no file, before it is carried out.
-    pub fn announce(&self, call: Call<'_>) -> Result<(), Failure> {
-        record(&self.last_catalog(), call, "ok", Vec::new())
-    }
-
     pub(super) fn granted<'c>(
         &self,
         catalog: &'c Catalog,
@@ -359,20 +315,6 @@ impl Service {
             Some(why) => Err(Fault::Invalid.because(why)),
             None => catalog.granted(who, repo),
         }
-    }
-
-    pub(super) fn audited<R: Audited>(
-        &self,
-        call: Call<'_, impl Serialize>,
-        answer: impl FnOnce(&Catalog) -> Result<R, Failure>,
-    ) -> Result<R, Failure> {
-        let catalog = self.catalog().map_err(|failure| self.refuse(call, failure))?;
-        let answer = answer(&catalog);
-        match &answer {
-            Ok(reply) => record(&catalog, call, "ok", reply.returned())?,
-            Err(failure) => record(&catalog, call, failure.fault.name(), Vec::new())?,
-        }
-        answer
     }
 }
 
@@ -397,31 +339,4 @@ fn found(
         reply.fit(query.offset);
     }
     Found { reply, highlights: Vec::new(), advice, scale, listed, left: rest.unwrap_or(0) }
-}
-
-fn record(
-    catalog: &Catalog,
-    call: Call<'_, impl Serialize>,
-    outcome: &str,
-    files: Vec<(&str, &str)>,
-) -> Result<(), Failure> {
-    let Some(log) = &catalog.config.audit_log else { return Ok(()) };
-    let (user, tenant, via) = match call.caller {
-        Caller::Owner => (Some("owner"), None, "owner"),
-        Caller::User(name) => {
-            let user = catalog.config.users.iter().find(|user| user.name == *name);
-            (Some(&**name), user.map(|user| &*user.tenant), "user")
-        }
-        Caller::Subject { name, tenant, .. } => (Some(&**name), Some(&**tenant), "oauth"),
-        Caller::Unknown => (None, None, "none"),
-    };
-    let (repos, paths) = files.into_iter().unzip();
-    let mut arguments = json!(call.arguments);
-    arguments.as_object_mut().into_iter().for_each(|given| given.retain(|_, it| !it.is_null()));
-    let (tool, arguments) = (call.tool, &arguments);
-    audit::append(log, Record { user, tenant, via, tool, arguments, outcome, paths, repos })
-        .map_err(|error| {
-            tracing::error!("cannot write the audit log {}: {error}", log.display());
-            Fault::Unavailable.because("the audit log cannot be written, so the call is refused")
-        })
 }

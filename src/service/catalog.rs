@@ -1,10 +1,11 @@
 //! One configuration, with its repositories open and its rules compiled.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Once, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, Once, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use winze_base::lock;
 use winze_engine::Budget;
 use winze_engine::access::{Policy, Rule};
 use winze_engine::model::{ModelSettings, Models};
@@ -44,7 +45,7 @@ impl ServedRepo {
         if let Some(open) = self.open.get() {
             return Ok(open);
         }
-        let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut failure = lock(&self.failure);
         let why = match (self.open.get(), &*failure) {
             (Some(open), _) => return Ok(open),
             (_, Some((at, why))) if at.elapsed() < REOPEN_AFTER => return Err(anyhow!("{why}")),

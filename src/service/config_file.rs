@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use winze_base::lock;
 
 use super::{Catalog, Setup};
 use crate::config::{self, Config};
@@ -66,7 +67,7 @@ impl ConfigFile {
     }
 
     fn reload(&self, setup: &Setup, current: &RwLock<Arc<Catalog>>) -> Read {
-        let mut last_good = self.last_good.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last_good = lock(&self.last_good);
         let mut text = self.read();
         if self.has_seen(&text) {
             return text;

@@ -1,10 +1,11 @@
 //! Keeps a clone true to its remote, and the repository told of how that goes.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use jiff::SignedDuration;
+use winze_base::lock;
 use winze_engine::{Budget, Repository};
 
 use super::mirror::{Locked, Mirror};
@@ -47,7 +48,8 @@ impl Follower {
     pub fn host(&self) -> String {
         let url = self.mirror.remote.shown();
         let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-        rest.split(['/', ':']).next().unwrap_or_default().into()
+        let authority = rest.split(['/', ':']).next().unwrap_or_default();
+        authority.rsplit('@').next().unwrap_or_default().into()
     }
 
     pub fn fetch(&self, budget: &Budget) -> Result<()> {
@@ -71,7 +73,7 @@ impl Follower {
     /// tree and puts it back. Returns whether it found damage.
     pub fn undo_damage(&self, budget: &Budget) -> bool {
         let changed = self.index_changed();
-        let mut vouched = self.vouched.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut vouched = lock(&self.vouched);
         if *vouched == changed || budget.is_spent() {
             return false;
         }
@@ -121,7 +123,7 @@ impl Follower {
 
     /// Tells the repository, and the log if it is news.
     fn conclude(&self, failure: Option<String>) {
-        let mut logged = self.logged.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut logged = lock(&self.logged);
         if let Some(why) = failure.as_ref().filter(|_| failure != *logged) {
             tracing::error!("{}: {why}", self.name());
         }
@@ -148,7 +150,7 @@ impl Job for Follower {
             return poll;
         }
         if matches!(fetched, Ok(false)) {
-            *self.vouched.lock().unwrap_or_else(PoisonError::into_inner) = changed;
+            *lock(&self.vouched) = changed;
         }
         if !self.mirror.is_whole() {
             // The index stays as it is, rather than follow a tree that is falling apart.

@@ -1,5 +1,4 @@
-//! What one caller may see of one catalog. Whatever is said to a caller about a repository is worded
-//! here, from their own view of it.
+//! What one caller may see of one catalog.
 
 use std::path::Path;
 use std::time::Duration;

@@ -2,6 +2,7 @@
 //! caller is given views of what they may read, and its line is written to the audit log.
 
 mod arguments;
+mod audited;
 mod caller;
 mod calls;
 mod catalog;
@@ -31,8 +32,9 @@ use winze_source::find_root;
 pub use arguments::{
     KindName, MAX_CONTEXT, MAX_LIMIT, ModeName, NoArguments, ReadArguments, SearchArguments,
 };
+pub use audited::Call;
 pub use caller::Caller;
-pub use calls::{Call, Extent, Tally};
+pub use calls::{Extent, Tally};
 pub use catalog::{Catalog, ServedRepo};
 pub use open_repo::OpenRepo;
 pub use route::wire;

@@ -6,6 +6,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use winze_base::{Error, lock};
+
 /// A fetch that has run this long is waiting for the network, and makes room for another.
 const SLOW: Duration = Duration::from_secs(2);
 const MOST_QUICK: usize = 8;
@@ -53,7 +55,7 @@ pub struct Poll {
 
 impl Poller {
     fn table(&self) -> MutexGuard<'_, Table> {
-        self.table.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.table)
     }
 
     /// The first run is due at once.
@@ -97,11 +99,8 @@ impl Poller {
         table.running.insert(id, (entry.host.clone(), now));
         let (poller, job) = (self.clone(), entry.job.clone());
         let started = thread::Builder::new().name("fetch".into()).spawn(move || {
-            let pause = catch_unwind(AssertUnwindSafe(|| job.run())).unwrap_or_else(|panic| {
-                let words = panic.downcast_ref::<String>().map(String::as_str);
-                let words = words.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
-                job.broke(&format!("the fetch panicked: {words}"))
-            });
+            let pause = catch_unwind(AssertUnwindSafe(|| job.run()))
+                .unwrap_or_else(|panic| job.broke(&Error::from_panic(&*panic).to_string()));
             poller.table().finish(id, pause);
             poller.changed.notify_one();
         });
@@ -206,7 +205,10 @@ mod tests {
         let (poller, (job, tell, hear)) = (Arc::new(Poller::default()), told());
         let poll = poller.add("host".into(), job).unwrap();
         tell.send(true).unwrap();
-        assert_eq!([hear(), hear(), hear()], ["run", "the fetch panicked: as told", "run"]);
+        assert_eq!(
+            [hear(), hear(), hear()],
+            ["run", &Error::Panicked("as told".into()).to_string(), "run"]
+        );
         poll.wake();
         tell.send(false).unwrap();
         assert_eq!(hear(), "run");

@@ -14,6 +14,8 @@ use crate::objects::Place;
 
 /// How often the index is looked at. That asks nothing of the store.
 const LOOK: Duration = Duration::from_millis(250);
+/// The pause after a failure.
+const RETRY: Duration = Duration::from_secs(2);
 /// How often the store is told that an unchanged index is still true.
 const VOUCH: Duration = Duration::from_secs(30);
 /// The longest wait for a fetch to end.
@@ -58,7 +60,10 @@ impl Publisher {
     fn publish(&self) -> Result<()> {
         let (mut fingerprint, mut last) = (self.fingerprint()?, lock(&self.last));
         let is_known = last.as_ref().is_some_and(|(known, _)| *known == fingerprint);
-        if is_known && last.as_ref().is_some_and(|(_, at)| at.elapsed() < VOUCH) {
+        let is_broken = self.follower.as_ref().is_some_and(|follower| !follower.mirror.is_whole());
+        if !is_known && is_broken
+            || is_known && last.as_ref().is_some_and(|(_, at)| at.elapsed() < VOUCH)
+        {
             return Ok(());
         }
         // This comes first, so that a store which is down does not hold up the clone.
@@ -97,7 +102,7 @@ impl Publisher {
             tracing::error!("{}: it cannot be published: {why}", self.repository.settings().name);
         }
         *logged = failure;
-        LOOK
+        if logged.is_some() { RETRY } else { LOOK }
     }
 }
 

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use winze_engine::search::Excerpt;
 use winze_engine::{Error, View};
 
-use super::calls::{Call, Extent, PATIENCE};
+use super::Call;
+use super::calls::{Extent, PATIENCE};
 use super::readying::Uses;
 use super::{Caller, Catalog, ReadArguments, Service};
 use crate::paths::split_range;
@@ -103,9 +104,14 @@ impl Reader<'_> {
                 let clip = |it: &RangeInclusive<u32>| {
                     *it.start().max(wanted.start())..=*it.end().min(wanted.end())
                 };
+                let Some(line) = ranges.first().map(|it| *it.start()) else {
+                    return Err(self.no_such(&path, symbol)?);
+                };
                 let ranges: Vec<_> = ranges.iter().map(clip).filter(|it| !it.is_empty()).collect();
                 let [first, rest @ ..] = &ranges[..] else {
-                    return Err(self.no_such(&path, symbol)?);
+                    let why =
+                        format!("{symbol:?} starts at line {line}, outside the lines asked for");
+                    return Err(Error::Invalid(why));
                 };
                 let mut excerpt = view.read(&path, first.clone(), bytes)?;
                 for range in rest {

@@ -1,10 +1,10 @@
 //! Readies what a call needs besides a repository's text: a revision, its vectors, or diffs. The work
 //! goes on after the call has stopped waiting for it.
 
-use std::sync::PoisonError;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
+use winze_base::lock;
 use winze_engine::access::Grant;
 use winze_engine::{Budget, Error, Repository, Result, View};
 
@@ -51,7 +51,7 @@ impl OpenRepo {
         {
             let turn = self.indexing_revision.clone();
             let index = move |repository: &Repository| {
-                let _turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
+                let _turn = lock(&turn);
                 let revision = repository.revision(&commit)?;
                 revision.refresh(&Budget::unlimited(), &|_| {})?;
                 revision.compact(&Budget::within(PATIENCE))

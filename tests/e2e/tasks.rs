@@ -185,6 +185,10 @@ fn references_name_their_definition_and_mark_what_is_only_possible() {
     );
     assert_eq!(reply["results"][0]["depth"], 1);
 
-    let printed = site.run_in("app", &["search", "-m", "references", "pay.py:2"]).ok().out;
-    assert_eq!(printed, "cart.py:4:    Card().charge()\ncart.py?3?    any.charge()\n");
+    let outside = ["read", "pay.py", "--symbol", "charge", "--lines", "1-1"];
+    assert!(site.run_in("app", &outside).err.contains("starts at line 2, outside the lines"));
+    for place in ["pay.py:2".into(), format!("{}/app/pay.py:2", site.root.display())] {
+        let printed = site.run_in("app", &["search", "-m", "references", &place]).ok().out;
+        assert_eq!(printed, "cart.py:4:    Card().charge()\ncart.py?3?    any.charge()\n");
+    }
 }

@@ -2,7 +2,7 @@
 //! ignored where it cannot. The kernels themselves are chosen at run time.
 
 fn main() {
-    println!("cargo::rerun-if-changed=../kernels/build.rs");
+    println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(avx512)");
     #[cfg(target_arch = "x86_64")]
     if std::env::var("HOST") == std::env::var("TARGET")

@@ -5,6 +5,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use winze_base::lock;
+
 /// Runs tasks in the order in which they fall due. Dropping it joins its threads.
 pub(super) struct Lane {
     shared: Arc<Shared>,
@@ -115,7 +117,7 @@ impl Task {
 
 impl Shared {
     fn board(&self) -> MutexGuard<'_, Board> {
-        self.board.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.board)
     }
 
     fn serve(&self) {

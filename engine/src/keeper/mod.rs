@@ -10,12 +10,12 @@ mod updater;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, TryLockError, Weak};
+use std::sync::{Arc, Mutex, TryLockError, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 use lane::{Lane, Task};
 use updater::{Log, Notice, Updater};
-use winze_base::{Budget, Error, Result};
+use winze_base::{Budget, Error, Result, lock};
 use winze_source::{Change, Events};
 
 use crate::index::{IdleThreads, Reach};
@@ -47,7 +47,7 @@ impl Lanes {
     /// They last for as long as any keeper does.
     fn shared() -> Arc<Self> {
         static SHARED: Mutex<Weak<Lanes>> = Mutex::new(Weak::new());
-        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shared = lock(&SHARED);
         let lanes = shared.upgrade().unwrap_or_else(|| {
             Arc::new(Self {
                 edits: Lane::new("winze-update", 4),
@@ -297,7 +297,7 @@ impl Work {
         work: impl FnOnce(&Budget) -> Result<T>,
     ) -> Option<T> {
         let done = caught(|| work(&self.budget));
-        let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut failures = lock(&self.failures);
         match &done {
             Ok(_) | Err(Error::Cancelled) => drop(failures.remove(name)),
             Err(error) => {

@@ -12,7 +12,6 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use winze_base::{Budget, Error, Result, lock};
-use winze_storage::FileSystem;
 use winze_store::{Folder, LiveSegment, OnDamage, Snapshot, Store, Writer};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -80,7 +79,7 @@ pub(super) fn drop_unserved(index: &Folder) -> Result<()> {
 /// Drops the indexes of revisions from the index in `folder`, but for those of the branches that it
 /// serves. Each is built again when it is next asked for.
 pub fn prune_revisions(folder: &Path) -> Result<()> {
-    drop_unserved(&Folder { storage: Arc::new(FileSystem), path: folder.into() })
+    drop_unserved(&Folder::on_disk(folder))
 }
 
 impl Repository {
@@ -141,12 +140,9 @@ impl Repository {
             let is_clean = || {
                 // A build that began before the lists changed must have ended.
                 let snapshot = store.writer(budget)?.snapshot();
-                let mut is_clean = snapshot.manifest.outdated.is_empty();
-                for live in &snapshot.segments {
-                    is_clean &= forgotten.within(live)?.is_empty()
-                        && forgotten.renamed_in(&snapshot, live)?.is_empty();
-                }
-                Ok::<_, Error>(is_clean)
+                Ok::<_, Error>(
+                    snapshot.manifest.outdated.is_empty() && forgotten.is_absent_from(&snapshot)?,
+                )
             };
             if !is_clean().unwrap_or(false) {
                 Writer::remove_index(&store, budget)?;

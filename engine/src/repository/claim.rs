@@ -9,7 +9,6 @@ use std::sync::{Arc, Mutex, Weak};
 
 use serde::{Deserialize, Serialize};
 use winze_base::{Error, Result, lock};
-use winze_storage::FileSystem;
 use winze_store::{Folder, Manifest, Snapshot};
 
 use super::Repository;
@@ -119,7 +118,7 @@ impl Repository {
 
 /// The root of the tree whose index lies in `folder`, or `None` if no tree's does.
 pub fn indexed_root(folder: &Path) -> Result<Option<PathBuf>> {
-    let folder = Folder { storage: Arc::new(FileSystem), path: folder.into() };
+    let folder = Folder::on_disk(folder);
     let Some((manifest, _)) = Manifest::read(&folder)? else { return Ok(None) };
     Ok(Owner::read(&folder, &manifest)?.map(|owner| owner.root.into()))
 }

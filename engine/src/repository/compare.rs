@@ -1,7 +1,7 @@
 //! Finds what differs between a source and its index: by stamps, and where those differ, by content.
 
 use std::io::ErrorKind;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -166,9 +166,7 @@ impl Content {
 /// Waits until the file system's clock has moved on from `changed`. Any write that we do not read
 /// then gets a later time, and so another stamp.
 fn settle(changed: SystemTime) {
-    let is_coarse =
-        changed.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|it| it.subsec_nanos() == 0);
-    let tick = Duration::from_millis(if is_coarse { 2000 } else { 12 });
+    let tick = winze_storage::clock_tick(changed);
     if let Ok(wait) = (changed + tick).duration_since(SystemTime::now())
         && wait <= 2 * tick
     {

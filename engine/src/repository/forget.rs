@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
-use winze_base::{Budget, Result};
+use winze_base::{Budget, Result, lock};
 use winze_store::access::PathPattern;
 use winze_store::segment::FileId;
 use winze_store::{LiveSegment, Merged, Snapshot, trim_vector_cache};
@@ -154,7 +154,7 @@ impl Repository {
     /// or by a process that has yet to remove it.
     pub(super) fn without_forgotten(&self, snapshot: Arc<Snapshot>) -> Result<Arc<Snapshot>> {
         let forgotten = self.read_lists(false)?;
-        let mut last = self.forgetting.screened.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.forgetting.screened);
         let (of, by) = (Arc::downgrade(&snapshot), Arc::downgrade(&forgotten));
         if !last.snapshot.ptr_eq(&of) || !last.forgotten.ptr_eq(&by) {
             let rest = screen(&snapshot, &forgotten).map_err(|error| self.store().noting(error))?;
@@ -177,7 +177,7 @@ impl Repository {
             forgotten::read(&*self.store().folder().storage, &list.path).map(|text| (list, text))
         });
         let texts = texts.collect::<Result<Vec<_>>>()?;
-        let mut compiled = self.forgetting.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut compiled = lock(&self.forgetting.compiled);
         if let Some(known) = compiled.as_ref().filter(|known| known.texts == texts) {
             return Ok(known.clone());
         }

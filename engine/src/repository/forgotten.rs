@@ -103,7 +103,17 @@ impl Forgotten {
         Ok((self.within(live)? - &live.entry.deleted) | self.renamed_in(snapshot, live)?)
     }
 
-    /// Those of them that are forgotten under another name.
+    /// Whether no segment of `snapshot` holds a forgotten file, not even a deleted one.
+    pub(super) fn is_absent_from(&self, snapshot: &Snapshot) -> Result<bool> {
+        for live in snapshot.segments.iter().filter(|_| !self.is_empty()) {
+            if !self.within(live)?.is_empty() || !self.renamed_in(snapshot, live)?.is_empty() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The live files of `live` that are forgotten under another name.
     pub(super) fn renamed_in(
         &self,
         snapshot: &Snapshot,

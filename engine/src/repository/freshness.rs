@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
+use winze_base::lock;
 use winze_source::{Change, ScanScope};
 use winze_store::Manifest;
 
@@ -164,7 +165,7 @@ impl Inner {
 
 impl Freshness {
     fn inner(&self) -> MutexGuard<'_, Inner> {
-        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.inner)
     }
 
     pub(crate) fn now(&self) -> Known {

@@ -293,6 +293,6 @@ impl Repository {
 
 /// Drops the vectors that no index uses from the cache that [`Settings::vector_cache`] names.
 pub fn prune_vectors(cache: &Path) -> Result<()> {
-    let cache = Folder { storage: Arc::new(FileSystem), path: cache.into() };
+    let cache = Folder::on_disk(cache);
     trim_vector_cache(&cache, false, &Budget::unlimited())
 }

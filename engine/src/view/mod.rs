@@ -116,7 +116,7 @@ impl View {
     }
 
     /// Brings in what a search by meaning will read, until `stop` is true. It is for the time in which
-    /// the embedder loads, and changes no answer.
+    /// the embedder loads.
     pub fn warm(&self, stop: &dyn Fn() -> bool) -> Result<()> {
         let files = Tier::ALL.into_iter().flat_map(|tier| {
             self.segments(Collection::Files).filter_map(move |visible| visible.vectors(tier))

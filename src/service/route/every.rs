@@ -121,7 +121,7 @@ impl Router<'_> {
         let skip =
             from.map_or(Ok(0), |from| from.split('-').next().unwrap_or_default().parse::<u64>());
         let skip = skip.map_err(|_| changed())?;
-        let (granted, query) = self.service.listing(self.catalog, self.caller, arguments)?;
+        let (granted, query) = self.service.prepare(self.catalog, self.caller, arguments)?;
         granted.settle(crate::service::calls::PATIENCE);
         let of_commits = query.filter.kind == Some(Kind::Commit);
         let piece = granted.look(|seen| {

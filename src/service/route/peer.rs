@@ -10,6 +10,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
 use reqwest::redirect::Policy;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use winze_base::lock;
 use winze_fetch::http;
 
 use super::wire::{self, Request};
@@ -92,7 +93,7 @@ impl Peer {
         is_owner: bool,
     ) -> Result<T, Failure> {
         let answer = self.exchange(request, within);
-        let mut last = self.trouble.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.trouble);
         match answer {
             Ok(answer) => {
                 last.take().inspect(|_| tracing::info!("{} answers again", self.label()));

@@ -11,7 +11,7 @@ use super::{ID, Router};
 use crate::mcp::{LIST, READ, SEARCH};
 use crate::reply::received::highlights;
 use crate::reply::{Failure, Fault};
-use crate::service::calls::Audited;
+use crate::service::audited::Audited;
 use crate::service::{Call, Caller, Service};
 
 /// How many processes a call may have passed through. Replicas behind one URL have different ids, so

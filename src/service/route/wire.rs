@@ -5,7 +5,7 @@ use winze_engine::search::Scale;
 
 use crate::reply::received::Highlights;
 use crate::reply::{Numbered, Reply, SearchReply};
-use crate::service::calls::Audited;
+use crate::service::audited::Audited;
 use crate::service::{Extent, ModeName, ReadArguments, SearchArguments, Tally};
 use crate::visible::{Shown, ShownPath};
 

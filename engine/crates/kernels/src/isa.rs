@@ -119,6 +119,10 @@ impl Bytes for Baseline {
 
     #[inline(always)]
     fn look_up(self, table: [u8; 16], nibbles: [i32; 4]) -> [i32; 4] {
+        #[cfg(target_arch = "aarch64")]
+        // SAFETY: NEON is part of every such processor.
+        return cast(unsafe { std::arch::aarch64::vqtbl1q_u8(cast(table), cast(nibbles)) });
+        #[cfg(not(target_arch = "aarch64"))]
         cast(cast::<_, [u8; 16]>(nibbles).map(|nibble| table[usize::from(nibble % 16)]))
     }
 
@@ -414,8 +418,7 @@ mod arm {
 
         #[inline(always)]
         fn look_up(self, table: [u8; 16], nibbles: int32x4_t) -> int32x4_t {
-            // SAFETY: as above.
-            cast(unsafe { vqtbl1q_u8(cast(table), cast(nibbles)) })
+            cast(super::Baseline.look_up(table, cast(nibbles)))
         }
 
         #[inline(always)]

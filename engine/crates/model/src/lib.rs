@@ -14,9 +14,7 @@ pub use models::Models;
 #[doc(hidden)]
 pub use onnx::Merges;
 #[cfg(feature = "onnx")]
-pub use onnx::{
-    CARD_TOKENS, ModelSettings, PAIR_TOKENS, PASSAGE_TOKENS, QUERY_TOKENS, guard_runtime,
-};
+pub use onnx::{ModelSettings, guard_runtime};
 use winze_base::Result;
 #[cfg(feature = "onnx")]
 pub use winze_fetch::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, Download, default_cache};

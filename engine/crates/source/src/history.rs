@@ -68,7 +68,7 @@ impl History for Tree {
 
     /// Those of a submodule's files are in other commits.
     fn read_at(&self, id: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        let git = self.git().filter(|_| id.bytes().all(|b| b.is_ascii_hexdigit()));
+        let git = self.git().filter(|_| is_id(id.as_bytes()));
         let Some(git) = git else { return Ok(None) };
         git.blob(&format!("{id}:{}{path}", self.prefix_within(&git.top)?))
     }

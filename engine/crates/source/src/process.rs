@@ -1,4 +1,4 @@
-//! The one place that runs git.
+//! Makes every git command, and runs one to its end.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::process::{Child, Command, Output, Stdio};

@@ -26,7 +26,7 @@ use super::region::{PAGE, Pages, Region, Verified, cast};
 use super::{Blob, FileState, Storage};
 
 /// The version of everything that winze stores in a container.
-pub const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 2;
 
 const ALIGNMENT: usize = 64;
 

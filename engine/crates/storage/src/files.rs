@@ -3,7 +3,7 @@
 use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::{Blob, FileState, Lock, Storage, create_private_folder, unix};
 
@@ -86,6 +86,12 @@ impl Storage for FileSystem {
     fn remove_folder(&self, path: &Path) -> io::Result<()> {
         fs::remove_dir(path)
     }
+}
+
+/// The longest that the clock of a file system may stand at `time`, which it gave to a file.
+pub fn clock_tick(time: SystemTime) -> Duration {
+    let is_coarse = time.duration_since(UNIX_EPOCH).is_ok_and(|it| it.subsec_nanos() == 0);
+    Duration::from_millis(if is_coarse { 2000 } else { 12 })
 }
 
 fn state_of(file: &Metadata) -> io::Result<FileState> {

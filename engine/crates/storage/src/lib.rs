@@ -18,8 +18,8 @@ pub mod unix;
 pub mod varint;
 
 pub use backend::{FileState, Lock, Storage, unique_id};
-pub use container::{Container, ContainerWriter, FORMAT_VERSION, Layout};
-pub use files::FileSystem;
+pub use container::{Container, ContainerWriter, Layout};
+pub use files::{FileSystem, clock_tick};
 pub use map::Blob;
 pub use mask::Mask;
 pub use memory::MemoryStorage;

@@ -13,7 +13,7 @@ pub struct Blob(Mmap);
 impl Blob {
     pub(crate) fn map(file: &File) -> io::Result<Self> {
         // SAFETY: a map is sound while nobody changes the file. winze writes each file once, under a
-        // name never used before, in a folder that only its owner can enter, and afterwards only
+        // name never used before and open to its owner alone, and afterwards only renames, links or
         // unlinks it, which leaves a map intact. Against other programs, the file's state is compared
         // with the first one before each request, and a changed file is not read through this map again.
         unsafe { Mmap::map(file) }.map(Self)

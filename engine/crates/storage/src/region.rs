@@ -82,7 +82,7 @@ pub struct Region<'a> {
 }
 
 impl<'a> Region<'a> {
-    /// Bytes with no checksums, as tests and fuzzers supply them.
+    /// Bytes in memory, which have no checksums.
     pub fn plain(bytes: &'a [u8]) -> Self {
         Self { bytes, guard: None }
     }

@@ -13,6 +13,10 @@ pub struct Folder {
 }
 
 impl Folder {
+    pub fn on_disk(path: &Path) -> Self {
+        Self { storage: Arc::new(winze_storage::FileSystem), path: path.into() }
+    }
+
     /// Another folder on the same storage. `path` may be absolute.
     pub fn at(&self, path: impl AsRef<Path>) -> Self {
         Self { storage: self.storage.clone(), path: self.path.join(path) }

@@ -1,4 +1,4 @@
-//! Choosing how to search. Every tuned figure of a query stands here.
+//! Choosing how to search.
 
 use winze_kernels::scan::BLOCK;
 

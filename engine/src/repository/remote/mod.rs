@@ -8,6 +8,7 @@
 //!
 //! An edition is written only if no object has its name. That is all the agreement that writers need.
 
+mod agreed;
 mod publish;
 mod pull;
 mod replica;

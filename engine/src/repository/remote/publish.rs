@@ -1,7 +1,6 @@
 //! Publishes an index: its new files, then an edition. What no edition needs is collected later.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
@@ -207,11 +206,9 @@ impl Repository {
         let forgotten = self.read_lists(false)?;
         let ready = |repository: &Self| {
             let Some(snapshot) = repository.store().sound_snapshot()? else { return Ok(None) };
-            let mut is_ready = snapshot.manifest.is_whole() && repository.owns(&snapshot)?;
-            for live in snapshot.segments.iter().filter(|_| !forgotten.is_empty()) {
-                is_ready &= forgotten.within(live)?.is_empty()
-                    && forgotten.renamed_in(&snapshot, live)?.is_empty();
-            }
+            let is_ready = snapshot.manifest.is_whole()
+                && repository.owns(&snapshot)?
+                && forgotten.is_absent_from(&snapshot)?;
             Ok::<_, Error>(
                 is_ready.then(|| (snapshot.manifest.clone(), repository.store().folder().clone())),
             )
@@ -223,48 +220,6 @@ impl Repository {
             all.extend(ready(&self.revision_of(&commit)?.own)?);
         }
         Ok(all)
-    }
-
-    /// Beside the list of forgotten paths: those that this machine and `bucket` last agreed on. By it, a
-    /// pattern that was undone here is told from one that another writer added.
-    fn agreed_path(&self, bucket: &dyn Bucket) -> PathBuf {
-        self.settings
-            .forgotten
-            .with_extension(format!("{:016x}.agreed", xxh3_64(bucket.url().as_bytes())))
-    }
-
-    fn note_agreed(&self, bucket: &dyn Bucket, globs: &BTreeSet<String>) -> Result<()> {
-        let storage = &*self.store().folder().storage;
-        match globs.is_empty() {
-            true => storage.remove_if_there(&self.agreed_path(bucket)),
-            false => {
-                crate::repository::forgotten::edit(storage, &self.agreed_path(bucket), |held| {
-                    *held = Vec::from_iter(globs.clone())
-                })
-            }
-        }
-    }
-
-    /// Forgets here what other writers have, and returns the patterns that the next edition keeps out.
-    pub(super) fn agree_on_forgotten(
-        &self,
-        bucket: &dyn Bucket,
-        last: Option<&Edition>,
-    ) -> Result<BTreeSet<String>> {
-        let ours = BTreeSet::from_iter(self.forgotten()?);
-        let Some(Edition { forgotten: theirs, .. }) = last else { return Ok(ours) };
-        let (storage, path) = (&*self.store().folder().storage, self.agreed_path(bucket));
-        let agreed = BTreeSet::from_iter(crate::repository::forgotten::globs_in(storage, &path)?);
-        for glob in theirs.iter().filter(|glob| !agreed.contains(*glob) && !ours.contains(*glob)) {
-            tracing::info!(
-                "{}: {glob:?} is forgotten in {}, and so here too",
-                self.settings.name,
-                bucket.url()
-            );
-            self.forget(glob)?;
-        }
-        self.note_agreed(bucket, &(&agreed | theirs))?;
-        Ok(&(theirs - &(&agreed - &ours)) | &(&ours - &agreed))
     }
 }
 

@@ -84,13 +84,13 @@ impl Replica {
 
     /// The bytes that the cache in `folder` takes.
     pub fn size_in(folder: &Path) -> u64 {
-        room_for(&Edition::default(), &on_disk(folder).at(FETCHED))
+        room_for(&Edition::default(), &Folder::on_disk(folder).at(FETCHED))
     }
 
     /// Empties the cache in `folder`, unless it is being written to. Searches that are under way finish.
     pub fn evict(folder: &Path) -> Result<()> {
         let (index, at_once) =
-            (on_disk(folder), Budget::unlimited().waiting_at_most(Duration::ZERO));
+            (Folder::on_disk(folder), Budget::unlimited().waiting_at_most(Duration::ZERO));
         let store = Store::new(index.clone(), OnDamage::Drop);
         let _lock = index.storage.lock(&store.lock_path(FETCHED), &at_once)?;
         store.writer(&at_once)?.commit(|manifest| *manifest = Manifest::default())?;
@@ -182,10 +182,6 @@ impl Replica {
         }
         Ok(has_moved || !behind.is_empty())
     }
-}
-
-fn on_disk(folder: &Path) -> Folder {
-    Folder { storage: Arc::new(FileSystem), path: folder.into() }
 }
 
 /// The bytes of the files of `edition`, and of the others that are in use until it is.

@@ -90,8 +90,9 @@ pub(super) fn absent_words(ranking: &Ranking<'_, '_>, advice: Option<&Note>) -> 
     // Shorter words are mostly those of any sentence.
     let words = tokens::words(ranking.parsed.title)
         .filter(|word| (5..80).contains(&word.len()) && !is_told(word));
-    let mut words: Vec<_> = words.filter(is_absent).take(MAX_NAMES).map(str::to_owned).collect();
-    words.dedup();
+    let mut seen = foldhash::HashSet::default();
+    let words = words.filter(|word| is_absent(word) && seen.insert(*word));
+    let words: Vec<_> = words.take(MAX_NAMES).map(str::to_owned).collect();
     (!words.is_empty() && !best.leads).then_some(Note::WordsAbsent(words))
 }
 

@@ -13,8 +13,6 @@ use crate::search::{Query, Strength};
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Diagnosis {
     pub shape: Shape,
-    /// What is embedded of the query.
-    pub gist: String,
     pub is_strong: bool,
     /// What that was judged by, unless a rule settled it.
     pub clues: Option<Vec<f32>>,
@@ -74,5 +72,5 @@ pub fn diagnose(
     let case = Case::of(&ranking, budget)?;
     let is_strong = case.verdict(&ranking).0 == Strength::Strong;
     let clues = if let Case::Open(clues) = case { Some(clues.to_vec()) } else { None };
-    Ok(Diagnosis { shape: parsed.shape, gist: parsed.gist.clone(), is_strong, clues, files, units })
+    Ok(Diagnosis { shape: parsed.shape, is_strong, clues, files, units })
 }

@@ -12,9 +12,9 @@ use super::session::Head;
 use crate::Embedder;
 
 /// A card is cut at this many tokens, the model's markers and prefix included.
-pub const CARD_TOKENS: usize = 48;
+pub(super) const CARD_TOKENS: usize = 48;
 /// A query is cut at this many.
-pub const QUERY_TOKENS: usize = 128;
+pub(super) const QUERY_TOKENS: usize = 128;
 
 /// A loaded embedding model.
 ///

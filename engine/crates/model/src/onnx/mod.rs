@@ -23,11 +23,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use distilled::Distilled;
-use embedder::OnnxEmbedder;
-pub use embedder::{CARD_TOKENS, QUERY_TOKENS};
+use embedder::{CARD_TOKENS, OnnxEmbedder};
 pub use merges::Merges;
-use reranker::{ByCosine, OnnxReranker};
-pub use reranker::{PAIR_TOKENS, PASSAGE_TOKENS};
+use reranker::{ByCosine, OnnxReranker, PASSAGE_TOKENS};
 pub use trial::guard_runtime;
 use winze_base::{Error, Result, lock};
 use winze_fetch::cache::Cache;

@@ -63,7 +63,7 @@ fn open_session(
 }
 
 fn find_graph(files: &ModelFiles<'_>, config: &Config, head: Head) -> Result<Graph> {
-    let architecture = config.architecture();
+    let architecture = config.architecture(head);
     if let Ok(architecture) = &architecture
         && let Some(weights) = files.find("model.safetensors")?
     {

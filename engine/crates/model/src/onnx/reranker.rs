@@ -12,9 +12,9 @@ use super::session::Head;
 use crate::{Embedder, Reranker};
 
 /// A query and a passage are cut to this many tokens together, the longer of the two first.
-pub const PAIR_TOKENS: usize = 256;
+pub(super) const PAIR_TOKENS: usize = 256;
 /// A passage that is embedded by itself is cut at this many.
-pub const PASSAGE_TOKENS: usize = 64;
+pub(super) const PASSAGE_TOKENS: usize = 64;
 
 /// A run needs several megabytes, and the runtime keeps the most that it ever needed at once.
 const RUNS_AT_ONCE: usize = 8;

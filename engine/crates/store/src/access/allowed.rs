@@ -57,6 +57,7 @@ impl Allowed {
                 let narrowed = (set.len() < self.set.len()).then(|| Self::flatten(segment, set));
                 let narrowed = narrowed.transpose()?.map(Arc::new);
                 recent = lock(&self.narrowed);
+                recent.retain(|(key, _)| *key != by.key);
                 (by.key.clone(), narrowed)
             }
         };

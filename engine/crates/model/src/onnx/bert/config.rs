@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::onnx::session::Head;
+
 /// The operator of the usual activation.
 pub(super) const GELU: &str = "com.microsoft:Gelu";
 
@@ -77,8 +79,11 @@ impl Config {
     }
 
     /// `Err` says why winze cannot build this model's graph.
-    pub fn architecture(&self) -> Result<Architecture, String> {
+    pub fn architecture(&self, head: Head) -> Result<Architecture, String> {
         let family = self.family()?;
+        if let (Family::Modern, Head::Logits) = (family, head) {
+            return Err("winze cannot build a ModernBERT's classifier".into());
+        }
         let activation =
             match self.text(&["hidden_activation", "hidden_act", "activation"]).unwrap_or("gelu") {
                 "gelu" => GELU,

@@ -13,6 +13,7 @@ use serde_json::json;
 use winze_base::Error;
 
 use self::tiny::Tiny;
+use super::embedder::{CARD_TOKENS, QUERY_TOKENS};
 use super::tokens::Tokenizer;
 use crate::*;
 

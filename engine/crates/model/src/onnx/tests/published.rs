@@ -7,11 +7,12 @@ use winze_fetch::{DEFAULT_EMBEDDER, DEFAULT_RERANKER, Hub, ModelFiles, default_c
 
 use super::cosine;
 use crate::onnx::bert::{Config, convert};
+use crate::onnx::embedder::QUERY_TOKENS;
 use crate::onnx::environment::environment;
 use crate::onnx::merges::Merges;
 use crate::onnx::session::{GraphSource, Head, SharedSession};
 use crate::onnx::tokens::Tokenizer;
-use crate::{CardForm, Embedder, ModelSettings, Models, QUERY_TOKENS};
+use crate::{CardForm, Embedder, ModelSettings, Models};
 
 const MINI_LM: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const CARDS: [&str; 4] = [
@@ -83,7 +84,8 @@ fn the_graph_for_other_processors_agrees_with_the_published_weights() {
     let files = ModelFiles::open(DEFAULT_RERANKER, &cache, Hub::from_env()).unwrap();
     let [config, tokenizer, weights] = ["config.json", "tokenizer.json", "model.safetensors"]
         .map(|name| files.require(name).unwrap());
-    let architecture = ModelFiles::parse::<Config>(&config).unwrap().architecture().unwrap();
+    let architecture =
+        ModelFiles::parse::<Config>(&config).unwrap().architecture(Head::States).unwrap();
     let (tokenizer, runtime) =
         (Tokenizer::open(&tokenizer, None).unwrap(), environment(&cache).unwrap());
     let elsewhere = tempfile::tempdir().unwrap();
