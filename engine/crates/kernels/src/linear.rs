@@ -165,9 +165,11 @@ impl<'a> Layer<'a> {
         match self.activation {
             Activation::None => row[first..][..size].copy_from_slice(&values[..size]),
             Activation::Gelu => {
-                for (output, value) in row[first..][..size].iter_mut().zip(values) {
-                    *output = gelu(value);
+                // Written straight to `row`, this is not always vectorized.
+                for value in &mut values[..size] {
+                    *value = gelu(*value);
                 }
+                row[first..][..size].copy_from_slice(&values[..size]);
             }
             Activation::GatedGelu => {
                 for (at, output) in row[first / 2..][..size / 2].iter_mut().enumerate() {
