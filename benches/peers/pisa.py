@@ -37,7 +37,9 @@ def load() -> Any:
 def main() -> None:
     # PISA prints its progress.
     replies = os.fdopen(os.dup(1), "w")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.stderr = os.fdopen(os.dup(2), "w")
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     pisa, folder = load(), Path(sys.argv[1])
     (folder / "pisa").mkdir()
     index = str(folder / "pisa")

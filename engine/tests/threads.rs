@@ -27,6 +27,8 @@ fn a_keeper_leaves_no_thread_behind() {
     let keeper = Keeper::start(repo, |_| {});
     assert!(keeper.wait_until_current(Duration::from_secs(60)));
     assert!(threads().len() > before.len());
+    // On a busy machine, threads of the lowest priority would hold up the end of the process.
+    assert!(!threads().iter().any(|name| name.starts_with("winze-idle")));
     drop(keeper);
     // The kernel lists a thread for an instant after it has been joined.
     std::thread::sleep(Duration::from_millis(100));

@@ -6,17 +6,22 @@ use std::thread::JoinHandle;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use winze_base::{Budget, lock};
 
-static SHARED: Mutex<Weak<IdleThreads>> = Mutex::new(Weak::new());
-
 /// A thread for each core, at the lowest priority. Dropping it joins them.
-pub(crate) struct IdleThreads {
+///
+/// They last only while there is work. The last thread of a process to end frees all its memory, which
+/// at this priority takes seconds on a busy machine.
+struct IdleThreads {
     pool: Option<ThreadPool>,
     threads: Vec<JoinHandle<()>>,
 }
 
 impl IdleThreads {
-    /// Background work runs on these for as long as they are held.
-    pub fn start() -> Arc<Self> {
+    fn shared() -> Arc<Self> {
+        static SHARED: Mutex<Weak<IdleThreads>> = Mutex::new(Weak::new());
+        let mut shared = lock(&SHARED);
+        if let Some(running) = shared.upgrade() {
+            return running;
+        }
         let mut threads = Vec::new();
         let pool = ThreadPoolBuilder::new().spawn_handler(|thread| {
             let named = std::thread::Builder::new().name(format!("winze-idle-{}", thread.index()));
@@ -27,7 +32,7 @@ impl IdleThreads {
             Ok(())
         });
         let idle = Arc::new(Self { pool: pool.build().ok(), threads });
-        *lock(&SHARED) = Arc::downgrade(&idle);
+        *shared = Arc::downgrade(&idle);
         idle
     }
 }
@@ -42,7 +47,7 @@ impl Drop for IdleThreads {
 /// Runs `work`, and the parallel iterators in it, at the lowest priority if it is for a keeper.
 /// Work that somebody waits for must not starve on a busy machine.
 pub(crate) fn run<T: Send>(budget: &Budget, work: impl FnOnce() -> T + Send) -> T {
-    let idle = budget.is_background().then(|| lock(&SHARED).upgrade()).flatten();
+    let idle = budget.is_background().then(IdleThreads::shared);
     match idle.as_ref().and_then(|idle| idle.pool.as_ref()) {
         Some(pool) => pool.install(work),
         None => work(),

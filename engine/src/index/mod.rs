@@ -12,7 +12,7 @@ mod writer;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use background::{IdleThreads, run as in_background};
+pub(crate) use background::run as in_background;
 pub use document::Document;
 pub(crate) use embed::{Embedding, Reach};
 pub use options::IndexOptions;

@@ -18,7 +18,7 @@ use updater::{Log, Notice, Updater};
 use winze_base::{Budget, Error, Result, lock};
 use winze_source::{Change, Events};
 
-use crate::index::{IdleThreads, Reach};
+use crate::index::Reach;
 use crate::repository::{Noticing, QUIET, Repository};
 
 const RETRY_PASS: Duration = Duration::from_secs(5);
@@ -40,7 +40,6 @@ struct Lanes {
     edit_vectors: Lane,
     all_vectors: Lane,
     diffs: Lane,
-    _idle: Arc<IdleThreads>,
 }
 
 impl Lanes {
@@ -56,7 +55,6 @@ impl Lanes {
                 edit_vectors: Lane::new("winze-embed", 1),
                 all_vectors: Lane::new("winze-embed-all", 1),
                 diffs: Lane::new("winze-diffs", 1),
-                _idle: IdleThreads::start(),
             })
         });
         *shared = Arc::downgrade(&lanes);
