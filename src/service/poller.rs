@@ -207,7 +207,7 @@ mod tests {
         tell.send(true).unwrap();
         assert_eq!(
             [hear(), hear(), hear()],
-            ["run", &Error::Panicked("as told".into()).to_string(), "run"]
+            ["run", "winze met a fault in its own code: as told", "run"]
         );
         poll.wake();
         tell.send(false).unwrap();

@@ -130,15 +130,16 @@ impl<'a> Postings<'a> {
         let mut decoded = Decoded::default();
         self.decode(norms, &mut decoded)?;
         let Decoded { docs, frequencies } = decoded;
-        let mut again = Vec::new();
-        match *self {
-            Self::Short(_) => _ = Postings::write(&mut again, &docs, &frequencies, norms),
+        let mut buffer = Vec::new();
+        let again = match *self {
+            Self::Short(_) => Postings::write(&mut buffer, &docs, &frequencies, norms),
             Self::Long(bytes) => {
                 let is_dense = Containers::of(bytes).is_dense();
-                container::write(&mut again, &docs, &frequencies, norms, is_dense);
+                container::write(&mut buffer, &docs, &frequencies, norms, is_dense);
+                Postings::Long(&buffer)
             }
-        }
-        match again == self.bytes() {
+        };
+        match again == *self {
             true => Ok(()),
             false => Err(Error::corrupt("a postings list has wrong counts or bounds")),
         }
