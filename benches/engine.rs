@@ -9,7 +9,7 @@ use winze_engine::access::Grant;
 use winze_engine::model::{ModelSettings, Models, default_cache};
 use winze_engine::search::{Mode, Query, search};
 use winze_engine::{Budget, Repository, Settings};
-use winze_storage::{FileSystem, Mask, Region};
+use winze_storage::{Mask, Region};
 use winze_store::segment::Tier;
 use winze_store::{Folder, Snapshot};
 use winze_vector::{Probe, Quantized, Strategy, VectorIndex, VectorWriter, dot};
@@ -30,7 +30,7 @@ fn benchmarks(criterion: &mut Criterion) {
         .map(|vector| Quantized::new(vector).codes);
     criterion.bench_function("distance", |bench| bench.iter(|| dot(black_box(&a), black_box(&b))));
 
-    let index = Folder { storage: Arc::new(FileSystem), path: repo.settings().index.clone() };
+    let index = Folder::on_disk(&repo.settings().index);
     let snapshot = Snapshot::load(&index, &Snapshot::default(), &mut Vec::new()).unwrap();
     let visible = snapshot.segments[0].view(&Grant::everything()).unwrap();
     let stored = visible.vectors(Tier::Units).unwrap().index().unwrap();

@@ -17,7 +17,6 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, from_value, json};
 use winze_engine::model::{ModelSettings, Models, default_cache};
-use winze_storage::FileSystem;
 use winze_store::access::Grant;
 use winze_store::segment::FileId;
 use winze_store::{Folder, Snapshot};
@@ -47,7 +46,7 @@ fn timed(work: impl FnOnce() -> Result<Value>) -> Result<Value> {
 }
 
 fn work(index: &Path, scratch: &Path) -> Result<()> {
-    let index = Folder { storage: Arc::new(FileSystem), path: index.into() };
+    let index = Folder::on_disk(index);
     let snapshot = Snapshot::load(&index, &Snapshot::default(), &mut Vec::new())?;
     let mut live = snapshot.segments.clone();
     // In this order, the code of a top folder is one range of units.

@@ -68,14 +68,13 @@ impl<'a> Survey<'a> {
         let is_allowed = |&block: &usize| allowed.chunk(block) != Bits::default();
         let first = (0..blocks).find(is_allowed).unwrap_or(0);
         let end = (first..blocks).rfind(is_allowed).map_or(0, |last| last + 1);
-        let batches = (end + 1).div_ceil(BATCH);
-        // The place after the last block takes the headers that have no container.
+        let batches = end.div_ceil(BATCH);
         let mut survey = Self {
             allowed,
             bounds: vec![[0; BATCH]; batches],
             highest: 0,
             sparse: Vec::with_capacity(lists.len()),
-            heads: vec![NONE; end + 1],
+            heads: vec![NONE; end],
             links: Vec::with_capacity(end),
             dense: Vec::with_capacity(lists.len()),
             starts: Vec::with_capacity(lists.len().min(8) * batches),
@@ -138,9 +137,11 @@ impl<'a> Survey<'a> {
                 break;
             }
             let (size, bound) = (header.size(), bound_of(header.peak));
-            let place = if size == 0 { blocks.end } else { block };
-            sums[place] = sums[place].saturating_add(bound);
-            let next = std::mem::replace(&mut self.heads[place], self.links.len() as u32);
+            if size == 0 {
+                continue;
+            }
+            sums[block] = sums[block].saturating_add(bound);
+            let next = std::mem::replace(&mut self.heads[block], self.links.len() as u32);
             self.links.push(Link { header, start: start as u32, list: number, bound, next });
             start += size as usize;
         }

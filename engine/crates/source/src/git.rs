@@ -6,9 +6,9 @@ use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use winze_base::{Budget, Error, Result};
+use winze_base::{Budget, Error, Result, lock};
 use winze_document::MAX_FILE_BYTES;
 
 use crate::unix::disk::{self, CWD, Links};
@@ -239,7 +239,7 @@ pub(crate) struct TrackedCache(Mutex<HashMap<PathBuf, (u64, Arc<Tracked>)>>);
 
 impl TrackedCache {
     pub fn get(&self, git: &Git) -> Result<Arc<Tracked>> {
-        let cache = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || lock(&self.0);
         let Ok(index) = disk::look_through(&git.own_dir.join("index")) else {
             return Tracked::read(git).map(Arc::new);
         };

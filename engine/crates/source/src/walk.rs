@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use foldhash::HashSet;
 use rayon::slice::ParallelSliceMut;
-use winze_base::{Error, Result};
+use winze_base::{Error, Result, lock};
 use winze_document::Skip;
 
 use super::git::{Git, Tracked, TrackedCache};
@@ -428,6 +428,6 @@ impl<'a> Walk<'a> {
     }
 
     fn findings(&self) -> MutexGuard<'_, Findings> {
-        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.findings)
     }
 }

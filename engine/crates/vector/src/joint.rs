@@ -56,9 +56,12 @@ pub(crate) fn nearest_by(
         Ok((index.run(strategy, probe, wanted, allowed, rows)?, strategy))
     });
     let (mut found, strategies): (Vec<_>, Vec<_>) = first.into_iter().collect::<Result<_>>()?;
+    if !may_scout {
+        return Ok(best_of(&found, k));
+    }
 
     let (best, mut again) = (best_of(&found, k.max(SCOUT_FINDS)), Vec::new());
-    for (number, strategy) in strategies.into_iter().enumerate().filter(|_| may_scout) {
+    for (number, strategy) in strategies.into_iter().enumerate() {
         let finds = best.iter().filter(|near| near.scope == number).count();
         again.extend(strategy.after_scout(finds, k).map(|(strategy, k)| (number, strategy, k)));
     }

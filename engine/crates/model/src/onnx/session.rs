@@ -9,14 +9,14 @@
 use std::ffi::{CStr, CString};
 use std::path::Path;
 use std::ptr::{self, NonNull};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use ort::AsPointer;
 use ort::environment::Environment;
 use ort::session::Session;
 use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
 use ort::value::{DynValue, Tensor};
-use winze_base::{Error, Result};
+use winze_base::{Error, Result, lock};
 use winze_fetch::unusable;
 
 use super::tokens::Tokens;
@@ -126,7 +126,7 @@ impl SharedSession {
         // `malloc` keeps a run's buffers for each thread that ever ran one, and the runtime's arena
         // shares them behind a lock. Cards are small and come from every core; pairs are large.
         let cpu = ort::ep::CPU::default().with_arena_allocator(matches!(head, Head::Logits));
-        let _alone = OPENING.lock().unwrap_or_else(PoisonError::into_inner);
+        let _alone = lock(&OPENING);
         let open = || {
             options(environment, origin)?
                 .with_execution_providers([cpu.build()])?

@@ -48,25 +48,21 @@ impl Allowed {
         if by.is_empty() {
             return Ok(self.clone());
         }
-        let mut recent = lock(&self.narrowed);
-        let known = match recent.iter().position(|(key, _)| *key == by.key) {
-            Some(at) => recent.remove(at),
-            None => {
-                drop(recent);
-                let set = by.apply(segment, &self.set)?;
-                let narrowed = (set.len() < self.set.len()).then(|| Self::flatten(segment, set));
-                let narrowed = narrowed.transpose()?.map(Arc::new);
-                recent = lock(&self.narrowed);
-                recent.retain(|(key, _)| *key != by.key);
-                (by.key.clone(), narrowed)
-            }
+        let narrow = || {
+            let set = by.apply(segment, &self.set)?;
+            (set.len() < self.set.len())
+                .then(|| Self::flatten(segment, set).map(Arc::new))
+                .transpose()
         };
+        let known = lock(&self.narrowed).iter().find(|it| it.0 == by.key).map(|it| it.1.clone());
+        let narrowed = known.map_or_else(narrow, Ok)?;
+        let mut recent = lock(&self.narrowed);
+        recent.retain(|(held, _)| *held != by.key);
         if recent.len() == NARROWINGS {
             recent.remove(0);
         }
-        let narrowed = known.1.as_ref().unwrap_or(self).clone();
-        recent.push(known);
-        Ok(narrowed)
+        recent.push((by.key.clone(), narrowed.clone()));
+        Ok(narrowed.unwrap_or_else(|| self.clone()))
     }
 
     /// Those of these files that have one of `names`.

@@ -1,11 +1,11 @@
 //! A repository's rules, compiled to bitmaps.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
-use winze_base::Result;
+use winze_base::{Result, lock};
 
 use super::compiled::Compiled;
 use super::near::Near;
@@ -70,7 +70,7 @@ impl Policy {
     }
 
     pub(super) fn compile(&self, segment: &Arc<Segment>) -> Result<Arc<Compiled>> {
-        let mut cache = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cache = lock(&self.compiled);
         cache.retain(|(held, _)| held.strong_count() > 0);
         if let Some((_, known)) =
             cache.iter().find(|(held, _)| held.as_ptr() == Arc::as_ptr(segment))

@@ -3,11 +3,11 @@
 
 use std::any::Any;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, PoisonError};
 
 use roaring::RoaringBitmap;
-use winze_base::Result;
+use winze_base::{Result, lock};
 
 use super::Policy;
 use crate::segment::{FileId, Segment};
@@ -66,7 +66,7 @@ impl Policy {
         files: &Arc<impl Files>,
         forgotten: impl FnOnce() -> Vec<String>,
     ) -> Result<Arc<Verdict>> {
-        let mut last = self.verdict.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.verdict);
         let (of, verdict) = &mut *last;
         if of.as_ref().is_some_and(|of| std::ptr::addr_eq(of.as_ptr(), Arc::as_ptr(files))) {
             return Ok(verdict.clone());
