@@ -113,7 +113,6 @@ fn after(text: &[u8], login: Range<usize>, separator: u8, found: &mut Found) {
 /// The value of one of the flags, among the arguments that follow a program's name.
 pub(crate) fn command(text: &[u8], program: Range<usize>, flags: &[&str], found: &mut Found) {
     const REACH: usize = 512;
-    const LONGEST_LOGIN: usize = 4096;
     if text[program.start] != b' ' && !begins_word(text, program.start) {
         return;
     }
@@ -139,8 +138,8 @@ pub(crate) fn command(text: &[u8], program: Range<usize>, flags: &[&str], found:
         let is_apart = cursor.blanks() || cursor.eat("=");
         let value = Value::at(cursor, Link::Operator);
         if flag.contains("-u") {
-            let login =
-                value.start..value.end(&text[..text.len().min(value.start + LONGEST_LOGIN)]);
+            // It ends at white space, and so before the next flag: no byte is read twice.
+            let login = value.start..value.end(text);
             // `-u token:`
             if let [token @ .., b':'] = &text[login.clone()]
                 && is_noise(token)

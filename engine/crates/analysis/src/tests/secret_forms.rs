@@ -380,10 +380,21 @@ fn a_query_for_masked_text_is_told_from_an_ordinary_one() {
 
 #[test]
 fn a_long_password_in_a_command_is_masked_whole_in_any_script() {
-    for password in ["h7Kq2Zp9Lm".repeat(40), "密码七".repeat(30), "é".repeat(3000)] {
-        let text = format!("curl -u admin:{password} https://example.com\n");
-        let masked = crate::analyze("get.sh", text.as_bytes(), None).unwrap().text;
-        let hidden = "*".repeat(password.len().min(4090));
-        assert!(masked.starts_with(&format!("curl -u admin:{hidden}")), "{masked}");
+    let (short, long) = ("h7Kq2Zp9Lm".repeat(40), "h7Kq2Zp9Lm".repeat(20_000));
+    for password in [&short, &long, &"密码七".repeat(30), &"é".repeat(3000)] {
+        let command = |password| format!("curl -u admin:{password} https://example.com\n");
+        assert!(mask_secrets(command(password)) == command(&"*".repeat(password.len())));
+    }
+    for form in [
+        "mysql -p{} shop",
+        "redis-cli -a {} ping",
+        "postgres://admin:{}@db.example.com/shop",
+        "admin:{}@tcp(db:3306)/shop",
+        "jdbc:oracle:thin:admin/{}@db",
+        "db:5432:shop:admin:{}",
+        "CREATE USER admin IDENTIFIED BY '{}';",
+    ] {
+        let masked = mask_secrets(form.replace("{}", &long));
+        assert!(masked == form.replace("{}", &"*".repeat(long.len())), "{form}");
     }
 }
