@@ -9,7 +9,7 @@ mod upstream;
 
 use std::ffi::OsStr;
 use std::fmt;
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -184,7 +184,7 @@ impl Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get) as u32;
+        let cores = winze_base::threads::cores() as u32;
         let positive = |number| NonZeroU32::new(number).unwrap_or(NonZeroU32::MIN);
         Self {
             requests_per_second: positive(100),

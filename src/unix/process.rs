@@ -44,10 +44,7 @@ pub fn is_orphan() -> bool {
 /// Keeps a long-running server's memory flat. By default glibc gives threads up to eight heaps a
 /// core, and learns to keep large blocks in them, so that each heap grows to its own worst moment.
 pub fn bound_heap() {
-    tune_heap(
-        Heap::MostHeaps,
-        std::thread::available_parallelism().map_or(1, |it| it.get() as i32),
-    );
+    tune_heap(Heap::MostHeaps, winze_base::threads::cores() as i32);
     tune_heap(Heap::MappedFrom, 128 << 10);
 }
 

@@ -5,25 +5,35 @@
 /// Starts loading `items` into the cache.
 #[inline]
 pub fn prefetch<T>(items: &[T]) {
-    prefetch_after(items, 0);
+    prefetch_after::<_, true>(items, 0);
+}
+
+/// The same for items that are read once, and should not push others out of the outer caches.
+#[inline]
+pub fn prefetch_once<T>(items: &[T]) {
+    prefetch_after::<_, false>(items, 0);
 }
 
 /// In a scan that has come to `items`, starts loading the bytes one page further on. The processor
 /// does not cross a page's end by itself.
 #[inline(always)]
 pub fn prefetch_next_page<T>(items: &[T]) {
-    prefetch_after(items, 4096);
+    prefetch_after::<_, true>(items, 4096);
 }
 
 #[inline(always)]
-fn prefetch_after<T>(items: &[T], distance: usize) {
+fn prefetch_after<T, const IS_KEPT: bool>(items: &[T], distance: usize) {
     let start = items.as_ptr().cast::<i8>().wrapping_add(distance);
     for offset in (0..size_of_val(items)).step_by(64) {
         let line = start.wrapping_add(offset);
         #[cfg(target_arch = "x86_64")]
         // SAFETY: SSE is part of x86-64, and a prefetch cannot fault.
         unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line);
+            use std::arch::x86_64::{_MM_HINT_NTA, _MM_HINT_T0, _mm_prefetch};
+            match IS_KEPT {
+                true => _mm_prefetch::<_MM_HINT_T0>(line),
+                false => _mm_prefetch::<_MM_HINT_NTA>(line),
+            }
         }
         #[cfg(target_arch = "aarch64")]
         // SAFETY: a prefetch cannot fault, and changes no register or memory.
@@ -56,16 +66,22 @@ pub fn widest<T>(work: impl FnOnce() -> T) -> T {
 /// A bit for each of `items` that passes `test`, which should be simple enough to vectorize.
 #[inline(always)]
 pub fn matching<T: Copy>(items: &[T; 64], test: impl Fn(T) -> bool) -> u64 {
+    // With the choice after them, the flags would go through memory.
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the feature was just detected.
+        return unsafe { x86::pack_avx2(flags(items, test)) };
+    }
+    pack(flags(items, test))
+}
+
+#[inline(always)]
+fn flags<T: Copy>(items: &[T; 64], test: impl Fn(T) -> bool) -> [i32; 64] {
     let mut flags = [0; 64];
     for (flag, &item) in flags.iter_mut().zip(items) {
         *flag = -i32::from(test(item));
     }
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        // SAFETY: the feature was just detected.
-        return unsafe { x86::pack_avx2(flags) };
-    }
-    pack(flags)
+    flags
 }
 
 /// The positions of the set bits, ascending.
@@ -81,9 +97,14 @@ pub fn ones(mut bits: u64) -> impl Iterator<Item = u32> {
 /// Flags of 0 or -1, as bits.
 #[inline(always)]
 fn pack(flags: [i32; 64]) -> u64 {
+    gather_bits(&flags.map(|flag| flag as u8 & 1))
+}
+
+/// Flags of 0 or 1, as bits.
+#[inline(always)]
+pub fn gather_bits(flags: &[u8; 64]) -> u64 {
     // The product gathers the low bit of each byte in the top byte.
     let eight = |flags| u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    let flags = flags.map(|flag| flag as u8 & 1);
     flags.as_chunks().0.iter().rfold(0, |bits, &flags| bits << 8 | eight(flags))
 }
 

@@ -4,6 +4,7 @@
 #[deny(missing_docs)]
 mod budget;
 pub mod cpu;
+mod crew;
 #[deny(missing_docs)]
 mod error;
 pub mod threads;

@@ -66,8 +66,8 @@ impl Ranking<'_, '_> {
             }
             _ => weights::DOUBTFUL_RERANK,
         };
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let Some(_turn) = Turn::take(&RUNNING, if is_asked { usize::MAX } else { cores }) else {
+        let most = if is_asked { usize::MAX } else { threads::cores() };
+        let Some(_turn) = Turn::take(&RUNNING, most) else {
             self.notes.push(Note::TooBusyToRerank);
             return Ok(());
         };
