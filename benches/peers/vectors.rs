@@ -89,7 +89,8 @@ impl Bench {
         let bytes = file.finish();
         let path = scratch.join("graph");
         FileSystem.write(&path, &bytes)?;
-        self.index = Some(Container::open(&FileSystem, &path, LAYOUT)?);
+        // As for an index's own vectors.
+        self.index.insert(Container::open(&FileSystem, &path, LAYOUT)?).prefer_large_pages();
         Ok(bytes.len().into())
     }
 

@@ -122,7 +122,9 @@ impl View {
             self.segments(Collection::Files).filter_map(move |visible| visible.vectors(tier))
         });
         let mut files = files.take_while(|_| !stop());
-        files.try_for_each(|file| file.index()?.warm(stop)).map_err(|error| self.noting(error))
+        files
+            .try_for_each(|file| file.index_to_search()?.warm(stop))
+            .map_err(|error| self.noting(error))
     }
 
     /// The readable file at `path`.

@@ -224,9 +224,9 @@ impl Container {
         }
     }
 
-    /// Tells the system that reads will soon land all over the file.
-    pub fn expect_scattered_reads(&self) {
-        self.map.expect_scattered_reads();
+    /// For a file that will soon be read all over.
+    pub fn prefer_large_pages(&self) {
+        self.map.prefer_large_pages();
     }
 
     /// Checks every page now, whether or not it passed before.
@@ -290,7 +290,11 @@ mod tests {
         bytes[66 * PAGE] ^= 1;
         let file = Container::from_bytes(&bytes, LAYOUT).unwrap();
         let first = file.section(0).unwrap();
-        assert!(first.get(0..65 * PAGE).is_ok());
+        let sound = first.slice(0..65 * PAGE).unwrap();
+        assert!(sound.all_if_nearly_verified().is_none());
+        assert!(first.get(0..64 * PAGE).is_ok());
+        assert!(sound.all_if_nearly_verified().is_some());
+        assert!(first.all_if_nearly_verified().is_none());
         assert_eq!(file.section(1).unwrap().items::<u32>(0..2).unwrap(), [7, 8]);
         assert!(first.all().is_err());
     }

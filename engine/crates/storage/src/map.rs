@@ -21,7 +21,7 @@ impl Blob {
 
     /// Asks for large pages where the system has them. They save time for reads all over the bytes,
     /// and cost megabytes for each read that has to wait for the disk.
-    pub(crate) fn expect_scattered_reads(&self) {
+    pub fn prefer_large_pages(&self) {
         #[cfg(target_os = "linux")]
         drop(self.0.advise(memmap2::Advice::HugePage));
     }

@@ -46,6 +46,7 @@ impl Pages<'_> {
         self.verify_pages(bytes)
     }
 
+    #[inline(never)]
     fn verify_pages(&self, bytes: Range<usize>) -> Result<()> {
         let (mut page, end) = (bytes.start / PAGE, bytes.end.div_ceil(PAGE));
         while page < end {
@@ -87,6 +88,7 @@ impl<'a> Region<'a> {
         Self { bytes, guard: None }
     }
 
+    #[inline]
     pub(crate) fn guarded(pages: Pages<'a>) -> Self {
         Self { bytes: pages.body, guard: Some((pages, 0)) }
     }
@@ -114,22 +116,46 @@ impl<'a> Region<'a> {
     /// All the bytes, verified.
     #[inline(always)]
     pub fn all(&self) -> Result<&'a [u8]> {
+        self.get(0..self.len())
+    }
+
+    /// All the bytes, if earlier reads have left little of them to verify, and that is sound. Many small
+    /// reads of them then need no check each.
+    pub fn all_if_nearly_verified(&self) -> Option<&'a [u8]> {
         if let Some((pages, start)) = &self.guard {
-            pages.verify(*start..start + self.len())?;
+            let words = start / PAGE / 64..(start + self.len()).div_ceil(PAGE * 64);
+            let words = pages.verified.pages.get(words)?.iter();
+            let verified: usize = words.map(|word| word.load(Relaxed).count_ones() as usize).sum();
+            if verified < self.len() / PAGE * 7 / 8 {
+                return None;
+            }
         }
-        Ok(self.bytes)
+        self.all().ok()
     }
 
     /// Some of the bytes, verified.
     #[inline(always)]
     pub fn get(&self, range: Range<usize>) -> Result<&'a [u8]> {
-        self.slice(range)?.all()
+        let bytes = self.bytes.get(range.clone());
+        let bytes = bytes.ok_or_else(|| out_of_bounds(range.clone(), self.len()))?;
+        if let Some((pages, start)) = &self.guard {
+            pages.verify(start + range.start..start + range.end)?;
+        }
+        Ok(bytes)
     }
 
     /// Starts loading the byte at `at`, if there is one, into the cache.
     #[inline(always)]
     pub fn prefetch(&self, at: usize) {
         winze_base::cpu::prefetch(self.bytes.get(at..at.wrapping_add(1)).unwrap_or_default());
+    }
+
+    /// The same for `len` bytes, if they are all there.
+    #[inline(always)]
+    pub fn prefetch_all(&self, at: usize, len: usize) {
+        if let Some(bytes) = self.bytes.get(at..).and_then(|rest| rest.get(..len)) {
+            winze_base::cpu::prefetch(bytes);
+        }
     }
 
     /// Some elements of the region, seen as an array of `T`.

@@ -1,5 +1,6 @@
 //! Numbers in LEB128: seven bits a byte, lowest first, with the top bit set on all but the last.
 
+#[inline]
 pub fn write(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);

@@ -108,7 +108,7 @@ impl Allowed {
     /// What may be found in `vectors`, which are those of `tier` in the view that this set is from.
     pub fn scope<'a>(&'a self, vectors: &'a VectorFile, tier: Tier) -> Result<Scope<'a>> {
         let allowed = if tier == Tier::Files { &self.files } else { &self.units };
-        Ok(Scope { index: vectors.index()?, allowed, rows: &self.rows[tier as usize] })
+        Ok(Scope { index: vectors.index_to_search()?, allowed, rows: &self.rows[tier as usize] })
     }
 
     /// The allowed documents of `field`.

@@ -1,6 +1,7 @@
 //! Reads a segment's files, units and indexes.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use roaring::RoaringBitmap;
 use winze_base::{Error, Result};
@@ -12,12 +13,17 @@ use winze_trigram::TrigramIndex;
 use super::layout::*;
 use super::{Collection, Metadata, Names};
 
+/// After so many look-ups, a process is taken to go on searching. Large pages then pay for the longer
+/// reads from disk.
+const LOOK_UPS_OF_A_SERVER: usize = 32;
+
 /// An open segment.
 pub struct Segment {
     pub(super) file: Container,
     files: u32,
     units: u32,
     collection: Collection,
+    look_ups: AtomicUsize,
 }
 
 pub(super) fn utf8(bytes: &[u8]) -> Result<&str> {
@@ -51,7 +57,7 @@ impl Segment {
             };
         let files = (files.len() / size_of::<FileRecord>()) as u32;
         let units = (units.len() / size_of::<UnitRecord>()) as u32;
-        Ok(Self { file, files, units, collection })
+        Ok(Self { file, files, units, collection, look_ups: AtomicUsize::new(0) })
     }
 
     pub fn container(&self) -> &Container {
@@ -256,6 +262,9 @@ impl Segment {
     }
 
     pub fn lexical(&self) -> Result<LexicalIndex<'_>> {
+        if self.look_ups.fetch_add(1, Relaxed) == LOOK_UPS_OF_A_SERVER {
+            self.file.prefer_large_pages();
+        }
         LexicalIndex::open(|number| self.file.section(LEXICAL + number))
     }
 

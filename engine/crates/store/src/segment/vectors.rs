@@ -89,8 +89,13 @@ impl VectorFile {
     }
 
     pub fn index(&self) -> Result<VectorIndex<'_>> {
-        self.first_use.call_once(|| self.file.expect_scattered_reads());
         VectorIndex::open(self.file.section(0)?)
+    }
+
+    /// The same for searches, which read all over it.
+    pub fn index_to_search(&self) -> Result<VectorIndex<'_>> {
+        self.first_use.call_once(|| self.file.prefer_large_pages());
+        self.index()
     }
 
     pub fn is_deep(&self) -> bool {
