@@ -70,12 +70,27 @@ impl TwoBitQuery {
         Self { planes }
     }
 
+    /// `dimension` is its own. Where that is a constant, a product has no loop.
+    #[inline(always)]
+    pub fn view<B: Bytes>(&self, isa: B, dimension: usize) -> TwoBitView<'_, B> {
+        let planes = &self.planes[..dimension.next_multiple_of(4 * size_of::<B::Stored>())];
+        TwoBitView { isa, planes: registers::<B>(planes).as_chunks().0 }
+    }
+}
+
+/// A [`TwoBitQuery`] within a [`Kernel`].
+pub struct TwoBitView<'a, B: Bytes> {
+    isa: B,
+    planes: &'a [[B::Stored; 4]],
+}
+
+impl<B: Bytes> TwoBitView<'_, B> {
     /// `vector` fills whole cache lines. What follows its values makes no difference.
     #[inline(always)]
-    pub fn dot_with<B: Bytes>(&self, isa: B, vector: &[i8]) -> i32 {
+    pub fn dot(&self, vector: &[i8]) -> i32 {
         const TWO_BITS: i32 = 0x0303_0303;
-        let (planes, mut sums) = (registers::<B>(&self.planes).as_chunks().0, isa.splat(0));
-        for (&bytes, &[a, b, c, d]) in registers::<B>(vector).iter().zip(planes) {
+        let (isa, mut sums) = (self.isa, self.isa.splat(0));
+        for (&bytes, &[a, b, c, d]) in registers::<B>(vector).iter().zip(self.planes) {
             sums = isa.multiply(sums, isa.bits::<0>(cast(bytes), TWO_BITS), cast(a));
             sums = isa.multiply(sums, isa.bits::<2>(cast(bytes), TWO_BITS), cast(b));
             sums = isa.multiply(sums, isa.bits::<4>(cast(bytes), TWO_BITS), cast(c));

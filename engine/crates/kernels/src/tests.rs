@@ -166,7 +166,7 @@ impl Kernel for Distances<'_> {
         let range = TwoBitQuery::range(dimension);
         let a = Vec::from_iter(a.iter().map(|&value| value.clamp(-range, range)));
         assert_eq!(
-            TwoBitQuery::new(isa, &a).dot_with(isa, &Vec::from_iter(packed)),
+            TwoBitQuery::new(isa, &a).view(isa, a.len()).dot(&Vec::from_iter(packed)),
             plain(&a, &codes)
         );
     }

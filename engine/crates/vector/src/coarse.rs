@@ -10,17 +10,16 @@
 
 use std::ops::RangeInclusive;
 
-use bytemuck::{cast, cast_slice};
+use bytemuck::{cast_slice, pod_read_unaligned};
 use rayon::prelude::*;
 use winze_base::Result;
-use winze_base::cpu::prefetch;
 use winze_kernels::distance::TwoBitQuery;
 use winze_kernels::{Bytes, Kernel, run_anywhere};
 use winze_storage::Region;
 
 use super::best::Scored;
 use super::quantize::Vector;
-use super::rows::Rows;
+use super::rows::{Rows, USUAL_DIMENSION};
 use super::sketch::{split, sum_by};
 use super::stop::{Stop, proceed};
 
@@ -31,11 +30,10 @@ pub(crate) const DIMENSIONS: RangeInclusive<usize> = 129..=8192;
 pub(crate) const ERROR_SHARE: f32 = 0.48;
 /// The code that would stand for zero.
 const MIDDLE: f32 = 1.5;
-/// How many rows are being fetched from memory while an earlier one is scored.
-const AHEAD: usize = 16;
 
 type Tail = [f32; 2];
 
+#[inline(always)]
 pub(crate) fn row_size(dimension: usize) -> usize {
     (dimension.div_ceil(4) + size_of::<Tail>()).next_multiple_of(64)
 }
@@ -76,7 +74,9 @@ pub(crate) struct Coarse<'a> {
 /// A query, made ready for them.
 pub(crate) struct Estimator<'a> {
     codes: Region<'a>,
-    row_size: usize,
+    /// The same, if they need no more checks.
+    checked: Option<&'a [u8]>,
+    dimension: usize,
     rest: TwoBitQuery,
     along: f32,
     /// The rest's product with a row's stand-in is `slope` times that with its codes, less `offset`.
@@ -114,7 +114,8 @@ impl<'a> Kernel for Preparing<'a, '_> {
         let sum: i32 = bytes.iter().map(|&byte| i32::from(byte)).sum();
         Estimator {
             codes,
-            row_size: row_size(rest.len()),
+            checked: codes.all_if_nearly_verified(),
+            dimension: rest.len(),
             rest: TwoBitQuery::new(isa, &bytes),
             along,
             slope,
@@ -125,22 +126,24 @@ impl<'a> Kernel for Preparing<'a, '_> {
 }
 
 impl Estimator<'_> {
-    /// Adds to `found` those of `items` whose estimates are above `floor`. `row_of` gives an item's row.
+    /// Adds to `found` those of `items` whose estimates are above `floor`, and meanwhile fetches those
+    /// that are `coming`. `row_of` gives an item's row.
     #[inline]
     pub fn score(
         &self,
-        items: &[u32],
+        [items, coming]: [&[u32]; 2],
         row_of: impl Fn(u32) -> u32,
         floor: f32,
         found: &mut Vec<Scored>,
     ) -> Result<()> {
-        run_anywhere(Scoring { estimator: self, items, row_of, floor, found })
+        run_anywhere(Scoring { estimator: self, items, coming, row_of, floor, found })
     }
 }
 
 struct Scoring<'a, R> {
     estimator: &'a Estimator<'a>,
     items: &'a [u32],
+    coming: &'a [u32],
     row_of: R,
     floor: f32,
     found: &'a mut Vec<Scored>,
@@ -149,30 +152,38 @@ struct Scoring<'a, R> {
 impl<R: Fn(u32) -> u32> Kernel for Scoring<'_, R> {
     type Output = Result<()>;
 
-    /// No branch depends on an estimate, so the processor works on many rows at once.
     #[inline(always)]
     fn run<B: Bytes, const REGISTERS: usize>(self, isa: B) -> Result<()> {
-        let Self { estimator: it, items, row_of, floor, found } = self;
-        let mut count = found.len();
-        found.resize(count + items.len(), Scored::new(0.0, 0));
-        let mut fetched: [&[u8]; AHEAD] = [&[]; AHEAD];
-        let (&Estimator { codes, row_size, along, slope, offset, .. }, slots) =
-            (it, &mut found[..]);
-        for step in 0..items.len() + AHEAD {
-            let row = fetched[step % AHEAD];
-            if let Some(&item) = items.get(step) {
-                let start = row_of(item) as usize * row_size;
-                fetched[step % AHEAD] = codes.get(start..start + row_size)?;
-                prefetch(fetched[step % AHEAD]);
+        match *self.estimator {
+            Estimator { checked: Some(all), dimension: USUAL_DIMENSION, .. } => {
+                self.by(isa, USUAL_DIMENSION, Region::plain(all))
             }
-            if let Some(tail) = row.last_chunk::<{ size_of::<Tail>() }>() {
-                let [own_along, gain]: Tail = cast(*tail);
-                let rest = it.rest.dot_with(isa, cast_slice(row)) as f32 * slope - offset;
-                let estimate = own_along * along + gain * rest;
-                slots[count] = Scored::new(estimate, items[step - AHEAD]);
-                count += usize::from(estimate > floor);
-            }
+            Estimator { codes, dimension, .. } => self.by(isa, dimension, codes),
         }
+    }
+}
+
+impl<R: Fn(u32) -> u32> Scoring<'_, R> {
+    /// No branch depends on an estimate, so the processor works on many rows at once.
+    #[inline(always)]
+    fn by(self, isa: impl Bytes, dimension: usize, codes: Region<'_>) -> Result<()> {
+        let Self { estimator: it, items, coming, row_of, floor, found } = self;
+        let mut count = found.len();
+        found.resize(count + items.len(), Scored(0));
+        let (&Estimator { along, slope, offset, .. }, slots) = (it, &mut found[..]);
+        let (size, query) = (row_size(dimension), it.rest.view(isa, dimension));
+        let start = |item| row_of(item) as usize * size;
+        let mut coming = coming.iter().map(|&item| codes.prefetch_all(start(item), size));
+        for &item in items {
+            coming.next();
+            let row = &codes.get(start(item)..start(item) + size)?[..size];
+            let [own_along, gain]: Tail = pod_read_unaligned(&row[size - size_of::<Tail>()..]);
+            let rest = query.dot(cast_slice(row)) as f32 * slope - offset;
+            let estimate = own_along * along + gain * rest;
+            slots[count] = Scored::new(estimate, item);
+            count += usize::from(estimate > floor);
+        }
+        coming.for_each(drop);
         found.truncate(count);
         Ok(())
     }

@@ -26,9 +26,9 @@ pub(crate) const THINNING: usize = 16;
 /// No node.
 pub(crate) const NONE: u32 = u32::MAX;
 /// The beam in the upper layers. Queries lie off the data, where a purely greedy descent strays.
-const DESCENT_BEAM: usize = 4;
+const DESCENT_BEAM: usize = 2;
 /// How many nodes a walk goes on from at once, so that their cache misses overlap.
-const STRIDE: usize = 4;
+const STRIDE: usize = 2;
 
 /// A node's neighbours, padded with [`NONE`].
 pub(crate) type Links = [u32; DEGREE];
@@ -98,7 +98,7 @@ impl<'a> Layer<'a> {
         self.links.len() / size_of::<Links>()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn links(&self, node: u32) -> Result<&'a Links> {
         self.links.item(node as usize)
     }
@@ -118,31 +118,35 @@ impl<'a> Layer<'a> {
         budget: usize,
         wanted: impl Fn(u32) -> bool,
     ) -> Result<Option<Vec<Scored>>> {
-        let (mut visits, stride) = (Visits::new(self.len()), STRIDE.min(beam.div_ceil(8)));
+        // Three steps overlap, so that memory is always busy: the links of the latest nodes are being
+        // fetched, so are the codes that earlier links led to, and those before them are scored.
+        let (mut visits, stride) = (Visits::new(self.len()), STRIDE.min(beam.div_ceil(16)));
         let (mut beam, mut found) = (Beam::new(beam), Vec::with_capacity(STRIDE * DEGREE));
-        let (mut next, mut steps) = ([entries; STRIDE], 1);
+        let (mut taken, mut steps, mut scored) = ([entries; STRIDE], 1, 0);
         while visits.count() <= budget && !beam.is_swamped() {
-            let (nodes, row_of) = (visits.first_time(&next[..steps])?, |node| self.nodes.row(node));
+            let fetched = visits.count();
+            visits.meet(&taken[..steps])?;
+            let (due, coming) = visits.met[scored..].split_at(fetched - scored);
             match guide {
-                Guide::Exact(query) => self.nodes.score(*query, nodes, |it| found.push(it))?,
+                Guide::Exact(query) => self.nodes.score(*query, due, |it| found.push(it))?,
                 Guide::Coarse(estimator) => {
-                    estimator.score(nodes, row_of, beam.floor(), &mut found)?
+                    let row_of = |node| self.nodes.row(node);
+                    estimator.score([due, coming], row_of, beam.floor(), &mut found)?
                 }
             }
             found.drain(..).for_each(|scored| beam.offer(scored, &wanted));
-            steps = 0;
+            (steps, scored) = (0, fetched);
             while steps < stride
                 && let Some(nearest) = beam.take_next()
             {
-                next[steps] = self.links(nearest)?;
-                prefetch(next[steps]);
+                taken[steps] = self.links(nearest)?;
+                prefetch(taken[steps]);
                 steps += 1;
             }
-            for node in beam.upcoming().take(stride) {
-                self.links.prefetch(node as usize * size_of::<Links>());
-                self.links.prefetch(node as usize * size_of::<Links>() + 64);
+            for node in beam.upcoming().take(2 * stride) {
+                self.links.prefetch_all(node as usize * size_of::<Links>(), size_of::<Links>());
             }
-            if steps == 0 {
+            if steps == 0 && coming.is_empty() {
                 return Ok(Some(beam.into_wanted()));
             }
         }
@@ -180,9 +184,9 @@ impl Visits {
         self.met.len()
     }
 
-    /// Marks the nodes of `lists`, up to any padding, and returns those that had no mark.
+    /// Marks the nodes of `lists`, up to any padding, and lists those that had no mark.
     #[inline]
-    fn first_time(&mut self, lists: &[&[u32]]) -> Result<&[u32]> {
+    fn meet(&mut self, lists: &[&[u32]]) -> Result<()> {
         let start = self.met.len();
         self.met.resize(start + lists.iter().map(|nodes| nodes.len()).sum::<usize>(), 0);
         let (marks, met, mut end) = (&mut self.marks[..], &mut self.met[..], start);
@@ -196,7 +200,7 @@ impl Visits {
             }
         }
         self.met.truncate(end);
-        Ok(&self.met[start..])
+        Ok(())
     }
 }
 

@@ -9,6 +9,8 @@ use winze_storage::Region;
 use super::best::{Best, Scored};
 use super::quantize::Vector;
 
+/// That of most small models. Scoring is compiled for it apart, and then has no loop but over rows.
+pub(crate) const USUAL_DIMENSION: usize = 384;
 /// How many rows are being fetched from memory while an earlier one is scored.
 const AHEAD: usize = 8;
 /// The rows rescored between two looks at whether the rest can still win.
@@ -29,15 +31,15 @@ impl<'a> Rows<'a> {
 
     #[inline(always)]
     pub fn get(&self, row: u32) -> Result<Vector<'a>> {
-        let (codes, &scale) = self.locate(row)?;
+        let (codes, &scale) = self.locate(row, self.dimension)?;
         Ok(Vector { codes, scale })
     }
 
     #[inline(always)]
-    fn locate(&self, row: u32) -> Result<(&'a [i8], &'a f32)> {
+    fn locate(&self, row: u32, dimension: usize) -> Result<(&'a [i8], &'a f32)> {
         let scale = self.scales.get(row as usize).ok_or_else(|| no_such_row(row))?;
-        let start = row as usize * self.dimension;
-        let codes = self.codes.slice(start..start + self.dimension)?.all()?;
+        let start = row as usize * dimension;
+        let codes = &self.codes.get(start..start + dimension)?[..dimension];
         Ok((bytemuck::cast_slice(codes), scale))
     }
 
@@ -90,18 +92,29 @@ impl<R: Fn(u32) -> u32, V: FnMut(Scored)> Kernel for Scoring<'_, R, V> {
 
     #[inline(always)]
     fn run<B: Bytes, const REGISTERS: usize>(self, isa: B) -> Result<()> {
+        match self.rows.dimension {
+            USUAL_DIMENSION => self.by(isa, USUAL_DIMENSION),
+            dimension => self.by(isa, dimension),
+        }
+    }
+}
+
+impl<R: Fn(u32) -> u32, V: FnMut(Scored)> Scoring<'_, R, V> {
+    #[inline(always)]
+    fn by(self, isa: impl Bytes, dimension: usize) -> Result<()> {
         let Self { rows, query, items, row_of, mut visit } = self;
         let mut fetched: [(&[i8], &f32); AHEAD] = [(&[], &0.0); AHEAD];
         for step in 0..items.len() + AHEAD {
             let (codes, scale) = fetched[step % AHEAD];
             if let Some(&item) = items.get(step) {
-                let (codes, scale) = rows.locate(row_of(item))?;
+                let (codes, scale) = rows.locate(row_of(item), dimension)?;
                 prefetch(codes);
                 prefetch(std::slice::from_ref(scale));
                 fetched[step % AHEAD] = (codes, scale);
             }
             if let Some(due) = step.checked_sub(AHEAD) {
-                let cosine = dot_with(isa, query.codes, codes) as f32 * (query.scale * scale);
+                let cosine = dot_with(isa, &query.codes[..dimension], &codes[..dimension]) as f32
+                    * (query.scale * scale);
                 visit(Scored::new(cosine, items[due]));
             }
         }

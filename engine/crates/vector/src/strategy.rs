@@ -18,8 +18,9 @@ pub(crate) const SCOUT_FROM: usize = 4;
 /// The beam of a scout, and how many vectors it reports.
 pub(crate) const SCOUT_BEAM: usize = 32;
 pub(crate) const SCOUT_FINDS: usize = 10;
-/// What each of its finds that is among the best adds to the beam of the walk after it.
-const BEAM_PER_FIND: usize = 24;
+/// The beam of the walk after it, and what each of its finds that is among the best adds to that.
+const SECOND_BEAM: usize = 76;
+const BEAM_PER_FIND: usize = 10;
 /// The nodes that a walk may score for each place in its beam: several times the usual count.
 const BUDGET_PER_BEAM: usize = 64;
 
@@ -58,7 +59,7 @@ impl Strategy {
         let has_more = finds == SCOUT_FINDS;
         match self {
             Self::Graph { beam } if finds > 0 => {
-                let beam = beam.min(MIN_BEAM + BEAM_PER_FIND * finds);
+                let beam = beam.min(SECOND_BEAM + BEAM_PER_FIND * finds);
                 Some((Self::Graph { beam }, if has_more { k } else { k.min(2 * finds + 8) }))
             }
             _ => (has_more && k > SCOUT_FINDS).then_some((self, k)),

@@ -5,9 +5,10 @@ use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use winze_base::Error;
-use winze_storage::{Mask, Region};
+use winze_storage::{Container, ContainerWriter, Layout, Mask, Region};
 
 use super::Strategy;
+use super::rows::USUAL_DIMENSION;
 use super::selection::{Selection, fewest_allowed};
 use super::*;
 
@@ -243,6 +244,33 @@ fn a_walk_by_coarse_codes_finds_what_one_by_whole_codes_does_even_in_a_crowd() {
         let [fast, slow] = [&index, &open(&plain)]
             .map(|index| recall(index, Some(Strategy::Graph { beam: 100 }), &probes, &all));
         assert!(fast >= 0.9 && fast >= slow - 0.03, "{fast} against {slow}");
+    }
+}
+
+#[test]
+fn the_code_for_the_usual_dimension_scores_as_that_for_any_does() {
+    const LAYOUT: Layout = Layout { name: "winzetst", sections: &["index"] };
+    let mut world = World::new(9, USUAL_DIMENSION);
+    let blob = build(USUAL_DIMENSION, &world.vectors(3000));
+    let mut file = ContainerWriter::new(LAYOUT);
+    file.section(&blob);
+    let (file, all) = (file.finish(), Mask::full(u16::MAX.into()));
+    for probe in (0..10).map(|_| world.probe()) {
+        // Codes whose checksums are still to be verified take the general way.
+        let unread = Container::from_bytes(&file, LAYOUT).unwrap();
+        let [plain, checked] =
+            [open(&blob), VectorIndex::open(unread.section(0).unwrap()).unwrap()];
+        let estimates = |index: &VectorIndex<'_>| {
+            let (estimator, mut found) =
+                (index.coarse().unwrap().unwrap().estimator(probe.vector()), Vec::new());
+            estimator
+                .score([&Vec::from_iter(0..3000), &[]], |row| row, f32::MIN, &mut found)
+                .unwrap();
+            found
+        };
+        assert_eq!(estimates(&plain), estimates(&checked));
+        let scanned = plain.search_with(Strategy::Exact, &probe, 20, &all);
+        assert_eq!(scanned.unwrap(), plain.exact(&probe, 20, &all).unwrap());
     }
 }
 
