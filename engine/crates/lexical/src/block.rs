@@ -51,7 +51,7 @@ impl Block<'_> {
                 *sum = sum.saturating_add(clause.score(first as u32 + u32::from(id), frequency));
             });
             rest = rest.saturating_sub(*bound);
-            if rest < least && !keep(&mut hopeful, reaching(&sums, least - rest)) {
+            if rest < least && !keep_reaching(&mut hopeful, &sums, least - rest) {
                 return Ok(());
             }
         }
@@ -71,11 +71,13 @@ fn keep(bits: &mut Bits, others: Bits) -> bool {
     bits.iter().fold(0, |any, bits| any | bits) != 0
 }
 
+/// The same for those whose sums fall short of `least`.
 #[inline(always)]
-fn reaching(sums: &[u32; BLOCK], least: u32) -> Bits {
-    let mut bits = Bits::default();
+fn keep_reaching(bits: &mut Bits, sums: &[u32; BLOCK], least: u32) -> bool {
+    let mut any = 0;
     for (bits, sums) in bits.iter_mut().zip(sums.as_chunks().0) {
-        *bits = matching(sums, |sum| sum >= least);
+        *bits &= matching(sums, |sum| sum >= least);
+        any |= *bits;
     }
-    bits
+    any != 0
 }

@@ -13,7 +13,7 @@ pub const SCALE: f32 = 4096.0;
 const MAX_CEILING: f32 = (1 << 22) as f32;
 
 /// Keeps a bound above its scores, though the two round differently.
-const NEARLY_ONE: f32 = 0.9999;
+const LEEWAY: f32 = 1.0001;
 
 /// A document's length in one byte: exact below 32, and within a sixteenth above.
 pub(crate) fn norm_of(length: u32) -> u8 {
@@ -108,6 +108,7 @@ pub struct Clause<'a> {
 
 impl<'a> Clause<'a> {
     /// `weight` is the term's IDF times its weight in the query.
+    #[inline]
     pub fn new(
         postings: Postings<'a>,
         norms: &'a [u8],
@@ -128,19 +129,19 @@ impl<'a> Clause<'a> {
 
     /// No bound of this term is higher.
     pub(crate) fn reach(&self) -> u32 {
-        whole(self.ceiling / NEARLY_ONE)
+        whole(self.ceiling * LEEWAY)
     }
 
     /// Gives what no document under a peak gains more than. It has no branch or table, so that a loop
     /// over peaks is vectorized.
     #[inline(always)]
     pub(crate) fn bound(&self) -> impl Fn(Peak) -> u32 + use<> {
-        let (&Saturation { fixed, by_length, .. }, top) =
-            (self.saturation, self.ceiling / NEARLY_ONE);
+        let (&Saturation { fixed, by_length, .. }, top) = (self.saturation, self.ceiling * LEEWAY);
         move |peak| {
             let frequency = f32::from(peak.frequency.max(1));
             let share = frequency / (fixed + frequency * (1.0 + by_length * peak.spacing()));
-            if peak.frequency == 0 { 0 } else { whole(top * share) }
+            // Of a choice here, the compiler would make masked stores, which are slow on AMD's processors.
+            whole(top * share).min(u32::from(peak.frequency) << 23)
         }
     }
 }

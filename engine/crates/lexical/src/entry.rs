@@ -17,6 +17,7 @@ const MAX_HEAD: usize = 1 + 5 * FIELDS;
 pub struct TermEntry<'a>(pub(crate) [Postings<'a>; FIELDS]);
 
 impl<'a> TermEntry<'a> {
+    #[inline]
     pub fn postings(&self, field: Field) -> Postings<'a> {
         self.0[field as usize]
     }

@@ -60,6 +60,7 @@ impl<'a> Postings<'a> {
     }
 
     /// The list as it is stored.
+    #[inline]
     pub fn bytes(&self) -> &'a [u8] {
         let (Self::Short(bytes) | Self::Long(bytes)) = *self;
         bytes
@@ -74,6 +75,7 @@ impl<'a> Postings<'a> {
         }
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.bytes().is_empty()
     }

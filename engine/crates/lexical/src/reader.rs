@@ -50,6 +50,7 @@ impl<'a> LexicalIndex<'a> {
         places().map(read).collect()
     }
 
+    #[inline]
     pub fn norms(&self, field: Field) -> &'a [u8] {
         self.norms[field as usize]
     }

@@ -168,7 +168,12 @@ impl<'a> Survey<'a> {
     /// Fills `block` in for one that was selected, and starts loading what scoring it will read.
     #[inline(always)]
     pub fn gather(&self, number: usize, block: &mut Block<'a>) {
-        (block.number, block.allowed) = (number, self.allowed.chunk(number));
+        block.number = number;
+        block.allowed =
+            match self.allowed.is_full() && (number + 1) * BLOCK <= self.allowed.bound() as usize {
+                true => [u64::MAX; _],
+                false => self.allowed.chunk(number),
+            };
         block.bound = self.bounds.as_flattened()[number];
         block.parts.clear();
         let mut add = |list: &List<'a>, header, start: u32, bound| {
