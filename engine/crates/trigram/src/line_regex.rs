@@ -94,10 +94,23 @@ impl LineRegex {
             }
             return count;
         }
-        if let Some(count) = self.counter(text.len()).and_then(|counter| counter.count(text)) {
-            return count;
+        let counter = self.counter(text.len()).filter(|_| memchr::memchr(b'\r', text).is_none());
+        let Some(counter) = counter else { return self.count_by_regex(text) };
+        let judge = |text| counter.count(text).unwrap_or_else(|| self.count_by_regex(text));
+        // Beyond ASCII, a word's boundary takes the slowest of the library's engines, so that gets only
+        // the lines that need it.
+        while self.hir.properties().look_set().contains_word_unicode()
+            && let Some(at) = first_beyond_ascii(&text[from..])
+        {
+            let (line, next) = line_around(text, from + at);
+            count += judge(&text[from..line.start]) + self.count_by_regex(&text[line]);
+            from = next.min(text.len());
         }
-        let mut cache = self.caches.get();
+        count + judge(&text[from..])
+    }
+
+    fn count_by_regex(&self, text: &[u8]) -> u64 {
+        let (mut cache, mut from, mut count) = (self.caches.get(), 0, 0);
         while let Some((line, certain)) = self.next_candidate(&mut cache, text, &mut from) {
             let line = Input::new(&text[line]).earliest(true);
             count += u64::from(certain || self.regex.search_half_with(&mut cache, &line).is_some());
@@ -143,6 +156,11 @@ impl LineRegex {
         let certain = self.needle.is_none() && at <= line.end;
         (line.start < text.len()).then_some((line, certain))
     }
+}
+
+fn first_beyond_ascii(text: &[u8]) -> Option<usize> {
+    let start = 64 * text.chunks(64).position(|bytes| !bytes.is_ascii())?;
+    Some(start + text[start..].iter().position(|byte| !byte.is_ascii())?)
 }
 
 fn best_needle(hir: &Hir) -> Option<Prefilter> {
