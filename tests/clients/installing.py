@@ -23,6 +23,15 @@ FILES = {
 }
 # It has no word of the code, so only vectors can answer it.
 QUESTION = "convert a colour string"
+# The default models need no ONNX Runtime, and an exported graph does.
+EXPORTED = """
+[[repo]]
+name = "project"
+path = "project"
+
+[models]
+embedder = "Xenova/all-MiniLM-L6-v2"
+"""
 # What leads to this machine's mirrors and certificates.
 NETWORK = (
     "PIP_",
@@ -57,6 +66,10 @@ class User:
     def search(self, *winze: str | Path) -> None:
         check(json.loads(self.run(*winze, "search", "--json", QUESTION)))
 
+    def search_with_runtime(self, *winze: str | Path) -> None:
+        (self.home / "winze.toml").write_text(EXPORTED)
+        self.search(*winze, "--config", self.home / "winze.toml")
+
     async def search_over_mcp(self, winze: Path) -> None:
         server = StdioServerParameters(
             command=str(winze), args=["mcp"], env=self.env, cwd=self.project
@@ -88,18 +101,18 @@ def with_pip(home: Path, wheel: Path) -> None:
     user.run(sys.executable, "-m", "venv", venv)
     user.run(venv / "bin/pip", "install", "--quiet", "--no-compile", wheel)
     check_share(venv)
-    user.search(venv / "bin/winze")
+    user.search_with_runtime(venv / "bin/winze")
     shutil.rmtree(user.cache)
     asyncio.run(user.search_over_mcp(venv / "bin/winze"))
     # The oldest that the wheel allows.
     user.run(venv / "bin/pip", "install", "--quiet", "--no-compile", "onnxruntime==1.22.0")
-    user.search(venv / "bin/winze")
+    user.search_with_runtime(venv / "bin/winze")
     assert not user.has_fetched_runtime()
 
 
 def with_uvx(home: Path, wheel: Path) -> None:
     user = User(home, "uv", "uvx")
-    user.search("uvx", "--quiet", "--python", sys.executable, "--from", wheel, "winze")
+    user.search_with_runtime("uvx", "--quiet", "--python", sys.executable, "--from", wheel, "winze")
     assert not user.has_fetched_runtime()
 
 
@@ -111,6 +124,8 @@ def from_archive_with_uv(home: Path, archive: Path) -> None:
     )
     check_share(home / ".local")
     user.search("winze")
+    assert not user.has_fetched_runtime()
+    user.search_with_runtime("winze")
     assert user.has_fetched_runtime()
 
 

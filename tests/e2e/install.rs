@@ -9,6 +9,14 @@ use crate::support::{Ran, Server, Site, eventually, paths, token};
 #[test]
 fn a_runtime_that_crashes_leaves_text_search_working() {
     let site = Site::app();
+    // Only the runtime can run an exported graph, and it is tried before that is read.
+    site.write(
+        "winze.toml",
+        "[[repo]]\nname = 'app'\npath = 'app'\n[models]\nembedder = './own'\n",
+    );
+    for file in ["config.json", "tokenizer.json", "model.onnx"] {
+        site.write(&format!("own/{file}"), "{}");
+    }
     let at_load = "__attribute__((constructor)) static void start(void) { __builtin_trap(); }";
     for (name, code, cause) in [
         ("at-load", at_load, "crashed"),
@@ -27,6 +35,15 @@ fn a_runtime_that_crashes_leaves_text_search_working() {
         assert!(notes.contains(cause) && notes.contains("ORT_DYLIB_PATH"), "{reply}");
         run(&["index"]).fails_with(cause);
     }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn the_default_models_need_the_runtime_only_where_the_kernels_cannot_run() {
+    let site = Site::app();
+    let mut search = site.command(&["search", "--json", "convert a colour string"]);
+    let reply = Ran::of(search.env("ORT_DYLIB_PATH", site.path("none"))).ok().json();
+    assert_eq!(reply["mode"] == "hybrid", is_x86_feature_detected!("avx2"), "{reply}");
 }
 
 #[test]

@@ -12,8 +12,11 @@
 //! factors = | scale × outputs | bias × outputs | shrink × inputs | limit |       f32 each
 //! ```
 
+use std::ops::Range;
+
 use bytemuck::{cast, cast_slice};
-use winze_base::cpu::prefetch;
+use winze_base::cpu::prefetch_once;
+use winze_base::threads;
 
 use super::Isa;
 use super::isa::{Bytes, Kernel};
@@ -24,8 +27,11 @@ use super::quantize::{self, DEPTH, RAISE, RUN, STEPS};
 pub const RANGE: i8 = RAISE - 1;
 /// The tokens of a tile. Their sums nearly fill the registers.
 const TILE: usize = 6;
-const WIDEST_PANEL: usize = 64;
+/// The outputs that are finished at once: the widest panel, or several others.
+const GROUP: usize = 64;
 const CACHE_LINE: usize = 64;
+
+type Group = [f32; GROUP];
 
 /// One run of one token, quantized.
 #[derive(Clone, Copy, Default)]
@@ -57,7 +63,7 @@ impl Activation {
 /// Whether a layer of this size fits the layout.
 pub fn supports(inputs: usize, outputs: usize) -> bool {
     let fits = |size: usize, step| size > 0 && size.is_multiple_of(step);
-    fits(inputs, RUN) && fits(outputs, WIDEST_PANEL)
+    fits(inputs, RUN) && fits(outputs, GROUP)
 }
 
 /// A layer before it is packed.
@@ -120,12 +126,28 @@ impl<'a> Layer<'a> {
         fits.then_some(Self { weights, scales, bias, shrink, limit, activation })
     }
 
-    /// Writes a row of `output` for each row of `input`. `None` if their sizes do not fit.
-    pub fn apply(&self, isa: Isa, input: &[f32], output: &mut [f32]) -> Option<()> {
-        let (inputs, width) = (self.shrink.len(), self.activation.leaves(self.bias.len()));
-        let rows = input.len() / inputs;
-        let fits = input.len() == rows * inputs && output.len() == rows * width;
-        fits.then(|| isa.run(Call { layer: self, input, output }))
+    /// Writes a row of `output` for each row of `input`, on up to so many `threads`. `None` if their
+    /// sizes do not fit.
+    pub fn apply(&self, isa: Isa, input: &[f32], output: &mut [f32], threads: usize) -> Option<()> {
+        let (inputs, outputs) = (self.shrink.len(), self.bias.len());
+        let (tokens, width) = (input.len() / inputs, self.activation.leaves(outputs));
+        if input.len() != tokens * inputs || output.len() != tokens * width {
+            return None;
+        }
+        let mut runs = vec![Run::default(); input.len() / RUN];
+        isa.run(Quantizing { layer: self, input, runs: &mut runs });
+
+        // Each thread takes some of the outputs, and so reads only their weights.
+        let share = outputs.div_ceil(threads.max(1)).next_multiple_of(GROUP);
+        let mut rows = Vec::from_iter(output.chunks_exact_mut(width));
+        let products = (0..outputs).step_by(share).map(|first| {
+            let own = first..outputs.min(first + share);
+            let width = self.activation.leaves(own.len());
+            let rows = rows.iter_mut().filter_map(|row| row.split_off_mut(..width)).collect();
+            Product { layer: self, runs: &runs, outputs: own, rows }
+        });
+        threads::map(products, threads, |product| isa.run(product));
+        Some(())
     }
 
     /// Writes the runs of a tile in turn, each for all its tokens. It takes each step for many runs
@@ -154,75 +176,102 @@ impl<'a> Layer<'a> {
         }
     }
 
-    /// Scales and activates a token's `sums` for the panel that starts at the output `first`.
+    /// Scales and activates a token's `sums` for the group of panels that starts at the output `first`,
+    /// and writes them to the start of `row`.
     #[inline(always)]
-    fn finish(&self, sums: &[f32], first: usize, row: &mut [f32]) {
-        let (size, mut values) = (sums.len(), [0.0; WIDEST_PANEL]);
-        let (scales, bias) = (&self.scales[first..][..size], &self.bias[first..][..size]);
-        for at in 0..size {
-            values[at] = sums[at].mul_add(scales[at], bias[at]);
-        }
+    fn finish(&self, sums: &Group, first: usize, panel: usize, row: &mut [f32]) {
+        let (scales, bias) = (&self.scales[first..][..GROUP], &self.bias[first..][..GROUP]);
+        let value = |at: usize| sums[at].mul_add(scales[at], bias[at]);
         match self.activation {
-            Activation::None => row[first..][..size].copy_from_slice(&values[..size]),
+            Activation::None => {
+                let values: Group = std::array::from_fn(value);
+                row[..GROUP].copy_from_slice(&values);
+            }
             Activation::Gelu => {
-                // Written straight to `row`, this is not always vectorized.
-                for value in &mut values[..size] {
-                    *value = gelu(*value);
-                }
-                row[first..][..size].copy_from_slice(&values[..size]);
+                let mut values: Group = std::array::from_fn(value);
+                values.iter_mut().for_each(|value| *value = gelu(*value));
+                row[..GROUP].copy_from_slice(&values);
             }
             Activation::GatedGelu => {
-                for (at, output) in row[first / 2..][..size / 2].iter_mut().enumerate() {
-                    *output = gelu(values[at]) * values[size / 2 + at];
+                let (values, half): (Group, _) = (std::array::from_fn(value), panel / 2);
+                let [mut wide, mut gates] = [[0.0; GROUP / 2]; 2];
+                for (number, panel) in values.chunks_exact(panel).enumerate() {
+                    wide[number * half..][..half].copy_from_slice(&panel[..half]);
+                    gates[number * half..][..half].copy_from_slice(&panel[half..]);
                 }
+                wide.iter_mut().zip(gates).for_each(|(value, gate)| *value = gelu(*value) * gate);
+                row[..GROUP / 2].copy_from_slice(&wide);
             }
         }
     }
 }
 
-struct Call<'a> {
+struct Quantizing<'a> {
     layer: &'a Layer<'a>,
     input: &'a [f32],
-    output: &'a mut [f32],
+    runs: &'a mut [Run],
 }
 
-impl Kernel for Call<'_> {
+impl Kernel for Quantizing<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<B: Bytes, const REGISTERS: usize>(self, _: B) {
+        let Self { layer, input, runs } = self;
+        let size = TILE * layer.shrink.len();
+        for (tile, runs) in input.chunks(size).zip(runs.chunks_mut(size / RUN)) {
+            layer.quantize::<B>(tile, runs);
+        }
+    }
+}
+
+/// Some of a layer's outputs, for all tokens.
+struct Product<'a> {
+    layer: &'a Layer<'a>,
+    runs: &'a [Run],
+    /// Whole groups.
+    outputs: Range<usize>,
+    /// For each token, the place of what they leave.
+    rows: Vec<&'a mut [f32]>,
+}
+
+impl Kernel for Product<'_> {
     type Output = ();
 
     #[inline(always)]
     fn run<B: Bytes, const REGISTERS: usize>(self, isa: B) {
-        let Self { layer, input, output } = self;
-        let (inputs, width) = (layer.shrink.len(), layer.activation.leaves(layer.bias.len()));
+        let Self { layer, runs, outputs, mut rows } = self;
+        let (inputs, panel) = (layer.shrink.len(), REGISTERS * size_of::<B::Stored>() / DEPTH);
         let of_token = inputs / RUN;
-        let mut bytes = vec![Run::default(); input.len() / RUN];
-        for (tile, bytes) in input.chunks(TILE * inputs).zip(bytes.chunks_mut(TILE * of_token)) {
-            layer.quantize::<B>(tile, bytes);
-        }
-
-        let panel = REGISTERS * size_of::<B::Stored>() / DEPTH;
         // All the tiles of a panel together fetch the next panel, at an even pace.
-        let tiles = input.len().div_ceil(TILE * inputs).max(1);
-        let pace = (panel * RUN).div_ceil(tiles).next_multiple_of(CACHE_LINE);
-        let mut rest = layer.weights;
-        for first in (0..layer.bias.len()).step_by(panel) {
-            let weights;
-            (weights, rest) = rest.split_at(panel * inputs);
-            let upcoming = rest[..rest.len().min(weights.len())].chunks(pace);
-            let mut pass = Pass::<B, REGISTERS> { isa, weights: cast_slice(weights), upcoming };
-            let tiles = bytes.chunks(TILE * of_token).zip(output.chunks_mut(TILE * width));
-            for (bytes, rows) in tiles {
-                let mut sums = [[isa.splat(0); REGISTERS]; TILE];
-                match bytes.len() / of_token {
-                    1 => pass.tile::<1>(bytes, &mut sums),
-                    2 => pass.tile::<2>(bytes, &mut sums),
-                    3 => pass.tile::<3>(bytes, &mut sums),
-                    4 => pass.tile::<4>(bytes, &mut sums),
-                    5 => pass.tile::<5>(bytes, &mut sums),
-                    _ => pass.tile::<TILE>(bytes, &mut sums),
+        let pace = (panel * RUN).div_ceil(rows.len().div_ceil(TILE).max(1));
+        let pace = pace.next_multiple_of(CACHE_LINE);
+        let mut rest = &layer.weights[outputs.start * inputs..outputs.end * inputs];
+        let mut groups = vec![[0.0; GROUP]; rows.len()];
+        for first in outputs.clone().step_by(GROUP) {
+            for within in (0..GROUP).step_by(panel) {
+                let weights;
+                (weights, rest) = rest.split_at(panel * inputs);
+                let upcoming = rest[..rest.len().min(weights.len())].chunks(pace);
+                let mut pass = Pass::<B, REGISTERS> { isa, weights: cast_slice(weights), upcoming };
+                for (runs, groups) in runs.chunks(TILE * of_token).zip(groups.chunks_mut(TILE)) {
+                    let mut sums = [[isa.splat(0); REGISTERS]; TILE];
+                    match groups.len() {
+                        1 => pass.tile::<1>(runs, &mut sums),
+                        2 => pass.tile::<2>(runs, &mut sums),
+                        3 => pass.tile::<3>(runs, &mut sums),
+                        4 => pass.tile::<4>(runs, &mut sums),
+                        5 => pass.tile::<5>(runs, &mut sums),
+                        _ => pass.tile::<TILE>(runs, &mut sums),
+                    }
+                    for (group, sums) in groups.iter_mut().zip(&sums) {
+                        group[within..][..panel].copy_from_slice(cast_slice(sums));
+                    }
                 }
-                for (row, sums) in rows.chunks_exact_mut(width).zip(&sums) {
-                    layer.finish(cast_slice(sums), first, row);
-                }
+            }
+            let start = layer.activation.leaves(first - outputs.start);
+            for (row, group) in rows.iter_mut().zip(&groups) {
+                layer.finish(group, first, panel, &mut row[start..]);
             }
         }
     }
@@ -246,7 +295,7 @@ impl<B: Bytes, const REGISTERS: usize> Pass<'_, B, REGISTERS> {
         let (isa, totals) = (self.isa, &mut totals[..TOKENS]);
         let groups = self.weights.as_chunks::<REGISTERS>().0.as_chunks::<STEPS>().0;
         for (groups, runs) in groups.iter().zip(bytes.as_chunks::<TOKENS>().0) {
-            prefetch(self.upcoming.next().unwrap_or_default());
+            prefetch_once(self.upcoming.next().unwrap_or_default());
             let mut sums = [[isa.splat(0); REGISTERS]; TOKENS];
             for token in 0..TOKENS {
                 sums[token] = [isa.splat(runs[token].start); REGISTERS];

@@ -75,8 +75,8 @@ fn check_linear(isa: Isa, rng: &mut Rng) {
 
     let layer = Layer::new(&weights, &factors, outputs, activation).unwrap();
     let mut output = vec![0.0; tokens * activation.leaves(outputs)];
-    assert!(layer.apply(isa, &input[1..], &mut output).is_none());
-    layer.apply(isa, &input, &mut output).unwrap();
+    assert!(layer.apply(isa, &input[1..], &mut output, 1).is_none());
+    layer.apply(isa, &input, &mut output, rng.usize(1..5)).unwrap();
     assert_eq!(output, plain_linear(&unpacked, activation, &input));
 }
 

@@ -1,7 +1,7 @@
 //! Models behind two traits: an [`Embedder`] turns text into vectors, and a [`Reranker`] scores a
 //! passage against a query. [`Models`] holds one of each, and loads them on first use.
 //!
-//! The feature `onnx` adds implementations that run Hugging Face models on ONNX Runtime.
+//! The feature `onnx` adds implementations that run Hugging Face models as ONNX graphs.
 #![deny(missing_docs)]
 
 mod models;
@@ -12,7 +12,7 @@ mod slot;
 pub use models::Models;
 #[cfg(feature = "onnx")]
 #[doc(hidden)]
-pub use onnx::Merges;
+pub use onnx::{Merges, Program, Run, Tokens};
 #[cfg(feature = "onnx")]
 pub use onnx::{ModelSettings, guard_runtime};
 use winze_base::Result;

@@ -2,23 +2,26 @@
 
 use std::borrow::Cow;
 
-use winze_base::Result;
+use winze_base::{Result, threads};
 use winze_fetch::{ModelFiles, unusable};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::network::Network;
-use super::recipe::Recipe;
+use super::recipe::{Pooling, Recipe};
 use super::session::Head;
+use super::tokens::Run;
 use crate::Embedder;
 
 /// A card is cut at this many tokens, the model's markers and prefix included.
 pub(super) const CARD_TOKENS: usize = 48;
 /// A query is cut at this many.
 pub(super) const QUERY_TOKENS: usize = 128;
+/// Somebody is waiting for a query, so it is shared among so many cores. Its steps are too short for more.
+const QUERY_THREADS: usize = 3;
 
 /// A loaded embedding model.
 ///
-/// Each call runs on the calling thread alone and waits for no other, so use as many threads as
+/// A card is embedded on the calling thread alone, which waits for no other, so use as many threads as
 /// there are cores to spare. There is no batch call: a batch is quantized as a whole, which would
 /// make a card's vector depend on its neighbours.
 pub(super) struct OnnxEmbedder {
@@ -63,15 +66,17 @@ impl OnnxEmbedder {
 
     /// The unit vector of the first `limit` tokens of `card`.
     pub(super) fn embed_cut(&self, card: &str, limit: usize) -> Result<Vec<f32>> {
-        self.embed(&self.recipe.card_prefix, card, limit)
+        self.embed(&self.recipe.card_prefix, card, limit, 1)
     }
 
-    fn embed(&self, prefix: &str, text: &str, limit: usize) -> Result<Vec<f32>> {
-        let Network { tokenizer, session, config, .. } = &self.network;
+    fn embed(&self, prefix: &str, text: &str, limit: usize, threads: usize) -> Result<Vec<f32>> {
+        let Network { tokenizer, runner, config, .. } = &self.network;
         let text =
             if self.recipe.lower_case { text.to_lowercase().into() } else { Cow::from(text) };
         let tokens = tokenizer.single(prefix, &text, limit.min(config.max_tokens()))?;
-        let mut vector = self.recipe.pooling.pool(&session.run(&tokens)?);
+        let pooling = self.recipe.pooling;
+        let run = Run { first_only: pooling == Pooling::First, threads };
+        let mut vector = pooling.pool(&runner.run(&tokens, run)?);
         let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
         if !length.is_normal() {
             return Err(unusable("it gives a vector with no direction"));
@@ -96,7 +101,12 @@ impl Embedder for OnnxEmbedder {
 
     /// The unit vector of a query's first [`QUERY_TOKENS`] tokens.
     fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
-        self.embed(&self.recipe.query_prefix, query, QUERY_TOKENS)
+        self.embed(
+            &self.recipe.query_prefix,
+            query,
+            QUERY_TOKENS,
+            QUERY_THREADS.min(threads::cores()),
+        )
     }
 
     /// The unit vector of a card's first tokens.

@@ -1,4 +1,4 @@
-//! Hugging Face models on ONNX Runtime.
+//! Hugging Face models as ONNX graphs, run by winze's kernels and by ONNX Runtime.
 
 mod bert;
 mod distilled;
@@ -7,9 +7,12 @@ mod environment;
 mod merges;
 mod network;
 mod operators;
+mod program;
+mod proto;
 mod recipe;
 mod reranker;
 mod session;
+mod steps;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -25,7 +28,9 @@ use std::time::Duration;
 use distilled::Distilled;
 use embedder::{CARD_TOKENS, OnnxEmbedder};
 pub use merges::Merges;
+pub use program::Program;
 use reranker::{ByCosine, OnnxReranker, PASSAGE_TOKENS};
+pub use tokens::{Run, Tokens};
 pub use trial::guard_runtime;
 use winze_base::{Error, Result, lock};
 use winze_fetch::cache::Cache;

@@ -2,15 +2,17 @@
 
 use std::path::PathBuf;
 
-use winze_base::Result;
+use winze_base::{Error, Result};
+use winze_fetch::cache::FILES;
 use winze_fetch::{DEFAULT_RERANKER, ModelFiles, unusable};
 use winze_kernels::Isa;
 
 use super::bert::{self, Config};
 use super::environment::environment;
 use super::merges::Merges;
+use super::program::Program;
 use super::session::{GraphSource, Head, SharedSession};
-use super::tokens::Tokenizer;
+use super::tokens::{Rows, Run, Tokenizer, Tokens};
 
 /// Where exporters put their graphs, the fastest first.
 const ONNX_FILES: [&str; 4] =
@@ -18,14 +20,29 @@ const ONNX_FILES: [&str; 4] =
 
 pub(super) struct Network {
     pub tokenizer: Tokenizer,
-    pub session: SharedSession,
+    pub runner: Runner,
     pub config: Config,
     /// Names the bytes of the tokenizer and the weights, and the way the graph is built from them.
     pub fingerprint: String,
 }
 
-struct Graph {
-    path: PathBuf,
+/// What runs a graph.
+pub(super) enum Runner {
+    Own(Program),
+    Runtime(SharedSession),
+}
+
+impl Runner {
+    pub fn run(&self, tokens: &Tokens, run: Run) -> Result<Rows> {
+        match self {
+            Self::Own(program) => program.run(tokens, run),
+            Self::Runtime(session) => session.run(tokens),
+        }
+    }
+}
+
+pub(super) struct Graph {
+    pub path: PathBuf,
     origin: GraphSource,
     fingerprint: String,
 }
@@ -41,28 +58,31 @@ impl Network {
                 let merges = is_known.then(|| Merges::open(cache, &tokenizer_path));
                 Tokenizer::open(&tokenizer_path, merges.transpose()?)
             });
-            let session = open_session(files, &config, head);
+            let runner = open_runner(files, &config, head);
             let tokenizer = tokenizer.join().map_err(|_| unusable("its tokenizer is malformed"));
-            let (session, weights) = session?;
+            let (runner, weights) = runner?;
             let fingerprint = format!("{weights} {}", files.cache.digest(&tokenizer_path)?);
-            Ok(Self { tokenizer: tokenizer??, session, config, fingerprint })
+            Ok(Self { tokenizer: tokenizer??, runner, config, fingerprint })
         })
     }
 }
 
-fn open_session(
-    files: &ModelFiles<'_>,
-    config: &Config,
-    head: Head,
-) -> Result<(SharedSession, String)> {
-    // The runtime comes first: without it, the far larger weights would be fetched for nothing.
-    let environment = environment(files.cache)?;
-    let graph = find_graph(files, config, head)?;
-    let session = SharedSession::open(&environment, &graph.path, graph.origin, head)?;
-    Ok((session, graph.fingerprint))
+fn open_runner(files: &ModelFiles<'_>, config: &Config, head: Head) -> Result<(Runner, String)> {
+    let Graph { path, origin, fingerprint } = find_graph(files, config, head)?;
+    if let GraphSource::Converted = origin {
+        let weights = path.with_file_name(bert::WEIGHTS_FILE);
+        let graph = FILES.read(&path).map_err(Error::io(&path))?;
+        let (weights, _) = FILES.open(&weights).map_err(Error::io(&weights))?;
+        weights.prefer_large_pages();
+        if let Some(program) = Program::new(&graph, weights) {
+            return Ok((Runner::Own(program), fingerprint));
+        }
+    }
+    let session = SharedSession::open(&environment(files.cache)?, &path, origin, head)?;
+    Ok((Runner::Runtime(session), fingerprint))
 }
 
-fn find_graph(files: &ModelFiles<'_>, config: &Config, head: Head) -> Result<Graph> {
+pub(super) fn find_graph(files: &ModelFiles<'_>, config: &Config, head: Head) -> Result<Graph> {
     let architecture = config.architecture(head);
     if let Ok(architecture) = &architecture
         && let Some(weights) = files.find("model.safetensors")?

@@ -8,7 +8,7 @@ use serde_json::Value;
 use winze_base::Result;
 use winze_fetch::{ModelFiles, unusable};
 
-use super::session::Rows;
+use super::tokens::Rows;
 
 const BGE_INSTRUCTION: &str = "Represent this sentence for searching relevant passages: ";
 

@@ -9,6 +9,7 @@ use winze_fetch::{ModelFiles, unusable};
 use super::embedder::OnnxEmbedder;
 use super::network::Network;
 use super::session::Head;
+use super::tokens::Run;
 use crate::{Embedder, Reranker};
 
 /// A query and a passage are cut to this many tokens together, the longer of the two first.
@@ -46,11 +47,11 @@ impl Reranker for OnnxReranker {
     }
 
     fn score(&self, query: &str, passage: &str) -> Result<f32> {
-        let Network { tokenizer, session, config, .. } = &self.network;
+        let Network { tokenizer, runner, config, .. } = &self.network;
         let tokens = tokenizer.pair(query, passage, PAIR_TOKENS.min(config.max_tokens()))?;
         // Neither call can fail, since `self` holds both ends.
         let _ = self.running.0.send(());
-        let logits = session.run(&tokens);
+        let logits = runner.run(&tokens, Run { first_only: false, threads: 1 });
         let _ = self.running.1.recv();
         let logit = match logits?.values[..] {
             [logit] => logit,

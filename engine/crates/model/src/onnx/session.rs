@@ -6,7 +6,7 @@
 //! module calls the C API's `Run` itself.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::path::Path;
 use std::ptr::{self, NonNull};
 use std::sync::Mutex;
@@ -19,7 +19,7 @@ use ort::value::{DynValue, Tensor};
 use winze_base::{Error, Result, lock};
 use winze_fetch::unusable;
 
-use super::tokens::Tokens;
+use super::tokens::{Input, Rows, Tokens};
 
 /// Held while a session is made. The runtime looks for our operators' domain in a table of the whole
 /// process and then adds it, so of two sessions made at once, one can fail.
@@ -56,44 +56,6 @@ pub(super) struct SharedSession {
     session: Session,
     inputs: Vec<Input>,
     output: CString,
-}
-
-/// What a graph yields for one text, as rows of equal width: one for each token, or one in all.
-pub(super) struct Rows {
-    pub values: Vec<f32>,
-    pub width: usize,
-}
-
-#[derive(Clone, Copy)]
-enum Input {
-    Ids,
-    Types,
-    Positions,
-    Mask,
-}
-
-impl Input {
-    const ALL: [Self; 4] = [Self::Ids, Self::Types, Self::Positions, Self::Mask];
-
-    fn name(self) -> &'static CStr {
-        match self {
-            Self::Ids => c"input_ids",
-            Self::Types => c"token_type_ids",
-            Self::Positions => c"position_ids",
-            Self::Mask => c"attention_mask",
-        }
-    }
-
-    fn tensor(self, tokens: &Tokens) -> ort::Result<Tensor<i64>> {
-        let count = tokens.ids.len();
-        let values = match self {
-            Self::Ids => tokens.ids.clone(),
-            Self::Types => tokens.types.clone(),
-            Self::Positions => (0..count as i64).collect(),
-            Self::Mask => vec![1; count],
-        };
-        Tensor::from_array(([1, count], values))
-    }
 }
 
 /// Options for a session that starts no thread.
@@ -135,8 +97,8 @@ impl SharedSession {
         let session = open().map_err(refused)?;
         let inputs = session.inputs().iter().map(|input| {
             let name = input.name();
-            let known = Input::ALL.into_iter().find(|k| k.name().to_bytes() == name.as_bytes());
-            known.ok_or_else(|| unusable(format_args!("its graph needs an unknown input {name:?}")))
+            Input::named(name)
+                .ok_or_else(|| unusable(format_args!("its graph needs an unknown input {name:?}")))
         });
         let inputs = inputs.collect::<Result<_>>()?;
         let offered: Vec<_> = session.outputs().iter().map(|output| output.name()).collect();
@@ -149,7 +111,10 @@ impl SharedSession {
 
     /// Runs the graph on the calling thread.
     pub fn run(&self, tokens: &Tokens) -> Result<Rows> {
-        let tensors = self.inputs.iter().map(|input| input.tensor(tokens));
+        let tensors = self
+            .inputs
+            .iter()
+            .map(|input| Tensor::from_array(([1, tokens.ids.len()], input.of(tokens))));
         let tensors = tensors.collect::<ort::Result<Vec<_>>>().map_err(refused)?;
         let values: Vec<_> = tensors.iter().map(AsPointer::ptr).collect();
         let names: Vec<_> = self.inputs.iter().map(|input| input.name().as_ptr()).collect();

@@ -1,5 +1,6 @@
-//! Text as a model reads it.
+//! Text as a model reads it, and what it gives back.
 
+use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -19,11 +20,62 @@ pub(super) struct Tokenizer {
     merges: Option<Merges>,
 }
 
+/// One text, or a pair.
 #[derive(Debug, PartialEq)]
-pub(super) struct Tokens {
+pub struct Tokens {
+    /// Their numbers in the model's vocabulary.
     pub ids: Vec<i64>,
     /// Which text of a pair each token belongs to.
     pub types: Vec<i64>,
+}
+
+/// What a graph takes of each token.
+#[derive(Clone, Copy)]
+pub(super) enum Input {
+    Ids,
+    Types,
+    Positions,
+    Mask,
+}
+
+impl Input {
+    pub fn named(name: &str) -> Option<Self> {
+        let all = [Self::Ids, Self::Types, Self::Positions, Self::Mask];
+        all.into_iter().find(|input| input.name().to_bytes() == name.as_bytes())
+    }
+
+    pub fn name(self) -> &'static CStr {
+        match self {
+            Self::Ids => c"input_ids",
+            Self::Types => c"token_type_ids",
+            Self::Positions => c"position_ids",
+            Self::Mask => c"attention_mask",
+        }
+    }
+
+    pub fn of(self, tokens: &Tokens) -> Vec<i64> {
+        match self {
+            Self::Ids => tokens.ids.clone(),
+            Self::Types => tokens.types.clone(),
+            Self::Positions => (0..tokens.ids.len() as i64).collect(),
+            Self::Mask => vec![1; tokens.ids.len()],
+        }
+    }
+}
+
+/// What is asked of one run of a graph. The runtime passes over both.
+#[derive(Clone, Copy)]
+pub struct Run {
+    /// Whether only the first token's row is wanted.
+    pub first_only: bool,
+    /// The most that it may use.
+    pub threads: usize,
+}
+
+/// What a graph yields for one text, as rows of equal width: one for each token, or one in all.
+pub struct Rows {
+    pub values: Vec<f32>,
+    pub width: usize,
 }
 
 impl Tokenizer {

@@ -10,12 +10,13 @@ use std::path::Path;
 use winze_base::Result;
 use winze_kernels::{Isa, attention, pointwise};
 
-use super::builder::Attribute::{Float, Int};
-use super::builder::{Builder, Element};
+use super::builder::Builder;
 use super::config::{Architecture, Family};
 use super::products::{Then, quantize};
 use super::weights::Weights;
+use crate::onnx::proto::Attribute;
 use crate::onnx::session::Head;
+use crate::onnx::steps::Step;
 
 /// Wider models put a few huge values into their narrowing layers, and one 8-bit scale then loses
 /// the rest: `all-mpnet-base-v2` would keep a cosine of only 0.9. They run those layers in `f32`.
@@ -118,7 +119,7 @@ impl Encoder<'_> {
         let table = graph.constant(&[count, width], &table)?;
         let scales = graph.constant(&[count, 1], &scales)?;
         let rows = graph.op("Gather", &[&table, IDS], &[]);
-        let rows = graph.op("Cast", &[&rows], &[Int("to", f32::CODE)]);
+        let rows = graph.op("Cast", &[&rows], &[Attribute::to_floats()]);
         let scales = graph.op("Gather", &[&scales, IDS], &[]);
         Ok(graph.op("Mul", &[&rows, &scales], &[]))
     }
@@ -153,7 +154,7 @@ impl Encoder<'_> {
         let table = self.graph.constant(&[1, heads, 2 * max_tokens], &table)?;
         let queries = self.graph.op("Transpose", &[POSITIONS], &[]);
         let distances = self.graph.op("Sub", &[POSITIONS, &queries], &[]);
-        Ok(self.graph.op("Gather", &[&table, &distances], &[Int("axis", 2)]))
+        Ok(self.graph.op("Gather", &[&table, &distances], &[Attribute::of_int("axis", 2)]))
     }
 
     fn layer(&mut self, index: usize, input: &Normed, bias: Option<&str>) -> Result<Normed> {
@@ -182,9 +183,9 @@ impl Encoder<'_> {
     fn attend(&mut self, all: &str, bias: Option<&str>) -> Result<String> {
         if bias.is_none() && self.has_own_attention() {
             let sizes = self.attention_sizes(self.architecture.max_tokens)?;
-            return Ok(self.graph.op("winze:Attention", &[all, &sizes], &[]));
+            return Ok(self.graph.step(Step::Attention, &[all, &sizes]));
         }
-        let [query, key, value] = self.graph.node("Split", &[all], &[Int("axis", 2)]);
+        let [query, key, value] = self.graph.node("Split", &[all], &[Attribute::of_int("axis", 2)]);
         Ok(self.attend_apart([&query, &key, &value], bias))
     }
 
@@ -203,7 +204,11 @@ impl Encoder<'_> {
     ) -> String {
         let (mut inputs, heads) = (query_key_value.to_vec(), self.architecture.heads as i64);
         inputs.extend(bias.into_iter().flat_map(|bias| ["", "", bias]));
-        self.graph.op("com.microsoft:MultiHeadAttention", &inputs, &[Int("num_heads", heads)])
+        self.graph.op(
+            "com.microsoft:MultiHeadAttention",
+            &inputs,
+            &[Attribute::of_int("num_heads", heads)],
+        )
     }
 
     /// Returns the logits and their number. It reads one token, so it can afford `f32`.
@@ -212,7 +217,7 @@ impl Encoder<'_> {
         let last = self.weights.linear(&[last], self.width)?;
         let first = self.weights.linear(&[first], self.width)?;
         let zero = self.graph.constant(&[], &[0_i64])?;
-        let token = self.graph.op("Gather", &[states, &zero], &[Int("axis", 1)]);
+        let token = self.graph.op("Gather", &[states, &zero], &[Attribute::of_int("axis", 1)]);
         let hidden = self.project_exactly(&token, &first)?;
         let hidden = self.graph.op(activation, &[&hidden], &[]);
         Ok((self.project_exactly(&hidden, &last)?, last.bias.len()))
@@ -228,10 +233,10 @@ impl Encoder<'_> {
         if self.isa.is_some() && pointwise::supports(self.width) {
             let factors =
                 graph.vector(&[&gain[..], &bias, &[self.architecture.epsilon]].concat())?;
-            return Ok(Normed::new(graph.op("winze:Norm", &[input, &factors], &[]), &gain, &bias));
+            return Ok(Normed::new(graph.step(Step::Norm, &[input, &factors]), &gain, &bias));
         }
         let inputs = [input, &graph.vector(&gain)?, &graph.vector(&bias)?];
-        let epsilon = Float("epsilon", self.architecture.epsilon);
+        let epsilon = Attribute::of_float("epsilon", self.architecture.epsilon);
         Ok(Normed::new(graph.op("LayerNormalization", &inputs, &[epsilon]), &gain, &bias))
     }
 }

@@ -1,6 +1,6 @@
 //! Converts BERT-family safetensors to a quantized ONNX graph, once.
 //!
-//! The result is kept in the cache, with its weights in a file that the runtime maps, so that a
+//! The result is kept in the cache, with its weights in a file that is mapped, so that a
 //! later start neither converts, optimizes nor copies anything.
 
 mod builder;
@@ -8,7 +8,6 @@ mod config;
 mod encoder;
 mod modern;
 mod products;
-mod proto;
 mod weights;
 
 use std::fs;
@@ -17,9 +16,11 @@ use std::path::{Path, PathBuf};
 use winze_kernels::Isa;
 use xxhash_rust::xxh3::xxh3_128;
 
-use self::builder::{Attribute, Builder, Element, GRAPH_FILE, WEIGHTS_FILE};
+pub(super) use self::builder::WEIGHTS_FILE;
+use self::builder::{Builder, GRAPH_FILE};
 pub(super) use self::config::{Architecture, Config};
 use self::weights::Weights;
+use super::proto::Attribute;
 use super::session::Head;
 use winze_base::Result;
 use winze_fetch::cache::{self, Cache, Staging};
@@ -73,7 +74,7 @@ pub(super) fn convert(
 /// Writes a graph that only turns its tokens into floats, and returns its path.
 pub(super) fn write_trivial_graph(folder: &Path) -> Result<PathBuf> {
     let mut graph = Builder::new(folder, &["input_ids"])?;
-    let output = graph.op("Cast", &["input_ids"], &[Attribute::Int("to", f32::CODE)]);
+    let output = graph.op("Cast", &["input_ids"], &[Attribute::to_floats()]);
     graph.finish(&output, &[Some(1), None])?;
     Ok(folder.join(GRAPH_FILE))
 }

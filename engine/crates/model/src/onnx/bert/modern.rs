@@ -3,10 +3,11 @@
 
 use winze_base::Result;
 
-use super::builder::Attribute::Int;
 use super::config::Rotary;
 use super::encoder::Encoder;
 use super::products::Then;
+use crate::onnx::proto::Attribute;
+use crate::onnx::steps::Step;
 
 /// The constants of one kind of attention.
 enum Look {
@@ -74,10 +75,11 @@ impl Encoder<'_> {
     fn attend_rotated(&mut self, all: &str, look: &Look) -> String {
         match look {
             Look::Own { sizes, angles } => {
-                self.graph.op("winze:RotaryAttention", &[all, sizes, angles], &[])
+                self.graph.step(Step::RotaryAttention, &[all, sizes, angles])
             }
             Look::Runtime { first, cos, sin, bias } => {
-                let [query, key, value] = self.graph.node("Split", &[all], &[Int("axis", 2)]);
+                let [query, key, value] =
+                    self.graph.node("Split", &[all], &[Attribute::of_int("axis", 2)]);
                 let [query, key] = [query, key].map(|part| {
                     self.graph.op("com.microsoft:RotaryEmbedding", &[&part, first, cos, sin], &[])
                 });

@@ -3,11 +3,11 @@
 use winze_base::Result;
 use winze_kernels::linear::{self, Activation, Unpacked};
 
-use super::builder::Attribute::{Int, Ints};
 use super::config::GELU;
 use super::encoder::{Encoder, Normed};
 use super::weights::Linear;
-use crate::onnx::operators::LINEAR;
+use crate::onnx::proto::Attribute;
+use crate::onnx::steps::Step;
 
 /// What follows a product.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,8 +64,7 @@ impl Encoder<'_> {
             let (panels, factors) = unpacked.pack(isa, fused);
             let (factors, panels) =
                 (graph.vector(&factors)?, graph.constant(&[outputs, inputs], &panels)?);
-            let operator = format!("winze:{}", LINEAR[fused as usize]);
-            let output = graph.op(&operator, &[input, &panels, &factors], &[]);
+            let output = graph.step(Step::Linear(fused), &[input, &panels, &factors]);
             return Ok(self.finish(output, then));
         }
 
@@ -73,7 +72,7 @@ impl Encoder<'_> {
         let (shrink, least) = (graph.vector(shrink)?, graph.vector(&[f32::MIN_POSITIVE])?);
         let input = graph.op("Mul", &[input, &shrink], &[]);
         let size = graph.op("Abs", &[&input], &[]);
-        let size = graph.op("ReduceMax", &[&size], &[Ints("axes", 2)]);
+        let size = graph.op("ReduceMax", &[&size], &[Attribute::of_ints("axes", &[2])]);
         let size = graph.op("Max", &[&size, &least], &[]);
         let input = graph.op("Div", &[&input, &size], &[]);
         let columns = graph.constant(&[inputs, outputs], &transpose(&rows, inputs))?;
@@ -91,7 +90,8 @@ impl Encoder<'_> {
             Then::Nothing => product,
             Then::Activate => graph.op(activation, &[&product], &[]),
             Then::Gate => {
-                let [wide, gate] = graph.node("Split", &[&product], &[Int("axis", 2)]);
+                let [wide, gate] =
+                    graph.node("Split", &[&product], &[Attribute::of_int("axis", 2)]);
                 let wide = graph.op(activation, &[&wide], &[]);
                 graph.op("Mul", &[&wide, &gate], &[])
             }

@@ -5,16 +5,23 @@ mod tiny;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::sync::Arc;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 use winze_base::Error;
+use winze_fetch::cache::{Cache, FILES};
+use winze_fetch::{Hub, ModelFiles};
+use winze_kernels::Isa;
 
 use self::tiny::Tiny;
 use super::embedder::{CARD_TOKENS, QUERY_TOKENS};
-use super::tokens::Tokenizer;
+use super::environment::environment;
+use super::network::find_graph;
+use super::session::{GraphSource, Head, SharedSession};
+use super::tokens::{Run, Tokenizer, Tokens};
 use crate::*;
 
 pub(super) fn cosine(left: &[f32], right: &[f32]) -> f32 {
@@ -49,6 +56,42 @@ fn the_quantized_graph_agrees_with_plain_arithmetic() {
             prop_assert!((found.iter().map(|v| v * v).sum::<f32>() - 1.0).abs() < 1e-5);
         });
     }
+}
+
+/// Compares a converted graph as a [`Program`] with the same in the runtime, whose ids are below `words`.
+fn check_program(graph: &Path, words: i64, longest: usize) {
+    let weights = FILES.open(&graph.with_file_name("weights.bin")).unwrap().0;
+    let program = Program::new(&fs::read(graph).unwrap(), weights);
+    assert_eq!(program.is_some(), Isa::detect().is_some());
+    let Some(program) = program else { return };
+    let runtime = environment(&Cache::new(default_cache().unwrap(), |_| {})).unwrap();
+    let session =
+        SharedSession::open(&runtime, graph, GraphSource::Converted, Head::States).unwrap();
+    let mut rng = fastrand::Rng::with_seed(1);
+    for count in [1, 2, 7, 13, longest] {
+        let mut random = |below| Vec::from_iter((0..count).map(|_| rng.i64(0..below)));
+        let tokens = Tokens { ids: random(words), types: random(2) };
+        let slow = session.run(&tokens).unwrap();
+        for (first_only, threads) in [(false, 1), (false, 3), (true, 2)] {
+            let fast = program.run(&tokens, Run { first_only, threads }).unwrap();
+            let rows = if first_only { 1 } else { count };
+            assert!(fast.width == slow.width && fast.values == slow.values[..rows * slow.width]);
+        }
+    }
+    let unknown = Tokens { ids: vec![1 << 20], types: vec![0] };
+    assert!(program.run(&unknown, Run { first_only: false, threads: 1 }).is_err());
+}
+
+#[test]
+fn a_program_gives_what_the_runtime_does() {
+    let tiny = Tiny::of_width(64, "bert", 1);
+    tiny.embedder();
+    check_program(&tiny.graph().join("model.onnx"), 56, 128);
+
+    let cache = Cache::new(default_cache().unwrap(), |_| {});
+    let files = ModelFiles::open(DEFAULT_RERANKER, &cache, Hub::from_env()).unwrap();
+    let config = ModelFiles::parse(&files.require("config.json").unwrap()).unwrap();
+    check_program(&find_graph(&files, &config, Head::States).unwrap().path, 50_000, 80);
 }
 
 #[test]
