@@ -7,6 +7,7 @@ mod dictionary;
 mod entry;
 mod postings;
 mod reader;
+mod recent;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -43,6 +44,7 @@ impl Field {
     pub const ALL: [Self; FIELDS] = [Self::Unit, Self::Name, Self::Defines, Self::File, Self::Path];
 
     /// Whether this field's documents are files rather than units.
+    #[inline]
     pub fn lists_files(self) -> bool {
         matches!(self, Self::File | Self::Path)
     }

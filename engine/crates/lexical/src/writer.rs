@@ -1,7 +1,5 @@
 //! Inverts text into a dictionary and postings.
 
-use winze_tokens as tokens;
-
 use super::bm25::norm_of;
 use super::vocabulary::Vocabulary;
 use super::{FIELDS, Field, Postings, TermEntry};
@@ -33,15 +31,17 @@ impl Forward {
     }
 
     /// A counting sort by the place of each term in the dictionary.
-    fn invert(self, place_of: &[u32]) -> Inverted {
+    fn invert(mut self, place_of: &[u32]) -> Inverted {
         let mut starts = vec![0; place_of.len() + 2];
-        self.terms.iter().for_each(|&term| starts[place_of[term as usize] as usize + 2] += 1);
+        self.terms.iter_mut().for_each(|term| *term = place_of[*term as usize]);
+        let places = self.terms;
+        places.iter().for_each(|&place| starts[place as usize + 2] += 1);
         (1..starts.len()).for_each(|place| starts[place] += starts[place - 1]);
-        let (mut docs, mut frequencies) = (vec![0; self.terms.len()], vec![0; self.terms.len()]);
+        let (mut docs, mut frequencies) = (vec![0; places.len()], vec![0; places.len()]);
         let mut start = 0;
         for (doc, &end) in (0..).zip(&self.ends) {
             for at in std::mem::replace(&mut start, end)..end {
-                let next: &mut u32 = &mut starts[place_of[self.terms[at] as usize] as usize + 1];
+                let next: &mut u32 = &mut starts[places[at] as usize + 1];
                 (docs[*next as usize], frequencies[*next as usize]) = (doc, self.frequencies[at]);
                 *next += 1;
             }
@@ -68,13 +68,9 @@ pub struct LexicalWriter {
 impl LexicalWriter {
     /// Adds the terms of `text`, `times` times each, to the open documents of `fields`.
     pub fn add_text<const N: usize>(&mut self, fields: [Field; N], text: &str, times: u8) {
-        for word in tokens::words(text) {
-            self.vocabulary.expand(word, |term, is_part| {
-                fields
-                    .iter()
-                    .for_each(|&field| self.fields[field as usize].add(term, times, is_part));
-            });
-        }
+        self.vocabulary.expand(text, |term, is_part| {
+            fields.iter().for_each(|&field| self.fields[field as usize].add(term, times, is_part));
+        });
     }
 
     /// Adds one term as it is.

@@ -4,12 +4,15 @@
 //! without spaces. Its *terms* are folded and stemmed. `parseHTTPHeaders` has the terms `pars`,
 //! `http`, `header` and `parsehttphead`, and so has `parse_http_header`.
 
+mod words;
+
 use std::borrow::Cow;
-use std::ops::Range;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::{canonical_combining_class, is_combining_mark};
+use unicode_normalization::char::canonical_combining_class;
+use words::is_unspaced;
+pub use words::{word_ranges, words};
 
 /// Longer words are encoded data, and would only bloat the dictionary. Exact search finds them.
 const MAX_WORD: usize = 256;
@@ -26,81 +29,6 @@ pub enum Piece {
     Whole,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
-    Gap,
-    Letter,
-    Unspaced,
-}
-
-/// Whether `c` belongs to a script that is written without spaces between words.
-fn is_unspaced(c: char) -> bool {
-    matches!(c as u32,
-        0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF // Thai, Lao, Myanmar, Khmer
-        | 0x1100..=0x11FF | 0x3130..=0x318F | 0xAC00..=0xD7AF // Hangul
-        | 0x3005 | 0x3040..=0x30FF | 0xFF66..=0xFF9F // kana
-        | 0x3400..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x3FFFF) // Han
-}
-
-#[inline]
-fn is_ascii_letter(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
-}
-
-/// The class and width of the character or colour code at `at`, which is a boundary short of the end.
-#[inline(always)]
-fn class_at(text: &str, at: usize) -> (Class, usize) {
-    let byte = text.as_bytes()[at];
-    match byte {
-        _ if is_ascii_letter(byte) => (Class::Letter, 1),
-        0x1b => (Class::Gap, escape_width(&text[at..])),
-        ..0x80 => (Class::Gap, 1),
-        _ => class_beyond_ascii(text[at..].chars().next().unwrap_or_default()),
-    }
-}
-
-/// A terminal's colour code is one gap, or it would stick to the word after it, as in `31mERROR`.
-fn escape_width(text: &str) -> usize {
-    let numbers = text.strip_prefix("\x1b[").unwrap_or_default();
-    let end = numbers.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
-    end.strip_prefix(['m', 'K']).map_or(1, |rest| text.len() - rest.len())
-}
-
-fn class_beyond_ascii(c: char) -> (Class, usize) {
-    let class = match c.is_alphanumeric() || is_combining_mark(c) {
-        false => Class::Gap,
-        true if is_unspaced(c) => Class::Unspaced,
-        true => Class::Letter,
-    };
-    (class, c.len_utf8())
-}
-
-/// Where the words of `text` lie.
-pub fn word_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        let (start, class) = loop {
-            let (class, width) = (at < text.len()).then(|| class_at(text, at))?;
-            at += width;
-            if class != Class::Gap {
-                break (at - width, class);
-            }
-        };
-        while at < text.len() {
-            match class_at(text, at) {
-                (next, width) if next == class => at += width,
-                _ => break,
-            }
-        }
-        Some(start..at)
-    })
-}
-
-/// The words of `text`.
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    word_ranges(text).map(|range| &text[range])
-}
-
 /// Splits a word at underscores and changes of case. Digits stay with the letters before them, as
 /// in `utf8` and `ext4`.
 pub fn parts(word: &str) -> impl Iterator<Item = &str> {
@@ -108,6 +36,14 @@ pub fn parts(word: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches('_');
         let mut previous = rest.chars().next()?;
+        // Capitals and digits end a part only before a small letter, and a constant's name has none.
+        let constant =
+            rest.bytes().take_while(|it| it.is_ascii_uppercase() | it.is_ascii_digit()).count();
+        if rest.as_bytes().get(constant).is_none_or(|&next| next == b'_') {
+            let part;
+            (part, rest) = rest.split_at(constant);
+            return Some(part);
+        }
         // Small letters never end a part, and most parts have nothing else.
         let mut start = previous.len_utf8();
         let plain = rest[start..].bytes().take_while(u8::is_ascii_lowercase).count();
@@ -189,7 +125,12 @@ pub fn terms(word: &str, mut emit: impl FnMut(&str, Piece)) {
 }
 
 /// Calls `emit` with each piece of one word, folded but not yet stemmed.
-pub fn pieces(word: &str, mut emit: impl FnMut(&str, Piece)) {
+pub fn pieces(word: &str, emit: impl FnMut(&str, Piece)) {
+    pieces_in(&mut String::with_capacity(word.len().min(MAX_WORD)), word, emit);
+}
+
+/// The same with a buffer, which is worth reusing.
+pub fn pieces_in(whole: &mut String, word: &str, mut emit: impl FnMut(&str, Piece)) {
     if word.starts_with(is_unspaced) {
         // With no dictionary to find the words by, every character and every pair stands for one.
         let run: String = word.nfkc().collect();
@@ -202,17 +143,18 @@ pub fn pieces(word: &str, mut emit: impl FnMut(&str, Piece)) {
             }
         }
     } else if word.len() <= MAX_WORD {
-        let (mut whole, mut count) = (String::with_capacity(word.len()), 0);
+        let mut count = 0;
+        whole.clear();
         for part in parts(word) {
             let start = whole.len();
-            fold_into(&mut whole, part);
+            fold_into(whole, part);
             if (1..=MAX_TERM).contains(&(whole.len() - start)) {
                 emit(&whole[start..], Piece::Part);
             }
             count += 1;
         }
         if count > 1 && (1..=MAX_TERM).contains(&whole.len()) {
-            emit(&whole, Piece::Whole);
+            emit(whole, Piece::Whole);
         }
     }
 }

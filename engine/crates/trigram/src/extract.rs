@@ -7,11 +7,13 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 
+use winze_base::cpu::{gather_bits, ones};
+
 const KELVIN_SIGN: &[u8] = "\u{212A}".as_bytes();
 const LONG_S: &[u8] = "\u{17F}".as_bytes();
 const TRIGRAM_MASK: u32 = (1 << 24) - 1;
-/// Text is taken in pieces of this size, so that the scratch space does not grow with a huge line.
-const PIECE: usize = 4096;
+/// Text is taken in pieces of this size.
+const PIECE: usize = 64;
 
 /// The distinct trigrams of one block of text.
 #[derive(Clone, Debug, Default)]
@@ -26,23 +28,26 @@ thread_local! {
 impl Trigrams {
     pub fn of(block: &[u8]) -> Self {
         SEEN.with_borrow_mut(|seen| {
-            let mut found = Vec::new();
-            let (mut lower, mut fresh) = ([0; PIECE], [0; PIECE]);
-            let mut trigram = u32::from_be_bytes([b'\n'; 4]);
+            let mut found = Vec::with_capacity(block.len().min(1 << 14) / 4);
+            let mut bytes = [b'\n'; 2 + PIECE];
             for piece in fold_to_ascii(block).chunks(PIECE) {
-                let lower = &mut lower[..piece.len()];
-                lower.copy_from_slice(piece);
-                lower.make_ascii_lowercase();
-                let mut count = 0;
-                // Whether a trigram is new cannot be predicted, so the loop does not branch on it.
-                for &byte in &*lower {
-                    trigram = (trigram << 8 | u32::from(byte)) & TRIGRAM_MASK;
-                    let word = &mut seen[trigram as usize / 64];
-                    fresh[count % PIECE] = trigram;
-                    count += (!*word >> (trigram % 64) & 1) as usize;
+                bytes.copy_within(PIECE.., 0);
+                bytes[2..][..piece.len()].copy_from_slice(piece);
+                bytes.make_ascii_lowercase();
+                let mut trigrams = [0; PIECE];
+                for (at, trigram) in trigrams.iter_mut().enumerate() {
+                    let [first, second, third] = [0, 1, 2].map(|next| u32::from(bytes[at + next]));
+                    *trigram = first << 16 | second << 8 | third;
+                }
+                // Whether a trigram is new cannot be predicted, so neither a branch nor the place of a
+                // store depends on it.
+                let mut are_new = [0; PIECE];
+                for (is_new, &trigram) in are_new.iter_mut().zip(&trigrams[..piece.len()]) {
+                    let word = &mut seen[(trigram & TRIGRAM_MASK) as usize / 64];
+                    *is_new = (!*word >> (trigram % 64) & 1) as u8;
                     *word |= 1 << (trigram % 64);
                 }
-                found.extend_from_slice(&fresh[..count]);
+                found.extend(ones(gather_bits(&are_new)).map(|at| trigrams[at as usize]));
             }
             found.retain(|&trigram| {
                 seen[trigram as usize / 64] = 0;
@@ -68,7 +73,7 @@ pub(crate) fn of_folded(text: &[u8]) -> Vec<u32> {
 }
 
 fn within_line(trigram: u32) -> bool {
-    trigram.to_be_bytes().iter().all(|&byte| byte != b'\n' && byte != b'\r')
+    trigram.to_be_bytes().iter().fold(true, |all, &byte| all & (byte != b'\n') & (byte != b'\r'))
 }
 
 fn fold_to_ascii(text: &[u8]) -> Cow<'_, [u8]> {
