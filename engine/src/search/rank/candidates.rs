@@ -8,15 +8,13 @@ use winze_store::segment::TextReader;
 use winze_tokens as tokens;
 
 use super::evidence::{Evidence, UnitEvidence};
+use super::measure::{Measures, measures};
 use super::paths::{covered, is_aside};
 use super::ranking::{Ranking, Scored};
+use super::shortlist::{Offer, shortlist};
 use super::signal::{Row, Signal, UnitSignal};
 use super::wording::Wording;
 
-const CANDIDATES: usize = 80;
-/// So many of the best files each have their best unit among them, whatever it is worth.
-const SURE_FILES: usize = 20;
-const MOST_OF_A_FILE: usize = 14;
 /// A file with so many times the units of another, and one of them word for word, is taken for a
 /// bundle of it. That unit is left to its source.
 const BUNDLE: usize = 4;
@@ -33,25 +31,16 @@ pub(super) struct Candidate {
     pub is_of_bundle: bool,
 }
 
-/// The text, name and definitions for the title, the same for all of a report, and the card.
-type Measures = [f32; 7];
-
-fn highest(all: impl Iterator<Item = Measures>) -> Measures {
-    all.fold([f32::MIN_POSITIVE; 7], |a, b| std::array::from_fn(|at| a[at].max(b[at])))
-}
-
 impl Ranking<'_, '_> {
     fn measures(&self, unit: &UnitEvidence) -> Measures {
-        let UnitEvidence { text, name, defines, cosine, .. } = *unit;
-        let card = self.related(cosine).unwrap_or(0.0);
-        [text.title, name.title, defines.title, text.body, name.body, defines.body, card]
+        measures(unit, self.meaning.as_ref())
     }
 
     /// The files must be in order.
     pub fn candidates(&self) -> Result<Vec<Candidate>> {
-        let of_file = |file: &Evidence<'_>| highest(file.units.iter().map(|it| self.measures(it)));
-        let of_files: Vec<_> = self.pool.iter().map(of_file).collect();
-        let best = highest(of_files.iter().copied());
+        let higher = |a: Measures, b: &Measures| std::array::from_fn(|at| a[at].max(b[at]));
+        let least = [f32::MIN_POSITIVE; _];
+        let best = self.highest.iter().fold(least, higher);
         let (wording, shortlist) = (Wording::new(self.parsed), self.shortlist(&best));
         // Neighbours share a block, which is then decompressed once.
         let mut in_order = shortlist.clone();
@@ -62,9 +51,10 @@ impl Ranking<'_, '_> {
             let file = &self.pool[at].file;
             let (mut reader, units) =
                 (TextReader::new(file.segment), file.segment.units_of(file.record)?);
+            let in_file = higher(least, &self.highest[at]);
             let read = of_file.iter().map(|&(place, unit)| {
                 let text = reader.unit_text(&units[unit])?;
-                let row = self.row(place, unit, &text, [&best, &of_files[at]], &wording)?;
+                let row = self.row(place, unit, &text, [&best, &in_file], &wording)?;
                 Ok(((place, unit), (text, units.len(), row)))
             });
             read.collect::<Result<Vec<_>>>()
@@ -86,31 +76,16 @@ impl Ranking<'_, '_> {
 
     /// Each unit by its file's place in the order, and its own in the file.
     fn shortlist(&self, best: &Measures) -> Vec<(usize, usize)> {
-        const WORTH: Measures = [1.0, 0.5, 0.2, 0.8, 0.4, 0.3, 2.0];
+        const WORTH: [f32; 7] = [1.0, 0.5, 0.2, 0.8, 0.4, 0.3, 2.0];
         const FILE_WORTH: f32 = 4.0;
-        let mut all = Vec::new();
-        for (place, Scored { at, score, .. }) in self.order.iter().enumerate() {
-            let worth = |unit| {
-                let measures = self.measures(unit);
-                (0..WORTH.len()).map(|at| WORTH[at] * measures[at] / best[at]).sum::<f32>()
-            };
-            let units = self.pool[*at].units.iter().map(worth).zip(0..);
-            let mut units: Vec<_> =
-                units.filter(|&(worth, unit)| worth > 0.0 || unit == 0).collect();
-            let best_first =
-                |a: &(f32, usize), b: &(f32, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
-            if units.len() > MOST_OF_A_FILE {
-                units.select_nth_unstable_by(MOST_OF_A_FILE, best_first);
-                units.truncate(MOST_OF_A_FILE);
-            }
-            units.sort_unstable_by(best_first);
-            for (rank, &(worth, unit)) in units.iter().enumerate() {
-                let is_sure = rank == 0 && place < SURE_FILES;
-                all.push((is_sure, worth + FILE_WORTH * score, place, unit));
-            }
-        }
-        all.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
-        all.into_iter().take(CANDIDATES).map(|(_, _, place, unit)| (place, unit)).collect()
+        let worth = |measures: &Measures| {
+            (0..WORTH.len()).map(|at| WORTH[at] * measures[at] / best[at]).sum::<f32>()
+        };
+        shortlist(self.order.iter().map(|&Scored { at, score, .. }| Offer {
+            of_file: FILE_WORTH * score,
+            bound: worth(&self.highest[at]),
+            units: self.pool[at].units.iter().map(|unit| worth(&self.measures(unit))),
+        }))
     }
 
     /// `best` has the highest measures in the pool, and in the unit's file.

@@ -1,6 +1,6 @@
 //! The second stage: every channel's exact score for every file in the pool, and for its units.
 
-use winze_base::Result;
+use winze_base::{Result, threads};
 use winze_lexical::{Field, SCALE};
 use winze_store::segment::Tier;
 use winze_tokens as tokens;
@@ -12,6 +12,9 @@ use super::paths::Steps;
 use super::terms::{Known, Terms};
 use super::weights::OTHER_CASE;
 use crate::search::corpus::{Corpus, File, FileKey};
+
+/// The most files that a thread takes at once. Each share starts anew in every postings list.
+const SHARE: usize = 32;
 
 /// A score for the query's title, and one for all of a report.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,11 +70,13 @@ pub(super) fn by_words<'a>(
         let (text, path, coverage, cosine, has_unit_vectors) = Default::default();
         Ok(Evidence { file, text, path, coverage, named, cosine, has_unit_vectors, units })
     };
-    let mut pool = files.iter().map(blank).collect::<Result<Vec<_>>>()?;
-    if let Some(terms) = terms {
-        pool.chunk_by_mut(is_of_one_target).for_each(|files| add_terms(files, terms));
-    }
-    Ok(pool)
+    let shares = files.chunk_by(|a, b| a.target == b.target).flat_map(|all| all.chunks(SHARE));
+    let shares = threads::map(Vec::from_iter(shares), 1 + files.len() / SHARE, |files| {
+        let mut files = files.iter().map(blank).collect::<Result<Vec<_>>>()?;
+        terms.inspect(|terms| add_terms(&mut files, terms));
+        Ok(files)
+    });
+    Ok(shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
 /// Adds the cosines to `pool`, which is in order.
@@ -80,11 +85,10 @@ pub(super) fn by_meaning(
     pool: &mut [Evidence<'_>],
     meaning: &Meaning,
 ) -> Result<()> {
-    pool.chunk_by_mut(is_of_one_target).try_for_each(|files| add_cosines(files, corpus, meaning))
-}
-
-fn is_of_one_target(a: &Evidence<'_>, b: &Evidence<'_>) -> bool {
-    a.file.key.target == b.file.key.target
+    let threads = 1 + pool.len() / SHARE;
+    let of_targets = pool.chunk_by_mut(|a, b| a.file.key.target == b.file.key.target);
+    let shares = Vec::from_iter(of_targets.flat_map(|all| all.chunks_mut(SHARE)));
+    threads::map(shares, threads, |files| add_cosines(files, corpus, meaning)).into_iter().collect()
 }
 
 /// Marks down the definitions that differ from the queried name in case: `Reverse` is not `reverse`.

@@ -1,5 +1,7 @@
 //! Measures each signal for each file of the pool, on a scale from 0 to 1.
 
+use std::array::from_fn;
+
 use super::evidence::{Evidence, UnitEvidence};
 use super::meaning::Meaning;
 use super::signal::Signal;
@@ -7,49 +9,68 @@ use super::signal::Signal;
 /// A value for each signal; `None` where the vectors for it are not built yet.
 pub(super) type Signals = [Option<f32>; Signal::ALL.len()];
 
-fn best(units: &[UnitEvidence], value: impl Fn(&UnitEvidence) -> f32) -> f32 {
-    units.iter().map(value).fold(0.0, f32::max)
+/// What is measured of a unit: its text, name and definitions for the title, the same for all of a
+/// report, its card and its coverage. None is below 0.
+pub(super) type Measures = [f32; 8];
+
+pub(super) fn measures(unit: &UnitEvidence, meaning: Option<&Meaning>) -> Measures {
+    let UnitEvidence { text, name, defines, cosine, coverage } = *unit;
+    let card = meaning.zip(cosine).map_or(0.0, |(meaning, cosine)| meaning.relatedness(cosine));
+    [text.title, name.title, defines.title, text.body, name.body, defines.body, card, coverage]
 }
 
-/// The sum of the four best values.
-fn best_few(units: &[UnitEvidence], value: impl Fn(&UnitEvidence) -> f32) -> f32 {
-    let mut top = [0.0f32; 4];
-    for mut value in units.iter().map(value) {
+/// The highest value of each measure among `units`, and the sum of its four highest.
+fn summarize(units: &[UnitEvidence], meaning: Option<&Meaning>) -> (Measures, Measures) {
+    let mut top = [Measures::default(); 4];
+    for mut values in units.iter().map(|unit| measures(unit, meaning)) {
         for held in &mut top {
-            (*held, value) = (held.max(value), held.min(value));
+            // Unlike `max` and `min`, each of these is one instruction for many measures.
+            let higher = from_fn(|at| if values[at] > held[at] { values[at] } else { held[at] });
+            values = from_fn(|at| if values[at] < held[at] { values[at] } else { held[at] });
+            *held = higher;
         }
     }
-    top.iter().sum()
+    (top[0], from_fn(|at| top.iter().map(|held| held[at]).sum()))
 }
 
-/// Also returns, by signal, the value that counted as 1.
-pub(super) fn measure(
-    pool: &[Evidence<'_>],
-    meaning: Option<&Meaning>,
-) -> (Vec<Signals>, [f32; Signal::ALL.len()]) {
+/// The signals of a pool.
+pub(super) struct Measured {
+    /// By file.
+    pub signals: Vec<Signals>,
+    /// By file, the highest measures of its units.
+    pub highest: Vec<Measures>,
+    /// By signal, the value that counts as 1.
+    pub best: [f32; Signal::ALL.len()],
+}
+
+pub(super) fn measure(pool: &[Evidence<'_>], meaning: Option<&Meaning>) -> Measured {
     let related = |cosine: Option<f32>| {
         meaning.zip(cosine).map(|(meaning, cosine)| meaning.relatedness(cosine))
     };
-    let card = |unit: &UnitEvidence| related(unit.cosine).unwrap_or(0.0);
+    let mut highest = Vec::with_capacity(pool.len());
     let mut all: Vec<Signals> = pool
         .iter()
         .map(|evidence| {
             let (units, [file_name, folder, mention]) = (&evidence.units[..], evidence.named);
-            std::array::from_fn(|signal| {
+            let (best, [texts, _, definitions, _, _, definitions_body, cards, _]) =
+                summarize(units, meaning);
+            let [text, name, defines, text_body, name_body, _, card, coverage] = best;
+            highest.push(best);
+            from_fn(|signal| {
                 let signal = Signal::ALL[signal];
                 if signal.is_semantic() && signal != Signal::FileCard && !evidence.has_unit_vectors
                 {
                     return None;
                 }
                 Some(match signal {
-                    Signal::Unit => best(units, |unit| unit.text.title),
-                    Signal::UnitBody => best(units, |unit| unit.text.body),
-                    Signal::Units => best_few(units, |unit| unit.text.title),
-                    Signal::Name => best(units, |unit| unit.name.title),
-                    Signal::NameBody => best(units, |unit| unit.name.body),
-                    Signal::Defines => best(units, |unit| unit.defines.title),
-                    Signal::DefinitionsBody => best_few(units, |unit| unit.defines.body),
-                    Signal::Definitions => best_few(units, |unit| unit.defines.title),
+                    Signal::Unit => text,
+                    Signal::UnitBody => text_body,
+                    Signal::Units => texts,
+                    Signal::Name => name,
+                    Signal::NameBody => name_body,
+                    Signal::Defines => defines,
+                    Signal::DefinitionsBody => definitions_body,
+                    Signal::Definitions => definitions,
                     Signal::File => evidence.text.title,
                     Signal::FileBody => evidence.text.body,
                     Signal::Path => evidence.path.title,
@@ -58,13 +79,16 @@ pub(super) fn measure(
                     Signal::Folder => folder,
                     Signal::Mention => mention,
 
-                    Signal::Coverage => best(units, |unit| unit.coverage),
+                    Signal::Coverage => coverage,
                     Signal::FileCoverage => evidence.coverage,
                     Signal::Size => ((units.len() as f32).ln_1p() / 6.0).min(1.0),
-                    Signal::Shallowness => 1.0 / evidence.file.path.split('/').count() as f32,
+                    Signal::Shallowness => {
+                        1.0 / (1 + memchr::memchr_iter(b'/', evidence.file.path.as_bytes()).count())
+                            as f32
+                    }
 
-                    Signal::Card => best(units, card),
-                    Signal::Cards => best_few(units, card),
+                    Signal::Card => card,
+                    Signal::Cards => cards,
                     Signal::FileCard => related(evidence.cosine)?,
                 })
             })
@@ -81,5 +105,5 @@ pub(super) fn measure(
             .for_each(|value| *value /= best);
         bests[signal] = best;
     }
-    (all, bests)
+    Measured { signals: all, highest, best: bests }
 }

@@ -21,6 +21,7 @@ mod ranking;
 mod report;
 mod rerank;
 mod scale;
+mod shortlist;
 mod signal;
 mod terms;
 mod verbatim;
@@ -35,7 +36,7 @@ pub use parse::Shape;
 use ranking::Ranking;
 pub use scale::Scale;
 pub use signal::{clue_names, signal_names};
-use winze_base::{Budget, Result};
+use winze_base::{Budget, Result, threads};
 use winze_model::Models;
 
 use super::corpus::Corpus;
@@ -48,6 +49,7 @@ pub(super) fn search(
     models: &Models,
     budget: &Budget,
 ) -> Result<Response> {
+    let helpers = threads::hold();
     let parsed = ParsedQuery::new(&query.text);
     let mut ranking = Ranking::new(corpus, &parsed, query, models, budget)?;
     // A unit's chance means nothing beside another search's, so the nth hit stands where the nth file would.
@@ -62,6 +64,7 @@ pub(super) fn search(
     ranking.arrange()?;
     let (page, next_offset) = query.page(&ranking.order);
     let hits = present::hits(&ranking, page, query.offset)?;
+    drop(helpers);
     let ran = match (&ranking.terms, &ranking.meaning) {
         (Some(_), Some(_)) => Ran::Hybrid,
         (None, Some(_)) => Ran::Semantic,

@@ -7,6 +7,7 @@ use winze_base::{Budget, Result, threads};
 use winze_lexical::{Collector, Field, SegmentQuery, collect};
 use winze_model::Models;
 use winze_store::segment::{FileId, Tier, UnitId};
+use winze_vector::Near;
 
 use super::evidence::{self, Evidence};
 use super::meaning::Meaning;
@@ -155,10 +156,7 @@ fn nearest(
     files: usize,
     units: usize,
 ) -> Result<Vec<FileKey>> {
-    let mut pool = Vec::new();
-    for (tier, field, depth) in
-        [(Tier::Files, Field::File, files), (Tier::Units, Field::Unit, units)]
-    {
+    let of_tier = |tier, field, depth| -> Result<Vec<FileKey>> {
         let (mut numbers, mut scopes) = (Vec::new(), Vec::new());
         for (number, target) in corpus.searched() {
             if let Some(scope) = meaning.scope(target, tier)? {
@@ -167,12 +165,18 @@ fn nearest(
             }
         }
         let cards: usize = scopes.iter().map(|scope| scope.allowed.count() as usize).sum();
-        for near in winze_vector::nearest(&scopes, &meaning.probe, depth, cards / CARDS_A_THREAD)? {
+        let found = winze_vector::nearest(&scopes, &meaning.probe, depth, cards / CARDS_A_THREAD)?;
+        let file = |near: Near| {
             let target = numbers[near.scope];
-            pool.push(FileKey { target, id: owner(&corpus.targets[target], field, near.id)?.0 });
-        }
-    }
-    Ok(pool)
+            Ok(FileKey { target, id: owner(&corpus.targets[target], field, near.id)?.0 })
+        };
+        found.into_iter().map(file).collect()
+    };
+    let (files, units) = threads::both(
+        || of_tier(Tier::Files, Field::File, files),
+        || of_tier(Tier::Units, Field::Unit, units),
+    );
+    Ok([files?, units?].concat())
 }
 
 /// A document's file, and its first line there.

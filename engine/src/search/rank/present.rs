@@ -1,6 +1,6 @@
 //! Turns a ranked file or unit into a result: its lines, a snippet, and where else it matches.
 
-use winze_base::Result;
+use winze_base::{Result, threads};
 use winze_document::Role;
 use winze_lexical::Field;
 use winze_store::segment::Names;
@@ -24,6 +24,8 @@ const MAX_ALSO: usize = 2;
 const USUAL_RESULTS: usize = 8;
 /// Each record is an answer by itself, so more of them are named.
 const MAX_ALSO_RECORDS: usize = 8;
+/// A usual page is too little work for more.
+const HIT_THREADS: usize = 2;
 
 pub(super) fn hits(ranking: &Ranking<'_, '_>, page: &[Scored], offset: usize) -> Result<Vec<Hit>> {
     let known = ranking.terms.iter().flat_map(|terms| &terms.terms).filter(|known| known.occurs());
@@ -56,7 +58,8 @@ pub(super) fn hits(ranking: &Ranking<'_, '_>, page: &[Scored], offset: usize) ->
         };
         Ok(hit)
     };
-    page.iter().zip(offset..).map(present).collect()
+    let page = page.iter().zip(offset..offset + page.len());
+    threads::map(page, HIT_THREADS, present).into_iter().collect()
 }
 
 /// Which part of a file a result shows.

@@ -8,7 +8,7 @@ use super::candidates::Candidate;
 use super::evidence::{self, Evidence};
 use super::learned;
 use super::meaning::Meaning;
-use super::measure::{Signals, measure};
+use super::measure::{Measured, Measures, Signals, measure};
 use super::parse::{ParsedQuery, Shape};
 use super::pool::Channels;
 use super::qualified::Fit;
@@ -48,6 +48,8 @@ pub(super) struct Ranking<'a, 'c> {
     /// By signal, the value that counts as 1.
     pub best: [f32; Signal::ALL.len()],
     pub signals: Vec<Signals>,
+    /// By file, the highest measures of its units.
+    pub highest: Vec<Measures>,
     pub order: Vec<Scored>,
     /// While `order` is of units, the files that have none among those.
     pub other_files: Option<Vec<Scored>>,
@@ -69,7 +71,7 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
         if parsed.shape == Shape::Symbol {
             evidence::mind_case(&mut pool, parsed.text)?;
         }
-        let (signals, best) = measure(&pool, meaning.as_ref());
+        let Measured { signals, highest, best } = measure(&pool, meaning.as_ref());
 
         let literal = verbatim.as_ref().filter(|verbatim| verbatim.is_literal);
         let scored = pool.iter().zip(&signals).enumerate().map(|(at, (evidence, signals))| {
@@ -106,6 +108,7 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
             pool,
             best,
             signals,
+            highest,
             order,
             notes,
             other_files: None,
