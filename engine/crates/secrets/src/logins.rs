@@ -90,11 +90,18 @@ fn password(text: &[u8], user: &[u8], colon: usize, alphabet: Alphabet) -> Optio
 
 /// Go's `user:password@tcp(host)` and Oracle's `jdbc:oracle:thin:user/password@host`.
 pub(crate) fn address(text: &[u8], literal: Range<usize>, found: &mut Found) {
+    // A login ends where the same literal comes again, so that the scan stays linear.
+    let is_within =
+        |&at: &usize| in_url(text[at]) && !text[at..].starts_with(&text[literal.clone()]);
     let (login, separator) = if text[literal.start] == b'@' {
-        (run_start(text, literal.start, in_url)..literal.start, b':')
+        let length = (0..literal.start).rev().take_while(is_within).count();
+        let whole = literal.start - length..literal.start;
+        // A URL far back in the same run is no part of it.
+        let near = run_start(text, whole.end, in_url).max(whole.start)..whole.end;
+        (if contains(&text[whole.clone()], "://") { near } else { whole }, b':')
     } else {
-        let login = Cursor::new(text, literal.end).run(in_url);
-        (literal.end..literal.end + memchr::memchr(b'@', login).unwrap_or(0), b'/')
+        let end = (literal.end..text.len()).take_while(is_within).find(|&at| text[at] == b'@');
+        (literal.end..end.unwrap_or(literal.end), b'/')
     };
     // With a scheme it is a URL.
     if !contains(&text[login.clone()], "://") {

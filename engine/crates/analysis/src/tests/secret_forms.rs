@@ -390,6 +390,7 @@ fn a_long_password_in_a_command_is_masked_whole_in_any_script() {
         "redis-cli -a {} ping",
         "postgres://admin:{}@db.example.com/shop",
         "admin:{}@tcp(db:3306)/shop",
+        "admin:{}@unix(/run/db.sock)/shop",
         "jdbc:oracle:thin:admin/{}@db",
         "db:5432:shop:admin:{}",
         "CREATE USER admin IDENTIFIED BY '{}';",
