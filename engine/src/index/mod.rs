@@ -30,7 +30,7 @@ const MERGED_A_SECOND: f32 = 12e6;
 /// The documents of one tenant, searchable by keywords, exact text, regex and vectors.
 ///
 /// Any number of threads and processes may have the same one open. They search without a lock, and
-/// one at a time writes. It starts no thread that outlasts a call.
+/// one at a time writes. The threads that help with a call end by themselves once it returns.
 pub struct Index {
     pub(crate) name: String,
     pub(crate) tenant: String,

@@ -16,6 +16,9 @@ use crate::lock;
 /// How long a thread watches for something before it ends or sleeps.
 const PATIENCE: Duration = Duration::from_micros(500);
 
+/// How many crews of this process are held.
+static AT_WORK: AtomicUsize = AtomicUsize::new(0);
+
 thread_local! {
     /// The one that this thread leads, or helps in.
     static CREW: OnceCell<Arc<Crew>> = const { OnceCell::new() };
@@ -47,14 +50,22 @@ pub struct Hold(Arc<Crew>);
 /// Keeps this thread's helpers between the steps of one piece of work.
 pub fn hold() -> Hold {
     let crew = CREW.with(|crew| crew.get_or_init(Arc::default).clone());
-    crew.holds.fetch_add(1, Relaxed);
+    if crew.holds.fetch_add(1, Relaxed) == 0 {
+        AT_WORK.fetch_add(1, Relaxed);
+    }
     Hold(crew)
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        self.0.holds.fetch_sub(1, Relaxed);
+        if self.0.holds.fetch_sub(1, Relaxed) == 1 {
+            AT_WORK.fetch_sub(1, Relaxed);
+        }
     }
+}
+
+pub(crate) fn crews_at_work() -> usize {
+    AT_WORK.load(Relaxed)
 }
 
 /// Runs `own`, and meanwhile `help` on up to `wanted` other threads, as far as any come in time. It

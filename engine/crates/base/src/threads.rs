@@ -16,6 +16,12 @@ pub fn cores() -> usize {
     *CORES
 }
 
+/// The cores that fall to each piece of work that is being shared now. Steps that wait for each other
+/// all the time should use no more threads, or they wait for one that is not running.
+pub fn fair_share() -> usize {
+    (cores() / crew::crews_at_work().max(1)).max(1)
+}
+
 /// Runs `second` on this thread, and `first` beside or after it.
 pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
     let first = Mutex::new(Some(first));

@@ -119,7 +119,7 @@ impl<'a> Layer<'a> {
         wanted: impl Fn(u32) -> bool,
     ) -> Result<Option<Vec<Scored>>> {
         // Three steps overlap, so that memory is always busy: the links of the latest nodes are being
-        // fetched, so are the codes that earlier links led to, and those before them are scored.
+        // fetched, so are any coarse codes that earlier links led to, and those before them are scored.
         let (mut visits, stride) = (Visits::new(self.len()), STRIDE.min(beam.div_ceil(16)));
         let (mut beam, mut found) = (Beam::new(beam), Vec::with_capacity(STRIDE * DEGREE));
         let (mut taken, mut steps, mut scored) = ([entries; STRIDE], 1, 0);

@@ -24,8 +24,8 @@ const MAX_ALSO: usize = 2;
 const USUAL_RESULTS: usize = 8;
 /// Each record is an answer by itself, so more of them are named.
 const MAX_ALSO_RECORDS: usize = 8;
-/// A usual page is too little work for more.
-const HIT_THREADS: usize = 2;
+/// Another thread is worth starting for each this many results.
+const HITS_A_THREAD: usize = 4;
 
 pub(super) fn hits(ranking: &Ranking<'_, '_>, page: &[Scored], offset: usize) -> Result<Vec<Hit>> {
     let known = ranking.terms.iter().flat_map(|terms| &terms.terms).filter(|known| known.occurs());
@@ -58,8 +58,9 @@ pub(super) fn hits(ranking: &Ranking<'_, '_>, page: &[Scored], offset: usize) ->
         };
         Ok(hit)
     };
+    let threads = page.len() / HITS_A_THREAD;
     let page = page.iter().zip(offset..offset + page.len());
-    threads::map(page, HIT_THREADS, present).into_iter().collect()
+    threads::map(page, threads, present).into_iter().collect()
 }
 
 /// Which part of a file a result shows.

@@ -105,7 +105,7 @@ impl Embedder for OnnxEmbedder {
             &self.recipe.query_prefix,
             query,
             QUERY_TOKENS,
-            QUERY_THREADS.min(threads::cores()),
+            QUERY_THREADS.min(threads::fair_share()),
         )
     }
 

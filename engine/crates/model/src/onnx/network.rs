@@ -68,6 +68,10 @@ impl Network {
 }
 
 fn open_runner(files: &ModelFiles<'_>, config: &Config, head: Head) -> Result<(Runner, String)> {
+    if Isa::detect().is_none() || matches!(head, Head::Logits) {
+        // The runtime is sure to be needed. Without it, the far larger weights would be fetched for nothing.
+        environment(files.cache)?;
+    }
     let Graph { path, origin, fingerprint } = find_graph(files, config, head)?;
     if let GraphSource::Converted = origin {
         let weights = path.with_file_name(bert::WEIGHTS_FILE);
