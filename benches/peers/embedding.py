@@ -13,6 +13,7 @@ import onnxruntime
 import tokenizers
 
 import code_model
+from code_model import Array
 from harness import Bench, Json, interleaved, seconds, started
 
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -39,7 +40,7 @@ def card_tokenizer(file: Path) -> tokenizers.Tokenizer:
     return tokenizer
 
 
-def peer(graph: bytes, tokenizer_file: Path) -> Callable[[list[str]], None]:
+def peer(graph: bytes, tokenizer_file: Path) -> Callable[[list[str]], Array]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session, tokenizer = (
@@ -48,10 +49,10 @@ def peer(graph: bytes, tokenizer_file: Path) -> Callable[[list[str]], None]:
     )
     names = [it.name for it in session.get_inputs()]
 
-    def batched(cards: list[str]) -> None:
-        """In batches of one length, so that nothing is padded."""
+    def batched(cards: list[str]) -> Array:
+        """In batches of one length, so that nothing is padded. Returns the last one's states."""
         encoded = sorted((list(tokenizer.encode(card).ids) for card in cards), key=len)
-        assert len(encoded[0]) < len(encoded[-1]) <= CARD_TOKENS
+        assert len(cards) == 1 or len(encoded[0]) < len(encoded[-1]) <= CARD_TOKENS
         for rows in (np.array(list(group)) for _, group in groupby(encoded, len)):
             for ids in np.split(rows, range(BATCH, len(rows), BATCH)):
                 inputs = {
@@ -59,7 +60,8 @@ def peer(graph: bytes, tokenizer_file: Path) -> Callable[[list[str]], None]:
                     "attention_mask": 0 * ids + 1,
                     "token_type_ids": 0 * ids,
                 }
-                session.run(None, {name: inputs[name] for name in names})[0].sum(1)
+                states = session.run(None, {name: inputs[name] for name in names})[0]
+        return states[-1]
 
     return batched
 
@@ -88,10 +90,19 @@ def embed(bench: Bench) -> None:
 
         cards = ours.ask(do="cards")[:500]
         for key, (model, theirs) in models.items():
+            own_vector = ours.ask(do="embed", model=model, texts=cards[:1])["found"]
+            states = theirs(cards[:1])
+            pooled = states[0] if model == code_model.NAME else states.sum(0)
+            cosine = pooled @ own_vector / np.linalg.norm(pooled)
+            assert cosine > 0.95, f"the peer runs another model: the cosine is {cosine}"
             rivals = {
                 "winze": partial(by_winze, model),
                 "onnxruntime": partial(seconds, theirs, cards),
             }
             times = interleaved(rivals, 3)
             each = (f"{name} {len(cards) / took:.0f} cards/s" for name, took in times.items())
-            bench.record(key, times["onnxruntime"] / times["winze"], ", ".join(each))
+            bench.record(
+                key,
+                times["onnxruntime"] / times["winze"],
+                ", ".join(each) + f"; cosine {cosine:.3f}",
+            )

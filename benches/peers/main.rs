@@ -95,12 +95,8 @@ fn work(index: &Path, scratch: &Path) -> Result<()> {
                 let settings = ModelSettings { embedder, ..ModelSettings::new(default_cache()?) };
                 let (embedder, cards) = (Models::new(settings, |_| {}).embedder()?, texts()?);
                 timed(|| {
-                    Ok(cards
-                        .iter()
-                        .map(|card| embedder.embed_card(card))
-                        .collect::<Result<Vec<_>, _>>()?
-                        .len()
-                        .into())
+                    let vectors = cards.iter().map(|card| embedder.embed_card(card));
+                    Ok(vectors.collect::<Result<Vec<_>, _>>()?.swap_remove(0).into())
                 })?
             }
             other => bail!("unknown verb {other}"),

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
@@ -42,14 +43,21 @@ def size_of(tree: Path) -> int:
     return sum(path.stat().st_size for path in files_of(tree))
 
 
-def hybrid_times(bench: Bench, server: Mcp, **arguments: Json) -> list[float]:
+def hybrid_times(
+    bench: Bench, server: Mcp, between: Callable[[], object] = tuple, **arguments: Json
+) -> list[float]:
+    """`between` is called before each fifth of the queries."""
     arguments = {"rerank": False, **arguments}
     while server.search("warm up", **arguments)["mode"] != "hybrid":
         time.sleep(0.1)
     # Other queries first, since a page is mapped and checked when it is first read.
     for query in bench.prompts[300:]:
         server.search(query, **arguments)
-    return [seconds(server.search, query, **arguments) for query in bench.queries]
+    times = []
+    for fifth in range(5):
+        between()
+        times += [seconds(server.search, query, **arguments) for query in bench.queries[fifth::5]]
+    return times
 
 
 def latency(bench: Bench) -> None:
@@ -72,14 +80,26 @@ def latency(bench: Bench) -> None:
     bench.record("open_ms", shell["open"] * 1e3, "`winze status`, the whole process")
 
     with mcp(bench.winze()) as server:
-        times = hybrid_times(bench, server)
+
+        def beside_ripgrep(**arguments: Json) -> tuple[float, list[float]]:
+            """The median scan, and the searches between those."""
+            scans = list[float]()
+            times = hybrid_times(
+                bench, server, lambda: scans.append(rivals["ripgrep"]()), **arguments
+            )
+            return median(scans), times
+
+        scan, times = beside_ripgrep()
         p50, p99 = median(times), quantiles(times, n=100)[98]
-        bench.record("hybrid_p50", scan / p50, f"{p50 * 1e3:.1f} ms")
+        bench.record("hybrid_p50", scan / p50, f"{p50 * 1e3:.1f} ms, ripgrep {scan * 1e3:.0f} ms")
         bench.record("hybrid_p99", scan / p99, f"{p99 * 1e3:.1f} ms")
         first = max(seconds(server.search, "first use", rerank=False, **it) for it in FILTERS)
-        p50 = max(median(hybrid_times(bench, server, **it)) for it in FILTERS)
-        detail = f"{p50 * 1e3:.1f} ms for the slowest filter, and {first * 1e3:.1f} ms at first use"
-        bench.record("hybrid_filtered", scan / p50, detail)
+        filtered = [
+            (scan, median(times)) for scan, times in (beside_ripgrep(**it) for it in FILTERS)
+        ]
+        each = ", ".join(f"{p50 * 1e3:.1f} of {scan * 1e3:.0f} ms" for scan, p50 in filtered)
+        detail = f"{each}, and {first * 1e3:.1f} ms at first use"
+        bench.record("hybrid_filtered", min(scan / p50 for scan, p50 in filtered), detail)
         took = median(seconds(server.search, query, rerank=True) for query in bench.queries[:30])
         bench.record("reranked", scan / took, f"{took * 1e3:.0f} ms with nothing cached")
         process = server.lines.process.pid
@@ -211,10 +231,18 @@ def build(bench: Bench) -> None:
     with tempfile.TemporaryDirectory(dir=bench.scratch) as name:
         folder = Path(name)
         environment = {**os.environ, "CSEARCHINDEX": f"{folder}/csearch"}
-        theirs = seconds(run, ["cindex", bench.corpus], env=environment)
-        ours, peak = build_index(bench.winze(index=folder / "whole"), "--text-only")
+        peaks = []
+
+        def by_winze() -> float:
+            shutil.rmtree(folder / "whole", ignore_errors=True)
+            took, peak = build_index(bench.winze(index=folder / "whole"), "--text-only")
+            peaks.append(peak)
+            return took
+
+        by_cindex = partial(seconds, run, ["cindex", "-reset", bench.corpus], env=environment)
+        theirs, ours = interleaved({"cindex": by_cindex, "winze": by_winze}, 3).values()
         bench.record("text_build", theirs / ours, f"winze {ours:.1f} s, cindex {theirs:.1f} s")
-        bench.record("build_megabytes", peak, "the most held besides mapped files")
+        bench.record("build_megabytes", max(peaks), "the most held besides mapped files")
         size, text = size_of(bench.index), size_of(folder / "whole")
         detail = f"{size / 1e6:.0f} MB, of which text {text / 1e6:.0f} MB"
         bench.record("size_over_corpus", size / size_of(bench.corpus), detail)
