@@ -37,7 +37,9 @@ fn exercise(bytes: &[u8]) -> Result<()> {
     drop(index.scores(&probe, &[10..90, 0..5], |_, _, _| {}));
     drop((index.row(7), index.warm(&|| false)));
     for allowed in [Mask::full(2 * ROWS), Mask::from_ranges(2 * ROWS, [5..40, 60..150])] {
-        for strategy in [Strategy::Exact, Strategy::SKETCH, Strategy::Graph { beam: 8 }] {
+        for strategy in
+            [Strategy::Exact, Strategy::SKETCH, Strategy::Coarse, Strategy::Graph { beam: 8 }]
+        {
             let found = index.search_with(strategy, &probe, 5, &allowed).unwrap_or_default();
             assert!(found.iter().all(|&(id, _)| allowed.contains(id)));
         }

@@ -1,4 +1,4 @@
-//! Two bits a dimension: what a walk of the graph steers by.
+//! Two bits a dimension: what a walk of the graph steers by, and a scan of scattered rows.
 //!
 //! A walk waits for memory, and these take two cache lines where a vector of 384 bytes takes seven. As in
 //! the [sketch](super::sketch), a vector's part along the axis is kept exactly, and a *gain* makes the
@@ -17,19 +17,23 @@ use winze_kernels::distance::TwoBitQuery;
 use winze_kernels::{Bytes, Kernel, run_anywhere};
 use winze_storage::Region;
 
-use super::best::Scored;
+use super::best::{Best, Scored, sort_best_first};
 use super::quantize::Vector;
 use super::rows::{Rows, USUAL_DIMENSION};
 use super::sketch::{split, sum_by};
 use super::stop::{Stop, proceed};
+use super::strategy::COARSE_MARGIN;
 
 /// The vectors that get codes. A shorter one takes no more lines itself, and a longer one would leave a
 /// query too few bits.
 pub(crate) const DIMENSIONS: RangeInclusive<usize> = 129..=8192;
 /// The error of an estimate, as a share of the sketch's. It is that for normally distributed values.
-pub(crate) const ERROR_SHARE: f32 = 0.48;
+const ERROR_SHARE: f32 = 0.48;
 /// The code that would stand for zero.
 const MIDDLE: f32 = 1.5;
+
+/// How many rows of a scan are being fetched from memory while earlier ones are scored.
+const AHEAD: usize = 32;
 
 type Tail = [f32; 2];
 
@@ -69,6 +73,8 @@ pub(crate) fn encode(rows: Rows<'_>, axis: &[f32], stop: Stop<'_>) -> Result<Vec
 pub(crate) struct Coarse<'a> {
     pub axis: &'a [f32],
     pub codes: Region<'a>,
+    /// That of the sketch's estimates.
+    pub sketch_error: f32,
 }
 
 /// A query, made ready for them.
@@ -82,13 +88,39 @@ pub(crate) struct Estimator<'a> {
     /// The rest's product with a row's stand-in is `slope` times that with its codes, less `offset`.
     slope: f32,
     offset: f32,
-    /// The length of the query's rest.
-    pub length: f32,
+    /// The standard error of an estimate.
+    pub error: f32,
 }
 
 impl<'a> Coarse<'a> {
     pub fn estimator(self, query: Vector<'_>) -> Estimator<'a> {
         run_anywhere(Preparing(self, query))
+    }
+
+    /// The best `k` of the `selected` rows.
+    pub fn search(
+        self,
+        rows: Rows<'_>,
+        query: Vector<'_>,
+        selected: &[u32],
+        k: usize,
+    ) -> Result<Vec<Scored>> {
+        let (estimator, mut estimates) =
+            (self.estimator(query), Vec::with_capacity(selected.len()));
+        let coming = selected.get(AHEAD..).unwrap_or_default();
+        estimator.score([selected, coming], |row| row, f32::NEG_INFINITY, &mut estimates)?;
+        // The likeliest rows go first, to set a bar that most others plainly miss.
+        let (mut best, doubt) = (Best::new(k), COARSE_MARGIN * estimator.error);
+        if k < estimates.len() {
+            estimates.select_nth_unstable_by(k, |a, b| b.cmp(a));
+        }
+        let (likeliest, others) = estimates.split_at(k.min(estimates.len()));
+        rows.rescore(query, likeliest, doubt, &mut best)?;
+        let floor = best.floor(doubt);
+        let mut others = Vec::from_iter(others.iter().copied().filter(|it| it.cosine() >= floor));
+        sort_best_first(&mut others);
+        rows.rescore(query, &others, doubt, &mut best)?;
+        Ok(best.into_sorted())
     }
 }
 
@@ -101,7 +133,7 @@ impl<'a> Kernel for Preparing<'a, '_> {
     fn run<B: Bytes, const REGISTERS: usize>(self, isa: B) -> Estimator<'a> {
         // Floats of this size are whole numbers, so adding it rounds into the lowest bits.
         const ROUND: f32 = (3 << 22) as f32;
-        let Self(Coarse { axis, codes }, query) = self;
+        let Self(Coarse { axis, codes, sketch_error }, query) = self;
         let (along, rest) = split(query, axis);
         let (rest, range) = (&rest[..axis.len()], f32::from(TwoBitQuery::range(axis.len())));
         let largest = rest.iter().fold(0, |most, x| x.abs().to_bits().max(most));
@@ -120,7 +152,7 @@ impl<'a> Kernel for Preparing<'a, '_> {
             along,
             slope,
             offset: MIDDLE * slope * sum as f32,
-            length: sum_by(rest, rest, |x, _| x * x).sqrt(),
+            error: sketch_error * ERROR_SHARE * sum_by(rest, rest, |x, _| x * x).sqrt(),
         }
     }
 }

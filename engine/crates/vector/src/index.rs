@@ -7,14 +7,14 @@ use winze_base::{Error, Result};
 use winze_storage::{Mask, Region, cast};
 
 use super::best::{Best, Scored};
-use super::coarse::{self, Coarse};
+use super::coarse::Coarse;
 use super::graph::{Guide, Layer, Links, Nodes, descend, upper_sizes, with_twins};
 use super::layout::{Header, Layout};
 use super::quantize::{Probe, Vector};
 use super::rows::Rows;
-use super::selection::{AllowedRows, fewest_allowed};
+use super::selection::{AllowedRows, Selection, fewest_allowed};
 use super::sketch::Sketch;
-use super::strategy::{Strategy, WALK_MARGIN, budget};
+use super::strategy::{COARSE_MARGIN, Strategy, budget};
 
 /// A view of what a [`VectorWriter`](super::VectorWriter) made. Results are ids with their cosines,
 /// best first, and of equal cosines the lower id first.
@@ -139,8 +139,12 @@ impl<'a> VectorIndex<'a> {
         let walks = |count| self.has_graph() && Strategy::walks(k, count, ids.len());
         Ok(match walks(fewest_allowed(ids, allowed)) || walks(rows.of(ids, allowed).count) {
             true => Strategy::graph(k, ids.len()),
-            false => Strategy::scan(k, rows.of(ids, allowed)),
+            false => self.scan(k, rows.of(ids, allowed)),
         })
+    }
+
+    pub(crate) fn scan(&self, k: usize, selection: &Selection) -> Strategy {
+        Strategy::scan(k, selection, !self.layout.coarse.is_empty())
     }
 
     pub(crate) fn run(
@@ -163,10 +167,14 @@ impl<'a> VectorIndex<'a> {
             Strategy::Sketch { margin } => {
                 self.sketch()?.search(rows, query, selection(), k, margin)?
             }
+            Strategy::Coarse => match self.coarse()? {
+                Some(coarse) => coarse.search(rows, query, &selection().rows(), k)?,
+                None => return self.run(Strategy::SKETCH, probe, k, allowed, known),
+            },
             Strategy::Graph { beam } => {
                 return match self.walk(probe, k, beam.clamp(k, ids.len()), allowed)? {
                     Some(found) => Ok(found),
-                    None => self.run(Strategy::scan(k, selection()), probe, k, allowed, known),
+                    None => self.run(self.scan(k, selection()), probe, k, allowed, known),
                 };
             }
         };
@@ -199,13 +207,13 @@ impl<'a> VectorIndex<'a> {
             let found =
                 ground.walk(guide, entries, beam, budget(beam), wanted)?.unwrap_or_default();
             let mut best = Best::new(k);
-            ground.nodes.rows.rescore(query, &found, WALK_MARGIN * error, &mut best)?;
+            ground.nodes.rows.rescore(query, &found, COARSE_MARGIN * error, &mut best)?;
             let is_crowd = found.last().is_some_and(|last| last.cosine() > best.floor(0.0));
             Ok((best.into_sorted(), is_crowd))
         };
         let error = match &guide {
             Guide::Exact(_) => 0.0,
-            Guide::Coarse(it) => self.header.sketch_error * coarse::ERROR_SHARE * it.length,
+            Guide::Coarse(it) => it.error,
         };
         let (mut nodes, is_crowd) = nearest(&guide, &entries, error)?;
         // In a crowd of nearly equal vectors, only their own codes tell them apart.
@@ -256,7 +264,11 @@ impl<'a> VectorIndex<'a> {
 
     pub(crate) fn coarse(&self) -> Result<Option<Coarse<'a>>> {
         let (axis, codes) = (self.array(&self.layout.axis)?, self.part(&self.layout.coarse)?);
-        Ok((!codes.is_empty()).then_some(Coarse { axis, codes }))
+        Ok((!codes.is_empty()).then_some(Coarse {
+            axis,
+            codes,
+            sketch_error: self.header.sketch_error,
+        }))
     }
 
     pub(crate) fn twins(&self) -> Result<&'a [u32]> {

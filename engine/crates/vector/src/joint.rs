@@ -49,7 +49,7 @@ pub(crate) fn nearest_by(
         if may_scout && matches!(strategy, Strategy::Graph { .. }) {
             match index.walk(probe, SCOUT_FINDS, SCOUT_BEAM, allowed)? {
                 Some(found) => return Ok((found, strategy)),
-                None => strategy = Strategy::scan(SCOUT_FINDS, rows.of(index.ids()?, allowed)),
+                None => strategy = index.scan(SCOUT_FINDS, rows.of(index.ids()?, allowed)),
             }
         }
         let wanted = if may_scout { k.min(SCOUT_FINDS) } else { k };

@@ -9,8 +9,8 @@ pub(crate) const GRAPH_FROM: usize = 65_536;
 
 /// Standard errors of doubt that the sketch gives a row.
 const MARGIN: f32 = 1.75;
-/// The same for the nodes that a walk has found by their coarse codes.
-pub(crate) const WALK_MARGIN: f32 = 2.25;
+/// The same for coarse codes.
+pub(crate) const COARSE_MARGIN: f32 = 2.25;
 /// The narrowest beam that is chosen.
 const MIN_BEAM: usize = 64;
 /// The fewest indexes that are [scouted](super::joint).
@@ -28,6 +28,7 @@ const BUDGET_PER_BEAM: usize = 64;
 const EXACT_ROW: f32 = 25.0;
 const SKETCH_START: f32 = 3000.0;
 const SKETCH_ROW: f32 = 2.0;
+const COARSE_ROW: f32 = 8.0;
 const SKETCH_RESULT: f32 = 400.0;
 const GRAPH_BEAM: f32 = 800.0;
 
@@ -39,6 +40,9 @@ pub enum Strategy {
     /// Estimates every allowed cosine from one bit a dimension, and computes those that come
     /// within `margin` standard errors of winning.
     Sketch { margin: f32 },
+    /// The same from two bits a dimension, which are read row by row where the sketch is read in
+    /// blocks. It is for rows that lie far apart, and turns into the sketch if there are no such codes.
+    Coarse,
     /// Walks the graph, keeping the nearest `beam` allowed nodes. It turns into a scan if there is
     /// no graph, or if the walk meets too few allowed nodes within its budget.
     Graph { beam: usize },
@@ -73,10 +77,16 @@ impl Strategy {
         2 * allowed > rows && walk() < sketch_cost(k, allowed)
     }
 
-    /// The cheaper of the scans.
-    pub(crate) fn scan(k: usize, selection: &Selection) -> Self {
-        let sketch = sketch_cost(k, selection.blocks.len() * BLOCK);
-        if sketch < selection.count as f32 * EXACT_ROW { Self::SKETCH } else { Self::Exact }
+    /// The cheapest of the scans.
+    pub(crate) fn scan(k: usize, selection: &Selection, has_coarse: bool) -> Self {
+        let (rows, sketch) =
+            (selection.count as f32, sketch_cost(k, selection.blocks.len() * BLOCK));
+        let coarse = if has_coarse { sketch_cost(k, 0) + rows * COARSE_ROW } else { f32::INFINITY };
+        match sketch.min(coarse) {
+            least if least >= rows * EXACT_ROW => Self::Exact,
+            least if least == sketch => Self::SKETCH,
+            _ => Self::Coarse,
+        }
     }
 }
 

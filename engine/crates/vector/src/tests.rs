@@ -138,7 +138,7 @@ proptest! {
     #[test]
     fn results_are_allowed_full_and_exactly_scored(
         seed: u64,
-        dimension in prop_oneof![1..4usize, 4..100usize],
+        dimension in prop_oneof![1..4usize, 4..100usize, 129..140usize],
         count in prop_oneof![0..4usize, 4..400usize],
     ) {
         let mut world = World::new(seed, dimension);
@@ -158,7 +158,7 @@ proptest! {
             let search = |strategy| index.search_with(strategy, &probe, k, &allowed).unwrap();
             prop_assert_eq!(&search(Strategy::Exact), &truth);
             let planned = index.search(&probe, k, &allowed).unwrap();
-            for found in [planned, search(Strategy::Sketch { margin: 0.0 }), search(Strategy::Graph { beam: 1 })] {
+            for found in [planned, search(Strategy::Sketch { margin: 0.0 }), search(Strategy::Coarse), search(Strategy::Graph { beam: 1 })] {
                 prop_assert_eq!(found.len(), truth.len());
                 prop_assert!(found.is_sorted_by(|a, b| (a.1, b.0) > (b.1, a.0)));
                 prop_assert!(found.iter().all(|&(id, x)| allowed.contains(id) && cosines[&id] == x));
@@ -245,6 +245,18 @@ fn a_walk_by_coarse_codes_finds_what_one_by_whole_codes_does_even_in_a_crowd() {
             .map(|index| recall(index, Some(Strategy::Graph { beam: 100 }), &probes, &all));
         assert!(fast >= 0.9 && fast >= slow - 0.03, "{fast} against {slow}");
     }
+}
+
+#[test]
+fn scattered_rows_are_scanned_by_their_coarse_codes_and_few_are_missed() {
+    let mut world = World::new(4, 200);
+    let vectors = world.vectors(8000);
+    let (blob, bound) = (build(200, &vectors), bound(&vectors));
+    let allowed = Mask::from_ranges(bound, (0..bound).step_by(8).map(|id| id..id + 1));
+    assert_eq!(open(&blob).strategy(10, &allowed).unwrap(), Strategy::Coarse);
+    let probes = Vec::from_iter((0..60).map(|_| world.probe()));
+    let recall = recall(&open(&blob), None, &probes, &allowed);
+    assert!(recall >= 0.98, "{recall}");
 }
 
 #[test]

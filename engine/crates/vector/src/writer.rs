@@ -79,7 +79,11 @@ impl VectorWriter {
         let has_graph = ids.len() >= graph_from;
         let has_coarse = has_graph && coarse::DIMENSIONS.contains(&dimension);
         let codes = if has_coarse { coarse::encode(rows, &axis, stop)? } else { Vec::new() };
-        let coarse = has_coarse.then_some(Coarse { axis: &axis, codes: Region::plain(&codes) });
+        let coarse = has_coarse.then_some(Coarse {
+            axis: &axis,
+            codes: Region::plain(&codes),
+            sketch_error,
+        });
         let nodes = Nodes { rows, coarse, sample: None };
         let graph =
             if has_graph { Graph::build(nodes, &ids, base, stop)? } else { Graph::default() };

@@ -76,15 +76,15 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
         let literal = verbatim.as_ref().filter(|verbatim| verbatim.is_literal);
         let scored = pool.iter().zip(&signals).enumerate().map(|(at, (evidence, signals))| {
             let prior = weights::prior(parsed, evidence.file.record.kind());
-            let cosine = evidence.best_cosine();
+            let cosine = || evidence.best_cosine();
             let score = match (query.vector.is_some() && meaning.is_some(), terms.is_some()) {
                 // Whoever brings a vector and nothing else expects the nearest first.
-                (true, false) => cosine.map_or(0.0, |cosine| cosine.midpoint(1.0)),
+                (true, false) => cosine().map_or(0.0, |cosine| cosine.midpoint(1.0)),
                 // The weights were fitted for cards. Of the caller's vectors nothing is known, so they
                 // count as much as the words do.
                 (true, true) => {
                     let words = mean(signals, parsed.shape, |signal| !signal.is_semantic());
-                    prior * words.midpoint(cosine.unwrap_or(0.0).max(0.0))
+                    prior * words.midpoint(cosine().unwrap_or(0.0).max(0.0))
                 }
                 (false, has_terms) => {
                     prior * mean(signals, parsed.shape, |signal| has_terms || signal.is_semantic())
