@@ -43,7 +43,12 @@ def main() -> None:
     scratch, binary, worker, *chosen = sys.argv[1:]
     if unknown := set(chosen) - set(PARTS):
         raise SystemExit(f"unknown parts {sorted(unknown)}; there are {', '.join(PARTS)}")
-    bench = Bench(Path(scratch), Path(binary), Path(worker))
+    # The peers are installed programs. The file that a linker has just written starts more slowly
+    # than a copy, since the system holds it in small pages.
+    installed = Path(scratch, "winze")
+    installed.write_bytes(Path(binary).read_bytes())
+    installed.chmod(0o700)
+    bench = Bench(Path(scratch), installed, Path(worker))
     output = Path(__file__).parents[2] / "target/peers.json"
     output.parent.mkdir(exist_ok=True)
     if chosen and output.exists():

@@ -101,6 +101,8 @@ def bm25(bench: Bench) -> None:
 
 def regex(bench: Bench) -> None:
     environment = {**os.environ, "CSEARCHINDEX": str(bench.scratch / "csearchindex")}
+    # With cargo's, the loader would look for the C library in a hundred places at each start.
+    environment.pop("LD_LIBRARY_PATH", None)
     if not os.path.exists(environment["CSEARCHINDEX"]):
         run(["cindex", bench.corpus], env=environment)
     command = [*bench.winze(), "search", "--no-refresh", "--mode", "regex", "-k", "0"]
@@ -111,7 +113,7 @@ def regex(bench: Bench) -> None:
             assert server.search(pattern, mode="regex")["total"]["lines"] == expected, pattern
             rivals = {
                 "server": partial(seconds, server.search, pattern, mode="regex"),
-                "process": partial(seconds, run, [*command, pattern]),
+                "process": partial(seconds, run, [*command, pattern], env=environment),
                 "csearch": partial(seconds, run, ["csearch", "-n", pattern], env=environment),
             }
             scan = seconds(bench.ripgrep, "--count", "-e", pattern)
