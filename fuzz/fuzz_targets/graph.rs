@@ -13,9 +13,11 @@ fn field(number: u8, bytes: impl AsRef<[u8]>) -> Vec<u8> {
 
 /// Its type, width, start and length.
 type Constant = (u8, u8, u8, u16);
+/// Its operator and its inputs.
+type Node = (u8, Vec<u8>);
 
 /// A graph whose names all lead somewhere, which chance alone would seldom give.
-fn graph(constants: &[Constant], nodes: &[(u8, Vec<u8>)]) -> Vec<u8> {
+fn graph(constants: &[Constant], nodes: &[Node]) -> Vec<u8> {
     const STANDARD: [&str; 3] = ["Gather", "Add", "Mul"];
     const OWN: [&str; 6] =
         ["Norm", "Linear", "LinearGelu", "LinearGatedGelu", "Attention", "RotaryAttention"];
@@ -42,7 +44,7 @@ fn graph(constants: &[Constant], nodes: &[(u8, Vec<u8>)]) -> Vec<u8> {
     field(7, graph)
 }
 
-libfuzzer_sys::fuzz_target!(|input: (Vec<Constant>, Vec<(u8, Vec<u8>)>, Vec<u8>, &[u8])| {
+libfuzzer_sys::fuzz_target!(|input: (Vec<Constant>, Vec<Node>, Vec<u8>, &[u8])| {
     let (constants, nodes, ids, bytes) = input;
     // Small numbers come first, for the sizes of attention.
     let mut weights = Vec::from_iter([1, 2, 1, 0, 4, -1].into_iter().flat_map(i64::to_le_bytes));
