@@ -294,6 +294,7 @@ mod tests {
         assert!(sound.all_if_nearly_verified().is_none());
         assert!(first.get(0..64 * PAGE).is_ok());
         assert!(sound.all_if_nearly_verified().is_some());
+        assert!(first.get(0..65 * PAGE).is_ok());
         assert!(first.all_if_nearly_verified().is_none());
         assert_eq!(file.section(1).unwrap().items::<u32>(0..2).unwrap(), [7, 8]);
         assert!(first.all().is_err());

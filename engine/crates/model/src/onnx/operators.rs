@@ -45,6 +45,7 @@ impl<const STEP: usize> Operator for Own<STEP> {
     }
 
     fn create_kernel<'attr>(&self, _: &KernelContext<'attr>) -> ort::Result<Self::Kernel<'attr>> {
+        const { assert!(size_of::<Self>() == 0) };
         Ok(*self)
     }
 }
