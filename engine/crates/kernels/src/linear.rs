@@ -52,8 +52,6 @@ pub enum Activation {
 }
 
 impl Activation {
-    pub const ALL: [Self; 3] = [Self::None, Self::Gelu, Self::GatedGelu];
-
     /// How many values it leaves of so many outputs.
     pub fn leaves(self, outputs: usize) -> usize {
         if self == Self::GatedGelu { outputs / 2 } else { outputs }

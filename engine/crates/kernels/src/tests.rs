@@ -58,7 +58,10 @@ fn plain_linear(layer: &Unpacked<'_>, activation: Activation, input: &[f32]) -> 
 
 fn check_linear(isa: Isa, rng: &mut Rng) {
     let (inputs, outputs) = (one_of(rng, &[64, 192, 384]), one_of(rng, &[64, 192]));
-    let (tokens, activation) = (rng.usize(1..20), one_of(rng, &Activation::ALL));
+    let (tokens, activation) = (
+        rng.usize(1..20),
+        one_of(rng, &[Activation::None, Activation::Gelu, Activation::GatedGelu]),
+    );
     let mut rows: Vec<_> = (0..inputs * outputs).map(|_| rng.i8(-RANGE..=RANGE)).collect();
     let size = one_of(rng, &[0.0, 1.0, 900.0]);
     let (mut input, mut shrink) = (random(rng, tokens * inputs, size), random(rng, inputs, 2.0));

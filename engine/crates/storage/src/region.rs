@@ -147,7 +147,7 @@ impl<'a> Region<'a> {
     /// Starts loading the byte at `at`, if there is one, into the cache.
     #[inline(always)]
     pub fn prefetch(&self, at: usize) {
-        winze_base::cpu::prefetch(self.bytes.get(at..at.wrapping_add(1)).unwrap_or_default());
+        self.prefetch_all(at, 1);
     }
 
     /// The same for `len` bytes, if they are all there.

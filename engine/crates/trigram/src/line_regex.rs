@@ -104,7 +104,7 @@ impl LineRegex {
         {
             let (line, next) = line_around(text, from + at);
             count += judge(&text[from..line.start]) + self.count_by_regex(&text[line]);
-            from = next.min(text.len());
+            from = next;
         }
         count + judge(&text[from..])
     }

@@ -13,9 +13,14 @@ pub(super) type Signals = [Option<f32>; Signal::ALL.len()];
 /// report, its card and its coverage. None is below 0.
 pub(super) type Measures = [f32; 8];
 
+/// A cosine, from 0 for unrelated texts to 1.
+pub(super) fn related(meaning: Option<&Meaning>, cosine: Option<f32>) -> Option<f32> {
+    Some(meaning?.relatedness(cosine?))
+}
+
 pub(super) fn measures(unit: &UnitEvidence, meaning: Option<&Meaning>) -> Measures {
     let UnitEvidence { text, name, defines, cosine, coverage } = *unit;
-    let card = meaning.zip(cosine).map_or(0.0, |(meaning, cosine)| meaning.relatedness(cosine));
+    let card = related(meaning, cosine).unwrap_or(0.0);
     [text.title, name.title, defines.title, text.body, name.body, defines.body, card, coverage]
 }
 
@@ -44,9 +49,6 @@ pub(super) struct Measured {
 }
 
 pub(super) fn measure(pool: &[Evidence<'_>], meaning: Option<&Meaning>) -> Measured {
-    let related = |cosine: Option<f32>| {
-        meaning.zip(cosine).map(|(meaning, cosine)| meaning.relatedness(cosine))
-    };
     let mut highest = Vec::with_capacity(pool.len());
     let mut all: Vec<Signals> = pool
         .iter()
@@ -82,14 +84,11 @@ pub(super) fn measure(pool: &[Evidence<'_>], meaning: Option<&Meaning>) -> Measu
                     Signal::Coverage => coverage,
                     Signal::FileCoverage => evidence.coverage,
                     Signal::Size => ((units.len() as f32).ln_1p() / 6.0).min(1.0),
-                    Signal::Shallowness => {
-                        1.0 / (1 + memchr::memchr_iter(b'/', evidence.file.path.as_bytes()).count())
-                            as f32
-                    }
+                    Signal::Shallowness => 1.0 / evidence.file.path.split('/').count() as f32,
 
                     Signal::Card => card,
                     Signal::Cards => cards,
-                    Signal::FileCard => related(evidence.cosine)?,
+                    Signal::FileCard => related(meaning, evidence.cosine)?,
                 })
             })
         })

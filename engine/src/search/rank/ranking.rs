@@ -8,7 +8,7 @@ use super::candidates::Candidate;
 use super::evidence::{self, Evidence};
 use super::learned;
 use super::meaning::Meaning;
-use super::measure::{Measured, Measures, Signals, measure};
+use super::measure::{Measured, Measures, Signals, measure, related};
 use super::parse::{ParsedQuery, Shape};
 use super::pool::Channels;
 use super::qualified::Fit;
@@ -153,7 +153,7 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
 
     /// A cosine, from 0 for unrelated texts to 1.
     pub fn related(&self, cosine: Option<f32>) -> Option<f32> {
-        Some(self.meaning.as_ref()?.relatedness(cosine?))
+        related(self.meaning.as_ref(), cosine)
     }
 
     /// Puts the first `count` in order.
