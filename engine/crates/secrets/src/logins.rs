@@ -3,9 +3,7 @@
 use std::ops::Range;
 
 use super::assigned::{Link, Value};
-use super::bytes::{
-    ALNUM, Alphabet, Cursor, DOTTED, Found, begins_word, contains, probe, run_end, run_start,
-};
+use super::bytes::{ALNUM, Alphabet, Cursor, DOTTED, Found, begins_word, contains, probe, run_end};
 use super::names::Holds;
 use super::scan::is_token;
 use super::values::{is_noise, is_secret, looks_random, stands_in};
@@ -93,20 +91,29 @@ pub(crate) fn address(text: &[u8], literal: Range<usize>, found: &mut Found) {
     // A login ends where the same literal comes again, so that the scan stays linear.
     let is_within =
         |&at: &usize| in_url(text[at]) && !text[at..].starts_with(&text[literal.clone()]);
-    let (login, separator) = if text[literal.start] == b'@' {
-        let length = (0..literal.start).rev().take_while(is_within).count();
-        let whole = literal.start - length..literal.start;
-        // A URL far back in the same run is no part of it.
-        let near = run_start(text, whole.end, in_url).max(whole.start)..whole.end;
-        (if contains(&text[whole.clone()], "://") { near } else { whole }, b':')
+    if text[literal.start] == b'@' {
+        let start = literal.start - (0..literal.start).rev().take_while(is_within).count();
+        let start = start + past_url(&text[start..literal.start]);
+        after(text, start..literal.start, b':', found);
     } else {
         let end = (literal.end..text.len()).take_while(is_within).find(|&at| text[at] == b'@');
-        (literal.end..end.unwrap_or(literal.end), b'/')
-    };
-    // With a scheme it is a URL.
-    if !contains(&text[login.clone()], "://") {
-        after(text, login, separator, found);
+        let login = literal.end..end.unwrap_or(literal.end);
+        // With a scheme it is a URL.
+        if !contains(&text[login.clone()], "://") {
+            after(text, login, b'/', found);
+        }
     }
+}
+
+/// How much of `run` it takes to pass the last scheme, and the host and port after it, whose colons
+/// are not a login's.
+fn past_url(run: &[u8]) -> usize {
+    let Some(scheme) = memchr::memmem::rfind(run, b"://") else { return 0 };
+    let start = scheme + "://".len();
+    let end = run_end(run, start, |b| !b"/?#,;|&".contains(&b));
+    let port = run[start..end].rsplit(|&b| b == b':').next().unwrap_or_default();
+    let has_port = (1..=5).contains(&port.len()) && port.iter().all(u8::is_ascii_digit);
+    if end < run.len() && has_port { end } else { start }
 }
 
 fn after(text: &[u8], login: Range<usize>, separator: u8, found: &mut Found) {
