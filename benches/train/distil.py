@@ -3,8 +3,8 @@
 Usage: distil.py MODEL OUT CARDS.jsonl...
 
 MODEL is ibm-granite/granite-embedding-small-english-r2 or a folder with it, and each CARDS file is
-what `write-cards` printed for one package. It needs a GPU, torch and transformers. The layout of
-OUT is described in engine/crates/model/src/onnx/table.rs.
+what `write-cards` printed for one package. It needs torch and transformers, and takes hours
+without a GPU.
 """
 
 from __future__ import annotations
@@ -14,7 +14,6 @@ import re
 import sys
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +22,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModel, AutoTokenizer
 
-WORDS, WIDTH, HIDDEN, DIMENSION = 24_000, 256, 1024, 384
-LISTS, PLACES, MOST_PIECES = 4, 96, 144
+from word_table import DEVICE, DIMENSION, HIDDEN, LISTS, PLACES, WIDTH, WORDS, Table, Vocabulary
+
 TEACHER_TOKENS = 128
+TEACHER_BATCH = 64 if DEVICE == "cpu" else 2048
 BATCH = 4096
-DEVICE = "cuda"
 ASKINGS = ["{}", "{}", "{}", "Where does it {}?", "How does it {}?", "I want to {}", "code that {}"]
 
 
@@ -55,7 +54,8 @@ class Example:
 class Teacher:
     def __init__(self, name: str) -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(name)
-        self.model = AutoModel.from_pretrained(name, dtype=torch.float16).to(DEVICE).eval()
+        floats = torch.float32 if DEVICE == "cpu" else torch.float16
+        self.model = AutoModel.from_pretrained(name, dtype=floats).to(DEVICE).eval()
         self.model.requires_grad_(False)
 
     def embed(self, texts: list[str], tokens: int = TEACHER_TOKENS) -> Tensor:
@@ -64,8 +64,8 @@ class Teacher:
         backend.enable_padding(pad_id=self.tokenizer.pad_token_id)
         order = sorted(range(len(texts)), key=lambda at: len(texts[at]))
         vectors = torch.empty(len(texts), DIMENSION, device=DEVICE)
-        for start in range(0, len(texts), 2048):
-            some = order[start : start + 2048]
+        for start in range(0, len(texts), TEACHER_BATCH):
+            some = order[start : start + TEACHER_BATCH]
             encoded = backend.encode_batch_fast([" ".join(texts[at].split()) for at in some])
             ids = torch.from_numpy(np.array([one.ids for one in encoded])).to(DEVICE)
             states = self.model(
@@ -89,15 +89,20 @@ def in_sentences(lists: str) -> str:
     return ". ".join(" ".join(part) for part in parts if part)
 
 
+def first_sentence(source: str) -> str:
+    """That of a card's comment, less the name that it may open with. A short one does not count."""
+    title, comment = f"{source}\n".split("\n")[:2]
+    words = re.split(r"(?<=[a-z)])\.(?: |$)| [@:]\w", comment)[0].split()
+    words = words[1:] if words and words[0].strip("():") in title.split() else words
+    return " ".join(words) if len(words) >= 4 else ""
+
+
 def examples(files: list[Path]) -> list[Example]:
     """Each card, and each commented one again without its comment."""
     found: dict[str, Example] = {}
     for package, file in enumerate(files):
         for _, _, _, lists, source in map(json.loads, file.read_bytes().splitlines()):
-            title, comment = f"{source}\n".split("\n")[:2]
-            words = re.split(r"(?<=[a-z)])\.(?: |$)| [@:]\w", comment)[0].split()
-            words = words[1:] if words and words[0].strip("():") in title.split() else words
-            sentence = " ".join(words) if len(words) >= 4 else ""
+            sentence = first_sentence(source)
             query = sentence or " ".join(lists.split("\n")[1].split() + lists.split()[-3:])
             query = ASKINGS[len(found) % len(ASKINGS)].format(query[:1].lower() + query[1:])
             found.setdefault(lists, Example(package, lists, source, query, False))
@@ -107,37 +112,14 @@ def examples(files: list[Path]) -> list[Example]:
     return list(found.values())
 
 
-class Vocabulary:
-    def __init__(self, cards: list[Example]) -> None:
-        """The words that most packages use most. One package's jargon is of no use."""
-        counts = Counter((card.package, word) for card in cards for word in set(card.lists.split()))
-        worth: dict[str, float] = {}
-        for (_, word), count in counts.items():
-            if word.isascii() and len(word) > 1:
-                worth[word] = worth.get(word, 0) + count**0.25
-        self.words = sorted(sorted(worth, key=lambda word: (-worth[word], word))[:WORDS])
-        self.ids = {word: at for at, word in enumerate(self.words)}
-        self.pieces = cache(self.split)
-
-    def split(self, word: str) -> list[int]:
-        """The longest known words that it is made of, from the left."""
-        if len(word) < 2:
-            return []
-        end = next((end for end in range(len(word), 1, -1) if word[:end] in self.ids), 0)
-        return [self.ids[word[:end]], *self.split(word[end:])] if end else self.split(word[1:])
-
-    def encode(self, cards: list[str]) -> Tensor:
-        """For each piece of each card, its id and its place in one number. -1 pads."""
-        rows = np.full((len(cards), MOST_PIECES), -1, np.int32)
-        for row, card in zip(rows, cards, strict=True):
-            codes = []
-            for number, line in enumerate(card.split("\n")):
-                ids = [piece for word in line.split() for piece in self.pieces(word)][:PLACES]
-                codes += [
-                    (number * PLACES + place) * WORDS + piece for place, piece in enumerate(ids)
-                ]
-            row[: len(codes)] = codes[:MOST_PIECES]
-        return torch.from_numpy(rows).to(DEVICE)
+def commonest(cards: list[Example]) -> list[str]:
+    """The words that most packages use most. One package's jargon is of no use."""
+    counts = Counter((card.package, word) for card in cards for word in set(card.lists.split()))
+    worth: dict[str, float] = {}
+    for (_, word), count in counts.items():
+        if word.isascii() and len(word) > 1:
+            worth[word] = worth.get(word, 0) + count**0.25
+    return sorted(sorted(worth, key=lambda word: (-worth[word], word))[:WORDS])
 
 
 class Student(nn.Module):  # type: ignore[misc]
@@ -151,29 +133,22 @@ class Student(nn.Module):  # type: ignore[misc]
         self.hidden = nn.Linear(LISTS * WIDTH, HIDDEN)
         self.output = nn.Linear(LISTS * WIDTH + HIDDEN, DIMENSION)
 
-    def table(self) -> Tensor:
-        table: Tensor = self.narrow(self.meanings) + 3 * self.own
-        return table
-
-    def forward(self, codes: Tensor, dropout: float = 0) -> Tensor:
-        card, at = ((codes >= 0) & (torch.rand(codes.shape, device=DEVICE) >= dropout)).nonzero(
-            as_tuple=True
+    def table(self, lessons: Lessons) -> Table:
+        return Table(
+            lessons.query_mean,
+            lessons.source_mean,
+            self.places.exp(),
+            self.hidden.bias,
+            self.output.bias,
+            self.narrow(self.meanings) + 3 * self.own,
+            self.hidden.weight,
+            self.output.weight,
         )
-        place, word = codes[card, at] // WORDS, codes[card, at] % WORDS
-        counts = torch.bincount(card * LISTS + place // PLACES, minlength=len(codes) * LISTS)
-        weights = functional.embedding(place, self.places.exp()[:, None])[:, 0]
-        starts = counts.cumsum(0) - counts
-        sums = functional.embedding_bag(
-            word, self.table(), starts, mode="sum", per_sample_weights=weights
-        )
-        pooled = (sums / counts.clamp(min=1).sqrt()[:, None]).view(len(codes), -1)
-        hidden = functional.dropout(self.hidden(pooled).relu(), dropout)
-        return functional.normalize(self.output(torch.cat([pooled, hidden], 1)), dim=1)
 
 
 class Lessons:
     def __init__(self, teacher: Teacher, cards: list[Example]) -> None:
-        self.vocabulary = Vocabulary(cards)
+        self.vocabulary = Vocabulary(commonest(cards))
         self.meanings = teacher.embed(self.vocabulary.words)
         self.codes = self.vocabulary.encode([card.lists for card in cards])
         # Source suits queries in a comment's words, and plain words suit questions.
@@ -207,7 +182,8 @@ def train(lessons: Lessons, recipe: Recipe) -> Student:
     for _ in range(recipe.steps):
         batches = batches or lessons.batches()
         batch = batches.pop()
-        vectors, sources = student(lessons.codes[batch], recipe.dropout), lessons.sources[batch]
+        vectors = student.table(lessons).embed(lessons.codes[batch], recipe.dropout)
+        sources = lessons.sources[batch]
         queries, is_pair = recipe.sharpness * lessons.queries[batch], lessons.is_pair[batch]
         chances = (queries @ vectors.T).log_softmax(1)
         loss = 1 - (vectors * sources).sum(1).mean()
@@ -221,27 +197,11 @@ def train(lessons: Lessons, recipe: Recipe) -> Student:
     return student
 
 
-def write(student: Student, lessons: Lessons, out: Path) -> None:
-    matrices = [student.table(), student.hidden.weight, student.output.weight]
-    scales = [matrix.abs().amax(1) / 127 for matrix in matrices]
-    floats = [lessons.query_mean, lessons.source_mean, student.places.exp()]
-    floats += [student.hidden.bias, student.output.bias, *scales]
-    codes = [
-        (matrix / scale[:, None]).round().flatten()
-        for matrix, scale in zip(matrices, scales, strict=True)
-    ]
-    out.write_bytes(
-        torch.cat(floats).cpu().numpy().astype("<f4").tobytes()
-        + torch.cat(codes).cpu().numpy().astype("i1").tobytes()
-        + " ".join(lessons.vocabulary.words).encode()
-    )
-
-
 def main() -> None:
     if len(sys.argv) < 4:
         raise SystemExit(__doc__)
     lessons = Lessons(Teacher(sys.argv[1]), examples([Path(name) for name in sys.argv[3:]]))
-    write(train(lessons, Recipe()), lessons, Path(sys.argv[2]))
+    train(lessons, Recipe()).table(lessons).write(Path(sys.argv[2]), lessons.vocabulary)
 
 
 if __name__ == "__main__":

@@ -21,8 +21,7 @@ Array = Any
 SHAPES = ["Question", "Line", "Report"]
 CANDIDATES = 80
 # These are the same in engine/src/search/rank/weights.rs and arrange.rs.
-KIND, RERANK, MOST_OF_A_FILE = 11.0, 0.6, 4
-OF_FILES = {"Question": (0.5, 8, 4), "Line": (0.5, 8, 4), "Report": (1, 0, 1)}
+KIND, RERANK, MOST_OF_A_FILE = 11.0, 0.45, 4
 # More of any other signal never lowers a score, even where there were no examples.
 FREE = {"Size", "Length", "NameLength", "IsType", "IsRest", "IsAside", "Neighbours"}
 RIDGE, SHAPE_RIDGE = 1.0, 4.0
@@ -111,9 +110,14 @@ def fit(queries: Queries, rows: Array) -> Array:
     return np.array([fit_weights(queries, some, common, SHAPE_RIDGE) for some in shapes])
 
 
-def arranged(found: Json, scores: Array, file_scores: Array) -> list[Json]:
+def worth_of_files(shape: str, coverage: float) -> tuple[float, float, float]:
+    """As `of_files` in weights.rs."""
+    return {"Question": (1 - 0.8 * coverage, 4, 4), "Line": (0.5, 8, 4), "Report": (1, 0, 1)}[shape]
+
+
+def arranged(found: Json, scores: Array, file_scores: Array, coverage: float) -> list[Json]:
     """The results, as arrange.rs makes them."""
-    units, (of_units, of_signals, whole) = found["units"], OF_FILES[found["shape"]]
+    units, (of_units, of_signals, whole) = found["units"], worth_of_files(found["shape"], coverage)
     _, files = np.unique([unit["path"] for unit in units], return_inverse=True)
     odds = np.exp(scores - scores.max())[: len(units)]
     odds *= np.bincount(files, odds)[files] ** (of_units - 1) * np.exp(
@@ -151,10 +155,9 @@ def report(title: str, queries: Queries, scores: Array, others: list[Asked]) -> 
     """`others` were ranked by their files' signals alone."""
     groups: dict[str, list[dict[str, float]]] = {}
     file_scores = queries.signals[:, :, queries.names.index("FileScore")] * queries.prior
-    for one, own, of_files in zip(queries.asked, scores, file_scores, strict=True):
-        groups.setdefault(one.group, []).append(
-            judge(arranged(one.found, own, of_files), one.label)
-        )
+    coverages = queries.signals[:, :, queries.names.index("OwnCoverage")].max(1)
+    for one, *evidence in zip(queries.asked, scores, file_scores, coverages, strict=True):
+        groups.setdefault(one.group, []).append(judge(arranged(one.found, *evidence), one.label))
     for one in others:
         groups.setdefault(one.group, []).append(
             judge(one.found["files"], {"relevant": one.label["relevant"]})

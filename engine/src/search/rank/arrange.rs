@@ -12,7 +12,7 @@ const MOST_OF_A_FILE: usize = 4;
 impl Ranking<'_, '_> {
     /// Scores each unit by its chance of being the answer, if one of them is, and puts them in order.
     pub fn score_units(&mut self) {
-        let OfFiles { units, signals, .. } = of_files(self.parsed.shape);
+        let OfFiles { units, signals, .. } = self.of_files();
         let best = self.order.iter().map(|it| it.odds).fold(f32::MIN, f32::max);
         self.order.iter_mut().for_each(|it| it.score = (it.odds - best).max(-60.0).exp());
         let sums = self.sums_of_files();
@@ -24,6 +24,11 @@ impl Ranking<'_, '_> {
         self.sort(usize::MAX);
     }
 
+    fn of_files(&self) -> OfFiles {
+        let coverage = |it: &Scored| Some(self.pool[it.at].units[it.unit?].coverage);
+        of_files(self.parsed.shape, self.order.iter().filter_map(coverage).fold(0.0, f32::max))
+    }
+
     fn sums_of_files(&self) -> Vec<f32> {
         let mut sums = vec![0.0; self.pool.len()];
         self.order.iter().for_each(|it| sums[it.at] += it.score);
@@ -33,7 +38,7 @@ impl Ranking<'_, '_> {
     /// Turns an order of units into the results.
     pub fn arrange(&mut self) -> Result<()> {
         let Some(others) = self.other_files.take() else { return Ok(()) };
-        let (sums, worth) = (self.sums_of_files(), of_files(self.parsed.shape).worth);
+        let (sums, worth) = (self.sums_of_files(), self.of_files().worth);
         let mut shown = vec![Vec::new(); self.pool.len()];
         for scored in std::mem::take(&mut self.order) {
             let (file, earlier) = (&self.pool[scored.at].file, &mut shown[scored.at]);

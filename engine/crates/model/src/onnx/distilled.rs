@@ -1,4 +1,5 @@
-//! The default embedder: the code model reads queries, and the word table stands in for it on cards.
+//! The default embedder: the code model and the query layer read queries, and the word table stands
+//! in for the code model on cards.
 
 use std::sync::Arc;
 
@@ -6,6 +7,7 @@ use winze_base::Result;
 use winze_fetch::DEFAULT_EMBEDDER;
 
 use super::embedder::OnnxEmbedder;
+use super::query_layer::QUERY_LAYER;
 use super::table::{DIMENSION, TABLE};
 use crate::{CardForm, Embedder};
 
@@ -92,7 +94,7 @@ impl Embedder for Deep {
     }
 
     fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
-        Ok(less(&self.0.embed_query(query)?, &TABLE.mean_query))
+        Ok(QUERY_LAYER.apply(query, &less(&self.0.embed_query(query)?, &TABLE.mean_query)))
     }
 
     fn cards_a_second(&self) -> f32 {

@@ -9,6 +9,7 @@ mod network;
 mod operators;
 mod program;
 mod proto;
+mod query_layer;
 mod recipe;
 mod reranker;
 mod session;
@@ -17,6 +18,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod trained;
 mod trial;
 mod unix;
 

@@ -3,20 +3,14 @@
 //!
 //! Each of a card's four lists of words becomes a weighted sum of the words' rows. Those sums pass
 //! through one hidden layer, and with it into the output layer.
-//!
-//! ```text
-//! f32   the mean query, the mean source, a weight for each place in each list, the hidden and the
-//!       output biases, and a scale for each row of the three matrices
-//! i8    the words' rows, the hidden layer's, the output layer's
-//! text  the words, in order, with spaces between
-//! ```
 
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use winze_base::cpu;
-use winze_vector::dot;
 use xxhash_rust::xxh3::xxh3_64;
+
+use super::trained::{self, Matrix, unit};
 
 const WORDS: usize = 24_000;
 const WIDTH: usize = 256;
@@ -51,42 +45,12 @@ pub(super) struct Table {
 
 type Ids = HashMap<&'static [u8], usize>;
 
-struct Matrix {
-    codes: &'static [i8],
-    scales: Vec<f32>,
-}
-
-impl Matrix {
-    fn row(&self, row: usize) -> &[i8] {
-        let width = self.codes.len() / self.scales.len();
-        &self.codes[row * width..][..width]
-    }
-
-    /// The product with `input`, which is rounded to 8 bits, plus `bias`.
-    fn apply(&self, input: &[f32], bias: &[f32]) -> Vec<f32> {
-        let step = input.iter().fold(f32::MIN_POSITIVE, |most, x| x.abs().max(most)) / 127.0;
-        let codes: Vec<_> = input.iter().map(|x| (x / step + 0.5f32.copysign(*x)) as i8).collect();
-        let rows = self.scales.iter().zip(bias).enumerate();
-        rows.map(|(row, (scale, bias))| dot(self.row(row), &codes) as f32 * scale * step + bias)
-            .collect()
-    }
-}
-
 impl Table {
     fn read() -> Self {
-        let mut rest = BYTES;
-        let mut take = |count| rest.split_off(..count).expect("the table is whole");
-        let mut floats = |count: usize| -> Vec<f32> {
-            take(4 * count).as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
-        };
-        let [mean_query, mean_source, places, hidden_bias, output_bias] =
-            [DIMENSION, DIMENSION, LISTS * PLACES, HIDDEN, DIMENSION].map(&mut floats);
+        let lengths = [DIMENSION, DIMENSION, LISTS * PLACES, HIDDEN, DIMENSION];
         let shapes = [(WORDS, WIDTH), (HIDDEN, POOLED), (DIMENSION, POOLED + HIDDEN)];
-        let [words, hidden, output] =
-            shapes.map(|(rows, width)| (floats(rows), width)).map(|(scales, width)| Matrix {
-                codes: bytemuck::cast_slice(take(scales.len() * width)),
-                scales,
-            });
+        let (vectors, [words, hidden, output], rest) = trained::read(BYTES, lengths, shapes);
+        let [mean_query, mean_source, places, hidden_bias, output_bias] = vectors;
         let ids =
             LazyLock::new(
                 Box::new(move || rest.split(|&b| b == b' ').zip(0_usize..).collect()) as _
@@ -117,15 +81,14 @@ impl Table {
     /// How far each word would move a card towards `query`, if it stood first in its name, its
     /// comments and its code. The hidden layer is left out, which makes that one product for a word.
     pub fn stresses(&self, query: &[f32], words: &[&str]) -> Vec<f32> {
-        let length = query.iter().map(|x| x * x).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+        let query = unit(query);
         let mut towards = [0.0; WIDTH];
         cpu::widest(
             #[inline(always)]
             || {
                 for (row, (x, scale)) in query.iter().zip(&self.output.scales).enumerate() {
                     for list in 1..LISTS {
-                        let weight =
-                            x / (length * USUAL_STRESS) * scale * self.places[list * PLACES];
+                        let weight = x / USUAL_STRESS * scale * self.places[list * PLACES];
                         let codes = &self.output.row(row)[list * WIDTH..][..WIDTH];
                         for (sum, &code) in towards.iter_mut().zip(codes) {
                             *sum += weight * f32::from(code);
@@ -164,10 +127,7 @@ impl Table {
             let pieces: Vec<_> = pieces.take(PLACES.min(room)).collect();
             room -= pieces.len();
             for (&piece, place) in pieces.iter().zip(places) {
-                let weight = place * self.words.scales[piece] / (pieces.len() as f32).sqrt();
-                for (sum, &code) in sum.iter_mut().zip(self.words.row(piece)) {
-                    *sum += weight * f32::from(code);
-                }
+                self.words.add_row(piece, place / (pieces.len() as f32).sqrt(), sum);
             }
         }
         pooled
@@ -200,14 +160,9 @@ mod tests {
             win32 tchar attribute name size len dn get curlx convert to utf8 memfree result curle out \
             memory quit strlen curl client write data clientwrite body free on winldap value vals \
             attr values strcmp binary base64 encode bv val b64 sz";
-        let vector = TABLE.embed(card);
-        let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+        let vector = unit(&TABLE.embed(card));
         for (found, trained) in vector.iter().zip([0.0047, 0.0509, 0.0315, 0.0411]) {
-            assert!(
-                (found / length - trained).abs() < 0.003,
-                "{} is not {trained}",
-                found / length
-            );
+            assert!((found - trained).abs() < 0.003, "{found} is not {trained}");
         }
         assert_eq!(TABLE.ids.len(), WORDS);
     }
