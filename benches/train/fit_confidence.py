@@ -29,8 +29,9 @@ WAYS = {
     "semantic": lambda clue: clue in OF_CARDS | OF_NEITHER,
 }
 # How much worse it is to flag a query that has an answer than to pass one that has none.
-# Whoever pastes a report has nearly always come to the right repository.
-ALARM_COST = {"Symbol": 1.3, "Question": 1.2, "Line": 1.3, "Report": 2.5}
+# Whoever pastes a report has nearly always come to the right repository, while whoever
+# asks a question often wants to know whether there is such code at all.
+ALARM_COST = {"Symbol": 1.3, "Question": 0.6, "Line": 1.3, "Report": 2.5}
 # The weights for questions and for the rest are each drawn towards those of all queries.
 RIDGE, SHAPE_RIDGE = 0.15, 0.3
 

@@ -21,9 +21,10 @@ Array = Any
 SHAPES = ["Question", "Line", "Report"]
 CANDIDATES = 80
 # These are the same in engine/src/search/rank/weights.rs and arrange.rs.
-KIND, RERANK, MOST_OF_A_FILE = 11.0, 0.45, 4
+KIND, RERANK, MOST_OF_A_FILE = 11.0, 0.6, 4
 # More of any other signal never lowers a score, even where there were no examples.
 FREE = {"Size", "Length", "NameLength", "IsType", "IsRest", "IsAside", "Neighbours"}
+FREE |= {"Typical", "Namesakes"}
 RIDGE, SHAPE_RIDGE = 1.0, 4.0
 
 

@@ -70,7 +70,7 @@ impl Ranking<'_, '_> {
                 candidates.push(Candidate { at: self.order[place].at, unit, row, is_of_bundle });
             }
         }
-        self.fill_in_cards(&mut candidates);
+        self.measure_company(&mut candidates)?;
         Ok(candidates)
     }
 
@@ -153,22 +153,12 @@ impl Ranking<'_, '_> {
             UnitSignal::IsRest => is(Role::Continuation),
             UnitSignal::FileScore => scored.score / self.prior(scored.at),
             UnitSignal::FilePlace => 1.0 / (1.0 + place as f32).sqrt(),
+            // These are measured once all candidates are known.
+            UnitSignal::InContext | UnitSignal::Typical | UnitSignal::Namesakes => 0.0,
         };
         Ok(std::array::from_fn(|at| match at.checked_sub(Signal::ALL.len()) {
             Some(at) => of_unit(UnitSignal::ALL[at]),
             None => self.signals[scored.at][at].unwrap_or(0.0),
         }))
-    }
-
-    /// Gives a unit whose vectors are still to come the others' mean, so that it can compete.
-    fn fill_in_cards(&self, candidates: &mut [Candidate]) {
-        let (with, mut without): (Vec<_>, Vec<_>) =
-            candidates.iter_mut().partition(|it| self.pool[it.at].has_unit_vectors);
-        let of_units = [UnitSignal::OwnCard, UnitSignal::CardInFile, UnitSignal::Likeness];
-        let of_files = Signal::ALL.iter().filter(|it| it.is_semantic()).map(|&it| it as usize);
-        for at in of_files.chain(of_units.map(UnitSignal::column)) {
-            let mean = with.iter().map(|it| it.row[at]).sum::<f32>() / with.len().max(1) as f32;
-            without.iter_mut().for_each(|it| it.row[at] = mean);
-        }
     }
 }

@@ -3,10 +3,11 @@
 use winze_lexical::Field;
 use winze_tokens as tokens;
 
+use super::candidates::Candidate;
 use super::learned::Clues;
 use super::parse::Shape;
-use super::ranking::{Ranking, mean};
-use super::signal::Clue;
+use super::ranking::{Ranking, Scored, mean};
+use super::signal::{Clue, UnitSignal};
 use super::terms::Known;
 
 /// How many of the best results are looked at.
@@ -24,6 +25,33 @@ struct Missing<'a> {
 
 fn max(values: impl Iterator<Item = f32>) -> f32 {
     values.fold(0.0, f32::max)
+}
+
+/// The clues that the learned ranker leaves, before any reranking. They are 0 if it took no part.
+#[derive(Default)]
+pub(super) struct Impression {
+    doubt: f32,
+    spelled: f32,
+}
+
+impl Impression {
+    /// `order` is that of `candidates`.
+    pub fn of(order: &[Scored], candidates: &[Candidate]) -> Self {
+        let best = order.iter().map(|it| it.odds).fold(f32::MIN, f32::max);
+        let logs = || order.iter().map(|it| it.odds - best);
+        let total: f32 = logs().map(f32::exp).sum();
+        let entropy = total.ln() - logs().map(|log| log * log.exp()).sum::<f32>() / total;
+        let leading = candidates.iter().filter(|candidate| {
+            order
+                .iter()
+                .take(BEST)
+                .any(|it| (it.at, it.unit) == (candidate.at, Some(candidate.unit)))
+        });
+        Self {
+            doubt: if order.len() > 1 { entropy / (order.len() as f32).ln() - 0.5 } else { 0.0 },
+            spelled: max(leading.map(|it| it.row[UnitSignal::NameSpelled.column()])),
+        }
+    }
 }
 
 impl Ranking<'_, '_> {
@@ -53,6 +81,8 @@ impl Ranking<'_, '_> {
             Clue::Agreement => {
                 max(best.iter().map(|it| mean(&self.signals[it.at], shape, |_| true)))
             }
+            Clue::Doubt => self.impression.doubt,
+            Clue::Spelled => self.impression.spelled,
             Clue::Path => max(files().map(|file| file.path.title)).ln_1p(),
             Clue::Defines => max(units().map(|unit| unit.defines.body)).ln_1p(),
             Clue::MissingWord => max(missing.iter().map(|it| it.rarity)),

@@ -5,6 +5,7 @@
 mod arrange;
 mod candidates;
 mod clues;
+mod company;
 mod confidence;
 #[allow(missing_docs, reason = "it is for the script that fits the weights")]
 mod diagnosis;

@@ -5,6 +5,7 @@ use winze_document::Kind;
 use winze_model::Models;
 
 use super::candidates::Candidate;
+use super::clues::Impression;
 use super::evidence::{self, Evidence};
 use super::learned;
 use super::meaning::Meaning;
@@ -53,6 +54,7 @@ pub(super) struct Ranking<'a, 'c> {
     pub order: Vec<Scored>,
     /// While `order` is of units, the files that have none among those.
     pub other_files: Option<Vec<Scored>>,
+    pub impression: Impression,
     /// The reranker's best cosine, from 0 for unrelated texts to 1.
     pub reranked_likeness: Option<f32>,
     pub notes: Vec<Note>,
@@ -112,6 +114,7 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
             order,
             notes,
             other_files: None,
+            impression: Impression::default(),
             reranked_likeness: None,
         };
         ranking.sort(usize::MAX);
@@ -142,6 +145,7 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
             files.retain(|file| candidates.iter().all(|unit| unit.at != file.at));
             self.other_files = Some(files);
             self.score_units();
+            self.impression = Impression::of(&self.order, &candidates);
         }
         Ok(candidates)
     }

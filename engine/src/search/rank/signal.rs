@@ -143,6 +143,13 @@ signals! {
     FileScore,
     /// It falls with its file's place by that mean.
     FilePlace,
+    /// [`UnitSignal::Likeness`] of its card and its file's together. This and those below are
+    /// measured only for a question.
+    InContext,
+    /// How like its card is to the mean of all candidates'.
+    Typical,
+    /// The log of the number of candidates that have its name.
+    Namesakes,
 }
 
 signals! {
@@ -163,6 +170,10 @@ signals! {
     FileCoverage,
     /// The weighted mean of a file's signals, which is high only where they agree.
     Agreement,
+    /// How evenly the learned ranker spreads its odds, from -0.5 to 0.5.
+    Doubt,
+    /// [`UnitSignal::NameSpelled`]. A name can put a unit first that has nothing else of the query.
+    Spelled,
     /// The log of BM25 of a path.
     Path,
     /// The log of BM25 of the names that a unit defines.

@@ -95,6 +95,6 @@ pub(super) fn of_files(shape: Shape, coverage: f32) -> OfFiles {
 pub(super) const SHARPNESS: f32 = 12.0;
 
 /// What one standard deviation of the reranker's cosines adds to a unit's log-odds.
-pub(super) const RERANK: f32 = 0.45;
+pub(super) const RERANK: f32 = 0.6;
 /// The same where it is seldom right: for a cross-encoder, and for any query but a question.
 pub(super) const DOUBTFUL_RERANK: f32 = 0.2;
