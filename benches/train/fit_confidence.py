@@ -29,9 +29,11 @@ WAYS = {
     "semantic": lambda clue: clue in OF_CARDS | OF_NEITHER,
 }
 # How much worse it is to flag a query that has an answer than to pass one that has none.
-# Whoever pastes a report has nearly always come to the right repository, while whoever
-# asks a question often wants to know whether there is such code at all.
-ALARM_COST = {"Symbol": 1.3, "Question": 0.6, "Line": 1.3, "Report": 2.5}
+# Whoever pastes a report has nearly always come to the right repository.
+ALARM_COST = {"Symbol": 1.3, "Question": 1.2, "Line": 1.3, "Report": 2.5}
+# Whoever asks a question often wants to know whether there is such code at all. Only with every
+# clue can it be flagged so readily, and still pass most that have an answer.
+HYBRID_COST = ALARM_COST | {"Question": 0.55}
 # The weights for questions and for the rest are each drawn towards those of all queries.
 RIDGE, SHAPE_RIDGE = 0.15, 0.3
 
@@ -61,7 +63,8 @@ def fit(asked: list[Asked], names: list[str], way: str) -> tuple[Array, Array]:
     share = np.array(
         [counts[one.group, False] / counts[one.group, bool(one.label["relevant"])] for one in asked]
     )
-    share *= np.where(answered, [ALARM_COST[one.found["shape"]] for one in asked], 1)
+    costs = HYBRID_COST if way == "hybrid" else ALARM_COST
+    share *= np.where(answered, [costs[one.found["shape"]] for one in asked], 1)
     # Each query counts once as it is, and once as it would be with `rerank: false`.
     clues = np.concatenate([clues, clues * [name not in RERANKER for name in names]])
     answered, share = np.tile(answered, 2), np.tile(share / 2, 2)

@@ -18,7 +18,7 @@ import numpy as np
 from dumps import FOLDS, Asked, Json, read, written
 
 Array = Any
-SHAPES = ["Question", "Line", "Report"]
+SHAPES = ["Question", "Line", "Report", "Question with no vectors"]
 CANDIDATES = 80
 # These are the same in engine/src/search/rank/weights.rs and arrange.rs.
 KIND, RERANK, MOST_OF_A_FILE = 11.0, 0.6, 4
@@ -26,6 +26,8 @@ KIND, RERANK, MOST_OF_A_FILE = 11.0, 0.6, 4
 FREE = {"Size", "Length", "NameLength", "IsType", "IsRest", "IsAside", "Neighbours"}
 FREE |= {"Typical", "Namesakes"}
 RIDGE, SHAPE_RIDGE = 1.0, 4.0
+# What a comment counts for as a query. Its author knew the code, as one who searches does not.
+COMMENTS = 0.75
 
 
 def is_the_unit(unit: Json, label: Json) -> bool:
@@ -57,10 +59,13 @@ class Queries:
                 self.is_unit[at, column] = is_the_unit(unit, one.label)
                 self.rerank[at, column] = unit["rerank"] or np.nan
         self.shape = np.array([SHAPES.index(one.found["shape"]) for one in asked])
+        has_vectors = self.signals[:, :, names.index("Likeness")].any(1)
+        self.shape[(self.shape == 0) & ~has_vectors] = len(SHAPES) - 1
         self.fold = np.array([one.fold for one in asked])
         # A group counts by the root of its size.
         counts = Counter(one.group for one in asked)
         self.weight = np.array([(400 / counts[one.group]) ** 0.5 for one in asked])
+        self.weight *= [COMMENTS if one.corpus.endswith("-bare") else 1 for one in asked]
         # Labels name only code, so tests and documents would teach that their like is wrong.
         self.is_taught = (self.prior == 1) | self.is_file
 

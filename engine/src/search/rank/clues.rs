@@ -3,11 +3,10 @@
 use winze_lexical::Field;
 use winze_tokens as tokens;
 
-use super::candidates::Candidate;
 use super::learned::Clues;
 use super::parse::Shape;
 use super::ranking::{Ranking, Scored, mean};
-use super::signal::{Clue, UnitSignal};
+use super::signal::Clue;
 use super::terms::Known;
 
 /// How many of the best results are looked at.
@@ -27,31 +26,13 @@ fn max(values: impl Iterator<Item = f32>) -> f32 {
     values.fold(0.0, f32::max)
 }
 
-/// The clues that the learned ranker leaves, before any reranking. They are 0 if it took no part.
-#[derive(Default)]
-pub(super) struct Impression {
-    doubt: f32,
-    spelled: f32,
-}
-
-impl Impression {
-    /// `order` is that of `candidates`.
-    pub fn of(order: &[Scored], candidates: &[Candidate]) -> Self {
-        let best = order.iter().map(|it| it.odds).fold(f32::MIN, f32::max);
-        let logs = || order.iter().map(|it| it.odds - best);
-        let total: f32 = logs().map(f32::exp).sum();
-        let entropy = total.ln() - logs().map(|log| log * log.exp()).sum::<f32>() / total;
-        let leading = candidates.iter().filter(|candidate| {
-            order
-                .iter()
-                .take(BEST)
-                .any(|it| (it.at, it.unit) == (candidate.at, Some(candidate.unit)))
-        });
-        Self {
-            doubt: if order.len() > 1 { entropy / (order.len() as f32).ln() - 0.5 } else { 0.0 },
-            spelled: max(leading.map(|it| it.row[UnitSignal::NameSpelled.column()])),
-        }
-    }
+/// The entropy of the odds of several units, as a share of the most that it could be.
+pub(super) fn doubt(units: &[Scored]) -> Option<f32> {
+    let best = units.iter().map(|it| it.odds).fold(f32::MIN, f32::max);
+    let logs = || units.iter().map(|it| it.odds - best);
+    let total: f32 = logs().map(f32::exp).sum();
+    let entropy = total.ln() - logs().map(|log| log * log.exp()).sum::<f32>() / total;
+    (units.len() > 1).then(|| entropy / (units.len() as f32).ln())
 }
 
 impl Ranking<'_, '_> {
@@ -81,8 +62,7 @@ impl Ranking<'_, '_> {
             Clue::Agreement => {
                 max(best.iter().map(|it| mean(&self.signals[it.at], shape, |_| true)))
             }
-            Clue::Doubt => self.impression.doubt,
-            Clue::Spelled => self.impression.spelled,
+            Clue::Doubt => self.doubt.map_or(0.0, |doubt| doubt - 0.5),
             Clue::Path => max(files().map(|file| file.path.title)).ln_1p(),
             Clue::Defines => max(units().map(|unit| unit.defines.body)).ln_1p(),
             Clue::MissingWord => max(missing.iter().map(|it| it.rarity)),
@@ -131,5 +111,20 @@ impl Ranking<'_, '_> {
             })
         });
         missing.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn doubt_is_whole_among_equals_and_gone_where_one_stands_out() {
+        let of = |odds: &[f32]| {
+            doubt(&Vec::from_iter(odds.iter().map(|&odds| Scored { odds, ..Scored::default() })))
+        };
+        assert!((of(&[7.0; 5]).unwrap() - 1.0).abs() < 1e-6);
+        assert!((of(&[3.0, 3.0, -200.0, -200.0]).unwrap() - 0.5).abs() < 1e-6);
+        assert_eq!((of(&[200.0, 1.0]), of(&[1.0])), (Some(0.0), None));
     }
 }

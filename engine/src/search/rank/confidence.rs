@@ -6,7 +6,7 @@
 use winze_base::{Budget, Result};
 use winze_tokens as tokens;
 
-use super::learned::{self, Clues, Way};
+use super::learned::{self, Clues};
 use super::parse::{Shape, ids};
 use super::ranking::{Ranking, Scored};
 use super::verbatim::is_absent;
@@ -55,12 +55,7 @@ impl<'q> Case<'q> {
 
     /// The strength and, unless that is strong, what to try next.
     pub fn verdict(&self, ranking: &Ranking<'_, '_>) -> (Strength, Option<Note>) {
-        let has_cards = ranking.pool.iter().any(|file| file.has_unit_vectors);
-        let way = match (ranking.terms.is_some(), has_cards) {
-            (true, true) => Way::Hybrid,
-            (true, false) => Way::Keyword,
-            (false, _) => Way::Semantic,
-        };
+        let way = ranking.way();
         let (strength, advice) = match self {
             Self::Certain => return (Strength::Strong, None),
             Self::Open(clues) if learned::has_answer(clues, way, ranking.parsed.shape) => {

@@ -1,8 +1,9 @@
 //! The learned models: what each signal adds to a unit's log-odds, and each clue to a query's.
 //!
 //! `benches/train/` writes their tables. Each has a line for each signal or clue, in order, with its
-//! name and then its weights. Those of `learned.txt` are for a question, a line and a report. Those of
-//! `confidence.txt` are for hybrid, keyword and semantic search: first of a question, then of the rest.
+//! name and then its weights. Those of `learned.txt` are for a question, a line, a report, and
+//! a question with no vectors. Those of `confidence.txt` are for hybrid, keyword and semantic search:
+//! first of a question, then of the rest.
 
 use std::sync::LazyLock;
 
@@ -37,8 +38,14 @@ fn sum(values: &[f32], table: &Table, column: usize) -> f32 {
 }
 
 /// The log of the odds that a unit is the answer, up to a constant for each query.
-pub(super) fn odds(row: &Row, shape: Shape) -> f32 {
-    sum(row, &UNITS, (shape as usize).saturating_sub(1))
+pub(super) fn odds(row: &Row, way: Way, shape: Shape) -> f32 {
+    let column = match (shape, way) {
+        (Shape::Question, Way::Keyword) => 3,
+        (Shape::Symbol | Shape::Question, _) => 0,
+        (Shape::Line, _) => 1,
+        (Shape::Report, _) => 2,
+    };
+    sum(row, &UNITS, column)
 }
 
 /// Whether a query is to be taken for one that has an answer.
@@ -54,7 +61,7 @@ mod tests {
     #[test]
     fn the_tables_were_fitted_for_these_signals_and_clues() {
         for (table, names, columns) in
-            [(OF_UNITS, signal_names(), 3), (OF_QUERIES, clue_names(), 6)]
+            [(OF_UNITS, signal_names(), 4), (OF_QUERIES, clue_names(), 6)]
         {
             assert!(table.lines().filter_map(|line| line.split(' ').next()).eq(&names));
             let is_whole =

@@ -5,9 +5,9 @@ use winze_document::Kind;
 use winze_model::Models;
 
 use super::candidates::Candidate;
-use super::clues::Impression;
+use super::clues::doubt;
 use super::evidence::{self, Evidence};
-use super::learned;
+use super::learned::{self, Way};
 use super::meaning::Meaning;
 use super::measure::{Measured, Measures, Signals, measure, related};
 use super::parse::{ParsedQuery, Shape};
@@ -54,7 +54,8 @@ pub(super) struct Ranking<'a, 'c> {
     pub order: Vec<Scored>,
     /// While `order` is of units, the files that have none among those.
     pub other_files: Option<Vec<Scored>>,
-    pub impression: Impression,
+    /// How evenly the learned ranker spread its odds, if it took part.
+    pub doubt: Option<f32>,
     /// The reranker's best cosine, from 0 for unrelated texts to 1.
     pub reranked_likeness: Option<f32>,
     pub notes: Vec<Note>,
@@ -114,7 +115,7 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
             order,
             notes,
             other_files: None,
-            impression: Impression::default(),
+            doubt: None,
             reranked_likeness: None,
         };
         ranking.sort(usize::MAX);
@@ -134,10 +135,11 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
             && self.order.iter().any(is_code);
         let candidates = if applies { self.candidates()? } else { Vec::new() };
         if !candidates.is_empty() {
+            let way = self.way();
             let of_file = |at| self.order.iter().find(|it| it.at == at).map_or(0.0, |it| it.score);
             let units = candidates.iter().map(|&Candidate { at, unit, ref row, is_of_bundle }| {
                 let prior = self.prior(at) * if is_of_bundle { weights::BUNDLE } else { 1.0 };
-                let odds = learned::odds(row, self.parsed.shape) + weights::KIND * prior.ln();
+                let odds = learned::odds(row, way, self.parsed.shape) + weights::KIND * prior.ln();
                 Scored { at, unit: Some(unit), odds, of_file: of_file(at), ..Scored::default() }
             });
             let units = units.collect();
@@ -145,9 +147,17 @@ impl<'a, 'c: 'a> Ranking<'a, 'c> {
             files.retain(|file| candidates.iter().all(|unit| unit.at != file.at));
             self.other_files = Some(files);
             self.score_units();
-            self.impression = Impression::of(&self.order, &candidates);
+            self.doubt = doubt(&self.order);
         }
         Ok(candidates)
+    }
+
+    pub fn way(&self) -> Way {
+        match (self.terms.is_some(), self.pool.iter().any(|file| file.has_unit_vectors)) {
+            (true, true) => Way::Hybrid,
+            (true, false) => Way::Keyword,
+            (false, _) => Way::Semantic,
+        }
     }
 
     /// What a file's score is multiplied by for its kind.

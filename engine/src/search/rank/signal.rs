@@ -172,8 +172,6 @@ signals! {
     Agreement,
     /// How evenly the learned ranker spreads its odds, from -0.5 to 0.5.
     Doubt,
-    /// [`UnitSignal::NameSpelled`]. A name can put a unit first that has nothing else of the query.
-    Spelled,
     /// The log of BM25 of a path.
     Path,
     /// The log of BM25 of the names that a unit defines.
