@@ -76,7 +76,7 @@ impl Ranking<'_, '_> {
 
     /// Each unit by its file's place in the order, and its own in the file.
     fn shortlist(&self, best: &Measures) -> Vec<(usize, usize)> {
-        const WORTH: [f32; 7] = [1.0, 0.5, 0.2, 0.8, 0.4, 0.3, 2.0];
+        const WORTH: [f32; 7] = [1.0, 0.5, 0.2, 0.8, 0.4, 0.3, 4.0];
         const FILE_WORTH: f32 = 4.0;
         let worth = |measures: &Measures| {
             (0..WORTH.len()).map(|at| WORTH[at] * measures[at] / best[at]).sum::<f32>()
