@@ -21,7 +21,7 @@ Array = Any
 SHAPES = ["Question", "Line", "Report", "Question with no vectors"]
 CANDIDATES = 80
 # These are the same in engine/src/search/rank/weights.rs and arrange.rs.
-KIND, RERANK, MOST_OF_A_FILE = 11.0, 0.6, 4
+KIND, RERANK, MOST_OF_A_FILE = 11.0, 0.3, 4
 # More of any other signal never lowers a score, even where there were no examples.
 FREE = {"Size", "Length", "NameLength", "IsType", "IsRest", "IsAside", "Neighbours"}
 FREE |= {"Typical", "Namesakes"}
@@ -118,7 +118,8 @@ def fit(queries: Queries, rows: Array) -> Array:
 
 def worth_of_files(shape: str, coverage: float) -> tuple[float, float, float]:
     """As `of_files` in weights.rs."""
-    return {"Question": (1 - 0.8 * coverage, 4, 4), "Line": (0.5, 8, 4), "Report": (1, 0, 1)}[shape]
+    of_question = (1 - 0.8 * coverage, 4, 3.5)
+    return {"Question": of_question, "Line": (0.5, 8, 4), "Report": (1, 0, 1)}[shape]
 
 
 def arranged(found: Json, scores: Array, file_scores: Array, coverage: float) -> list[Json]:

@@ -86,7 +86,7 @@ pub(super) struct OfFiles {
 pub(super) fn of_files(shape: Shape, coverage: f32) -> OfFiles {
     match shape {
         Shape::Report => OfFiles { units: 1.0, signals: 0.0, worth: 1.0 },
-        Shape::Question => OfFiles { units: 1.0 - 0.8 * coverage, signals: 4.0, worth: 4.0 },
+        Shape::Question => OfFiles { units: 1.0 - 0.8 * coverage, signals: 4.0, worth: 3.5 },
         _ => OfFiles { units: 0.5, signals: 8.0, worth: 4.0 },
     }
 }
@@ -95,6 +95,6 @@ pub(super) fn of_files(shape: Shape, coverage: f32) -> OfFiles {
 pub(super) const SHARPNESS: f32 = 12.0;
 
 /// What one standard deviation of the reranker's cosines adds to a unit's log-odds.
-pub(super) const RERANK: f32 = 0.6;
+pub(super) const RERANK: f32 = 0.3;
 /// The same where it is seldom right: for a cross-encoder, and for any query but a question.
 pub(super) const DOUBTFUL_RERANK: f32 = 0.2;
