@@ -64,9 +64,11 @@ impl<'a> VectorIndex<'a> {
         Ok((self.part(&self.layout.codes)?.items(start..start + self.dimension())?, scale))
     }
 
-    /// The codes and scale of the vector that has this id, if one does.
-    pub fn get(&self, id: u32) -> Result<Option<(&'a [i8], f32)>> {
-        self.ids()?.binary_search(&id).ok().map(|row| self.row(row)).transpose()
+    /// The vector that has this id, if one does.
+    pub fn get(&self, id: u32) -> Result<Option<super::Vector<'a>>> {
+        let Ok(row) = self.ids()?.binary_search(&id) else { return Ok(None) };
+        let (codes, scale) = self.row(row)?;
+        Ok(Some(super::Vector { codes, scale }))
     }
 
     /// The nearest `k` allowed vectors, or all of them if there are fewer, by the cheapest strategy.

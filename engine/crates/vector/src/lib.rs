@@ -42,7 +42,7 @@ mod writer;
 
 pub use index::VectorIndex;
 pub use joint::{Near, Scope, nearest};
-pub use quantize::{MAX_DIMENSION, Probe, Quantized, check};
+pub use quantize::{MAX_DIMENSION, Probe, Quantized, Vector, check};
 pub use reuse::Base;
 pub use selection::AllowedRows;
 pub use strategy::Strategy;

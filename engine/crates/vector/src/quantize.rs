@@ -34,6 +34,10 @@ impl Quantized {
             },
         )
     }
+
+    pub fn vector(&self) -> Vector<'_> {
+        Vector { codes: &self.codes, scale: self.scale }
+    }
 }
 
 /// A query, prepared once for any number of indexes.
@@ -46,13 +50,13 @@ impl Probe {
     }
 
     pub(crate) fn vector(&self) -> Vector<'_> {
-        Vector { codes: &self.0.codes, scale: self.0.scale }
+        self.0.vector()
     }
 }
 
 /// A borrowed [`Quantized`].
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Vector<'a> {
+pub struct Vector<'a> {
     pub codes: &'a [i8],
     pub scale: f32,
 }

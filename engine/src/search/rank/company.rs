@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 use winze_base::Result;
 use winze_store::segment::Tier;
-use winze_vector::{Quantized, dot};
+use winze_vector::Quantized;
 
 use super::candidates::Candidate;
 use super::meaning::Meaning;
@@ -14,13 +14,6 @@ use super::signal::{Signal, UnitSignal};
 
 /// What a file's card counts for beside its unit's.
 const CONTEXT: f32 = 0.5;
-
-/// The codes and the scale of a vector.
-type Card<'a> = (&'a [i8], f32);
-
-fn cosine(a: Card<'_>, b: Card<'_>) -> f32 {
-    dot(a.0, b.0) as f32 * a.1 * b.1
-}
 
 impl Ranking<'_, '_> {
     pub fn measure_company(&self, candidates: &mut [Candidate]) -> Result<()> {
@@ -60,21 +53,21 @@ impl Ranking<'_, '_> {
             // It is the query's cosine with the sum of the two cards.
             let together = match (own.zip(of_file), cosines) {
                 (Some((own, of_file)), (Some(to_own), Some(to_file))) => {
-                    let square = 1.0 + CONTEXT * CONTEXT + 2.0 * CONTEXT * cosine(own, of_file);
+                    let square = 1.0 + CONTEXT * CONTEXT + 2.0 * CONTEXT * own.cosine(of_file);
                     Some((to_own + CONTEXT * to_file) / square.sqrt())
                 }
                 (_, (to_own, to_file)) => to_own.or(to_file),
             };
             row[UnitSignal::InContext.column()] = self.related(together).unwrap_or(0.0);
-            if let Some((codes, scale)) = own {
-                sum.resize(codes.len(), 0.0);
-                sum.iter_mut().zip(codes).for_each(|(sum, &code)| *sum += f32::from(code) * scale);
+            if let Some(own) = own {
+                sum.resize(own.codes.len(), 0.0);
+                sum.iter_mut().zip(own.values()).for_each(|(sum, value)| *sum += value);
             }
             cards.push(own);
         }
         let mean = Quantized::new(&sum);
         for (candidate, card) in candidates.iter_mut().zip(cards) {
-            let typical = self.related(card.map(|card| cosine(card, (&mean.codes, mean.scale))));
+            let typical = self.related(card.map(|card| card.cosine(mean.vector())));
             candidate.row[UnitSignal::Typical.column()] = typical.unwrap_or(0.0);
         }
         Ok(())

@@ -7,7 +7,7 @@ use winze_analysis::card::{Form, unit_card};
 use winze_base::{Budget, Error, Result, threads};
 use winze_model::{Models, Reranker};
 use winze_store::segment::CardKey;
-use winze_vector::{Quantized, dot};
+use winze_vector::Quantized;
 
 use super::meaning::relatedness;
 use super::parse::Shape;
@@ -124,7 +124,7 @@ impl Ranking<'_, '_> {
             let key = (embedder.identity(), CardKey::of(&passage));
             let make = || Ok(Quantized::new(&embedder.embed_card(&passage)?));
             let own = view.recent_vectors().get_or_make(key, make)?;
-            Ok(dot(&query.codes, &own.codes) as f32 * query.scale * own.scale)
+            Ok(query.vector().cosine(own.vector()))
         };
         threads::map(&self.order[..depth], THREADS, score).into_iter().collect()
     }
